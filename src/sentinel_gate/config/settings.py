@@ -4,9 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from sentinel_gate.config.console import Console
 from sentinel_gate.config.document import Section
 from sentinel_gate.config.providers import Provider
 from sentinel_gate.config.registry import Registry, Webhooks
+from sentinel_gate.config.retention import Retention
 from sentinel_gate.config.tools import Kind, Tied, ToolSettings, Upstream
 from sentinel_gate.config.values import AnyCase, HttpUrl, Name, Seconds
 
@@ -43,10 +45,6 @@ class Limits(Section):
     requests_per_second: float | None = Field(default=None, gt=0)
 
 
-class Retention(Section):
-    content_days: float = Field(default=30, gt=0, le=36_500)
-
-
 class Gateway(Section):
     """The MCP gateway."""
 
@@ -66,6 +64,7 @@ class Settings(Section):
     limits: Limits = Limits()
     retention: Retention = Retention()
     gateway: Gateway = Gateway()
+    console: Console = Console()
     registry: Registry = Registry()
     webhooks: Webhooks = Webhooks()
     agents: dict[Name, Agent] = Field({})
