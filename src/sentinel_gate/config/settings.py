@@ -43,6 +43,8 @@ class Limits(Section):
     max_depth: int = Field(default=64, ge=4, le=200)
     max_pending_approvals: int = Field(default=100, ge=1)
     requests_per_second: float | None = Field(default=None, gt=0)
+    max_in_flight: int = Field(default=1024, ge=8)
+    max_bytes_in_flight: int = Field(default=100_000_000, ge=256)
 
 
 class Gateway(Section):

@@ -3,13 +3,16 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from psycopg.conninfo import conninfo_to_dict
 
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.core.redaction import Redactor
+from sentinel_gate.gate.capacity import Bulkheads
+from sentinel_gate.gate.observer import Observer
+from sentinel_gate.gate.waiting import Waiting
 from sentinel_gate.store import audit
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection, Database, Location, connect
@@ -29,10 +32,26 @@ class Parts:
     database: Database
     keyring: Keyring
     redactor: Redactor
-    # Where people reach this deployment.
-    url: str = ""
+    waiting: Waiting
+    # Where this server listens.
+    own_url: str = ""
+    observer: Observer = field(default_factory=Observer)
+    bulkheads: Bulkheads = field(default_factory=Bulkheads)
+
+    @property
+    def url(self) -> str:
+        """Where people reach this deployment."""
+        return (self.config.settings.public_url or self.own_url).rstrip("/")
+
+    def under(self, config: Configuration) -> "Parts":
+        """The same, with another configuration. The old secrets stay masked: a tool may still echo one."""
+        for secret in config.secrets:
+            self.redactor.learn(secret, secret)
+        return replace(self, config=config, waiting=Waiting(self.database))
 
     def approval_url(self, approval: str) -> str:
+        if self.config.settings.console.enabled:
+            return f"{self.url}/approvals/?id={approval}"
         return f"{self.url}/v1/approvals/{approval}"
 
     async def record(self, connection: Connection, record: Record) -> None:
@@ -41,6 +60,7 @@ class Parts:
         if tool is not None and tool not in self.config.tools:
             tool = self.redactor.text(tool) if len(tool) <= _LONGEST_RECORDED_NAME else "[a long name]"
         await audit.append(connection, replace(record, tool=tool, detail=self.redactor.mask(record.detail)))
+        self.observer.recorded(record.kind)
 
     async def record_alone(self, record: Record) -> None:
         async with self.database.connection() as connection:
@@ -48,7 +68,9 @@ class Parts:
 
 
 @asynccontextmanager
-async def open_parts(config: Configuration, location: Location, url: str = "") -> AsyncIterator[Parts]:
+async def open_parts(
+    config: Configuration, location: Location, url: str = "", observer: Observer | None = None
+) -> AsyncIterator[Parts]:
     """Migrates the database, and refuses a secret key that does not fit it."""
     async with await connect(location.url) as connection:
         await migrate(connection)
@@ -56,7 +78,7 @@ async def open_parts(config: Configuration, location: Location, url: str = "") -
     password = str(conninfo_to_dict(location.url).get("password") or "")
     redactor = Redactor(keyring.derive("masks"), {*config.secrets, keyring.secret, password})
     async with Database(location) as database:
-        yield Parts(config, database, keyring, redactor, (config.settings.public_url or url).rstrip("/"))
+        yield Parts(config, database, keyring, redactor, Waiting(database), url, observer or Observer())
 
 
 async def compute(size: int, work: Callable[[], T]) -> T:
