@@ -180,7 +180,7 @@ class Enforcement:
             "call": id,
             "status": status,
             "mode": parts.config.settings.mode,
-            "digest": payload.digest if whole else f"keyed:{payload.keyed.hex()}",
+            "digest": payload.digest if whole else f"keyed:{parts.keyring.fingerprint('digest', payload.digest).hex()}",
             "tainted": tainted,
             "private": private,
             "approval": approval and approval.id,

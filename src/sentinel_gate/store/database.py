@@ -40,6 +40,8 @@ class Location:
     url: str
     # Starts the embedded cluster again if it has died.
     revive: Callable[[], None] = lambda: None
+    # Statements that each of a `Database`'s connections runs first. If they fail, it is not used.
+    admission: str = ""
 
 
 @contextmanager
@@ -88,7 +90,7 @@ class Database:
             location.url,
             connection_class=Connection,
             kwargs=_options(location.url),
-            configure=_configure,
+            configure=self._prepare,
             min_size=1,
             max_size=_POOL_SIZE,
             reconnect_timeout=1,
@@ -121,8 +123,24 @@ class Database:
         """After a lost connection: drop the pool's, which are likely dead too, and give one of the caller's own."""
         await asyncio.to_thread(self.location.revive)
         connection = await connect(self.location.url)
+        try:
+            await self._admit(connection)
+        except psycopg.Error as error:
+            raise Unavailable(error.diag.message_primary or "the database closed the connection") from None
         await self._pool.drain()
         return connection
+
+    async def _prepare(self, connection: Connection) -> None:
+        await _configure(connection)
+        await self._admit(connection)
+
+    async def _admit(self, connection: Connection) -> None:
+        try:
+            if self.location.admission:
+                await connection.execute(self.location.admission.encode())
+        except BaseException:
+            await connection.close()
+            raise
 
 
 def _options(url: str) -> dict[str, Any]:
