@@ -22,7 +22,7 @@ def world(shared_deployment):
             (method.upper(), re.sub(r"\{\w+\}", "x", path), operation)
             for path, operations in paths.items()
             for method, operation in operations.items()
-            if path != "/health"
+            if operation["security"]
         ]
         yield SimpleNamespace(server=server, witness=witness, routes=routes, deployment=shared_deployment)
 
@@ -33,7 +33,15 @@ def assert_problem(reply, status):
     return reply.json()["detail"]
 
 
-def test_no_route_but_health_is_open_without_a_key(world):
+def test_only_the_health_check_and_signing_in_are_open_without_a_key(world):
+    paths = world.server.agent.ok("GET", "/openapi.json")["paths"]
+    assert {(method, path) for path in paths for method in paths[path] if not paths[path][method]["security"]} == {
+        ("get", "/health"),
+        ("get", "/v1/session"),
+        ("post", "/v1/session"),
+        ("get", "/v1/session/oidc"),
+        ("get", "/v1/session/oidc/callback"),
+    }
     others = [
         ("GET", "/openapi.json", {}),
         ("POST", "/mcp", {}),
@@ -51,7 +59,8 @@ def test_no_route_but_health_is_open_without_a_key(world):
 def test_each_route_is_open_to_the_roles_that_it_documents_and_no_others(world, role):
     client = world.server.client(f"a-{role}", role)
     for method, path, operation in world.routes:
-        status = client.request(method, path).status_code
+        with client.stream(method, path) as reply:
+            status = reply.status_code
         assert status < 500
         assert (status == 403) is (role not in operation.get("x-roles", ROLES)), (method, path)
 

@@ -1,5 +1,6 @@
 """What people do: decide approvals, make and revoke grants, clear flags, and resolve calls whose end is unknown."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
@@ -15,7 +16,7 @@ from sentinel_gate.gate.holds import record_step
 from sentinel_gate.gate.outcomes import attempt_of
 from sentinel_gate.gate.parts import Parts, compute
 from sentinel_gate.gate.refusals import Conflict, Forbidden, Gone, NotFound, Refusal
-from sentinel_gate.store import approvals, calls, conversations, events, grants
+from sentinel_gate.store import approvals, calls, conversations, events, grants, people
 from sentinel_gate.store.audit import Record, timestamp
 from sentinel_gate.store.calls import CallRow, Status
 from sentinel_gate.store.database import Connection, new_id
@@ -49,6 +50,18 @@ class Review:
         async with self._parts.database.connection() as connection:
             return await self._case(connection, _found(await approvals.get(connection, id)))
 
+    async def obstacles(self, cases: Sequence[Case], approver: str) -> list[str | None]:
+        """For each, why this person's approval would be refused although it is pending."""
+        async with self._parts.database.connection() as connection:
+            names = await people.names_of(connection, approver)
+        return [
+            self._why_not(names, case.approval.agent, (case.shown.get("user") or {}).get("id"))
+            or _why_not_again(names, case.approval)
+            if case.approval.state is State.PENDING
+            else None
+            for case in cases
+        ]
+
     async def reveal(self, id: str, approver: str) -> Case:
         """With nothing masked, since masking must not hide a payload from the person who answers for it."""
         async with self._parts.database.transaction() as connection:
@@ -65,8 +78,8 @@ class Review:
                 raise Conflict(f"this approval is {approval.state}, not pending")
             if self._parts.keyring.fingerprint("payload", digest) != approval.payload:
                 raise Conflict("that is not the digest of this approval's call; read the approval again")
-            if any(same_person(approver, earlier) for earlier in approval.approved_by):
-                raise Conflict(f"you have approved this already; it needs {approval.required} different approvers")
+            if why := _why_not_again(await people.names_of(connection, approver), approval):
+                raise Conflict(why)
             approvers = (*approval.approved_by, approver)
             state = State.APPROVED if len(approvers) >= approval.required else State.PENDING
             approval = replace(approval, approved_by=approvers, stored_state=state)
@@ -174,16 +187,22 @@ class Review:
 
     async def _require_approver(self, connection: Connection, name: str, conversation: str) -> User | None:
         """Gives the conversation's end user."""
-        settings = self._parts.config.settings
         row = await conversations.get(connection, conversation)
         assert row is not None
         user = user_of(self._parts.keyring, row)
-        agents = {row.agent, *settings.agents}
-        if why := why_not_an_approver(
-            name, agents, user.id if user else None, allow_end_user=settings.approvals.allow_end_user
-        ):
+        if why := self._why_not(await people.names_of(connection, name), row.agent, user.id if user else None):
             raise Forbidden(why)
         return user
+
+    def _why_not(self, names: Sequence[str], agent: str, user: str | None) -> str | None:
+        """Any of a person's names can be the end user's. Only the first, which they act under, can be an agent's."""
+        settings = self._parts.config.settings
+        agents = {agent, *settings.agents}
+        whys = (
+            why_not_an_approver(name, () if index else agents, user, allow_end_user=settings.approvals.allow_end_user)
+            for index, name in enumerate(names)
+        )
+        return next(filter(None, whys), None)
 
     async def _evidence(self, connection: Connection, approval: Approval) -> Json:
         sealed = await approvals.sealed_evidence(connection, approval.id)
@@ -210,6 +229,12 @@ class Review:
         await self._parts.record(
             connection, Record(kind, approver, grant.agent, grant.conversation, grant.tool, None, detail)
         )
+
+
+def _why_not_again(names: Sequence[str], approval: Approval) -> str | None:
+    if any(same_person(name, earlier) for name in names for earlier in approval.approved_by):
+        return f"you have approved this already; it needs {approval.required} different approvers"
+    return None
 
 
 def _found(approval: Approval | None) -> Approval:

@@ -3,10 +3,12 @@
 import json
 from datetime import datetime, timedelta
 
+from sentinel_gate.core.approvals import same_person
 from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.refusals import Conflict, Forbidden, NotFound
 from sentinel_gate.registry.access import Caller, own_agent, own_version
 from sentinel_gate.registry.triggers import queue_runs
+from sentinel_gate.store import people
 from sentinel_gate.store.audit import Record, timestamp
 from sentinel_gate.store.database import Connection, new_id
 from sentinel_gate.store.registry import agents, disputes, outbox, runs
@@ -77,7 +79,8 @@ async def resolve(parts: Parts, caller: Caller, id: str, state: State, reason: s
     """Upholding queues the runs that score the agent again, and that go on from a halt."""
     async with parts.database.transaction() as connection:
         opened = await own_dispute(connection, caller, id)
-        if caller.name is None or caller.name == opened.opened_by:
+        names = await people.names_of(connection, caller.name) if caller.name else []
+        if caller.name is None or any(same_person(name, opened.opened_by) for name in names):
             raise Forbidden("a dispute is decided by an admin other than the one who opened it")
         agent = await agents.lock(connection, opened.agent_id)
         # The reason goes into reports and webhooks.

@@ -110,15 +110,15 @@ class Worker:
 
         @app.task(name=Task.ADVANCE.value, retry=retry)
         async def advance_run(run: str, step: int) -> None:
-            await _logged(Task.ADVANCE, advance(parts, self._examiners, run, step))
+            await _logged(parts, Task.ADVANCE, advance(parts, self._examiners, run, step))
 
         @app.task(name=Task.DELIVER.value, retry=retry)
         async def deliver_event(delivery: str, step: int) -> None:
-            await _logged(Task.DELIVER, deliver(parts, delivery, step))
+            await _logged(parts, Task.DELIVER, deliver(parts, delivery, step))
 
         @app.task(name=Task.SYNC.value, retry=retry)
         async def sync_advisories(ecosystem: str) -> None:
-            await _logged(Task.SYNC, sync_process.run_sync(parts, ecosystem))
+            await _logged(parts, Task.SYNC, sync_process.run_sync(parts, ecosystem))
 
         return app
 
@@ -136,12 +136,15 @@ class Worker:
             self._scheduled_at = time.monotonic()
 
 
-async def _logged(task: Task, job: Awaitable[None]) -> None:
+async def _logged(parts: Parts, task: Task, job: Awaitable[None]) -> None:
+    began = time.perf_counter()
     try:
         await job
     except Exception as error:
+        parts.observer.worked(task.value, False, began)
         log.warning("a job (%s) failed, and will be tried again", task, exc_info=error)
         raise
+    parts.observer.worked(task.value, True, began)
 
 
 async def _keep_doing(what: str, work: Callable[[], Awaitable[None]], pause: float) -> None:

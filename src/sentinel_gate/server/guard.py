@@ -1,53 +1,35 @@
-"""Stands before every route: without a good key, only the health check and public badges get further."""
+"""Stands before every route: without a good key or session, only the few routes that need none get further."""
 
 import logging
 import math
-import time
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sentinel_gate.doors.asgi import record_refusal
-from sentinel_gate.doors.http.agents import is_public
+from sentinel_gate.doors.asgi import key_of, record_refusal
+from sentinel_gate.doors.http.api import needs_no_key
 from sentinel_gate.doors.http.problems import FAILURE, problem, unavailable
+from sentinel_gate.doors.http.rates import Bucket
 from sentinel_gate.doors.proxy.app import PREFIX
 from sentinel_gate.doors.proxy.outlet import error_document
 from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.server import browsers
 from sentinel_gate.store import keys
 from sentinel_gate.store.database import Unavailable
 
 log = logging.getLogger(__name__)
 
-HEALTH = "/health"
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
-
-
-class _Bucket:
-    """Allows `rate` a second, and a burst of one second's worth."""
-
-    def __init__(self, rate: float) -> None:
-        self._rate = rate
-        self._left = self._most = max(rate, 1)
-        self._at = time.monotonic()
-
-    def take(self) -> float:
-        """0 if allowed; else the seconds until it would be."""
-        now = time.monotonic()
-        self._left, self._at = min(self._most, self._left + (now - self._at) * self._rate), now
-        if self._left < 1:
-            return (1 - self._left) / self._rate
-        self._left -= 1
-        return 0
 
 
 class Guard:
     def __init__(self, app: ASGIApp, gate: Gate) -> None:
         self._app = app
         self._gate = gate
-        self._rates: dict[str, _Bucket] = {}
+        self._rates: dict[str, Bucket] = {}
         # Whoever has no key, or is past its rate, must not be able to fill the trail.
-        self._recordable = _Bucket(10)
+        self._recordable = Bucket(10)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["sentinel.gate"] = self._gate
@@ -55,12 +37,13 @@ class Guard:
 
         async def watched(message: Message) -> None:
             nonlocal started
+            if not started and "sentinel.session" in scope:
+                browsers.keep_private(message)
             started = True
             await send(message)
 
         try:
-            method, path = scope["method"], scope["path"]
-            is_open = (method, path) == ("GET", HEALTH) or is_public(method, path, self._gate.parts.config.settings)
+            is_open = needs_no_key(scope["method"], scope["path"], self._gate.parts.config.settings)
             refusal = None if is_open else await self._refusal(Request(scope))
             await (refusal or self._app)(scope, receive, watched)
         except Exception as error:
@@ -71,19 +54,27 @@ class Guard:
                     _error(scope, *unavailable(error)) if isinstance(error, Unavailable) else _error(scope, *FAILURE)
                 )(scope, receive, send)
 
-    async def _refusal(self, request: Request) -> Response | None:
+    async def _admit(self, request: Request) -> tuple[int, str] | None:
+        """Puts the key in the scope, or gives the status and cause of the refusal."""
         secret = _presented(request)
         if not secret:
-            return await self._refuse(request, 401, "send a key as 'Authorization: Bearer KEY'", _CHALLENGE)
+            if browsers.has_cookie(request):
+                return await browsers.admit(request)
+            return 401, "send a key as 'Authorization: Bearer KEY'"
         async with self._gate.parts.database.connection() as connection:
             key = await keys.find(connection, secret)
         if key is None:
-            return await self._refuse(request, 401, "this key is not known; see 'sentinel keys create'", _CHALLENGE)
+            return 401, "this key is not known; see 'sentinel keys create'"
         request.scope["sentinel.key"] = key
-        if key.state != "active":
-            return await self._refuse(request, 401, f"this key is {key.state}", _CHALLENGE)
+        return None if key.state == "active" else (401, f"this key is {key.state}")
+
+    async def _refusal(self, request: Request) -> Response | None:
+        if refused := await self._admit(request):
+            status, cause = refused
+            return await self._refuse(request, status, cause, _CHALLENGE if status == 401 else {})
+        key = key_of(request)
         rate = self._gate.parts.config.settings.limits.requests_per_second
-        if rate and (wait := self._rates.setdefault(key.id, _Bucket(rate)).take()):
+        if rate and (wait := self._rates.setdefault(key.id, Bucket(rate)).take()):
             cause = f"this key is past its limit of {rate:g} requests a second (limits.requests_per_second)"
             return await self._refuse(request, 429, cause, {"Retry-After": str(math.ceil(wait))})
         if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:

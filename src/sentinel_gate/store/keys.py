@@ -46,7 +46,7 @@ async def create(
                 connection,
                 "INSERT INTO api_keys (id, name, role, hash, expires_at) VALUES (%s, %s, %s, %s, now() + %s::interval)"
                 f" RETURNING {_COLUMNS}",
-                (new_id("key"), name, role.value, _hash(secret), lifetime),
+                (new_id("key"), name, role.value, hash_of(secret), lifetime),
             )
         )
         await _record(connection, "key.created", key, actor)
@@ -54,7 +54,7 @@ async def create(
 
 
 async def revoke(connection: Connection, id_or_name: str, *, actor: str | None) -> list[Key]:
-    """Revoke one key by its id, or every key of a principal by name."""
+    """Revoke one key by its id, or every key of a principal by name, and then its sessions and links too."""
     async with connection.transaction():
         rows = await every(
             connection,
@@ -65,11 +65,14 @@ async def revoke(connection: Connection, id_or_name: str, *, actor: str | None) 
         revoked = [_key(row) for row in rows]
         for key in revoked:
             await _record(connection, "key.revoked", key, actor)
+        if revoked:
+            await connection.execute("DELETE FROM console_sessions WHERE name = %s", (id_or_name,))
+            await connection.execute("DELETE FROM console_links WHERE name = %s", (id_or_name,))
     return revoked
 
 
 async def find(connection: Connection, secret: str) -> Key | None:
-    row = await one(connection, f"SELECT {_COLUMNS} FROM api_keys WHERE hash = %s", (_hash(secret),))
+    row = await one(connection, f"SELECT {_COLUMNS} FROM api_keys WHERE hash = %s", (hash_of(secret),))
     return _key(row) if row else None
 
 
@@ -81,7 +84,7 @@ def _key(row: Row) -> Key:
     return Key(**{**row, "role": KeyRole(row["role"])})
 
 
-def _hash(secret: str) -> bytes:
+def hash_of(secret: str) -> bytes:
     # No salt or stretching: the secret is 192 random bits.
     return hashlib.sha256(secret.encode(errors="replace")).digest()
 

@@ -12,6 +12,7 @@ from sentinel_gate.core.passages import Passage
 from sentinel_gate.core.tools import Effect
 from sentinel_gate.core.verdicts import Reason
 from sentinel_gate.doors.http.routing import APPROVER, Body, Limit, Page, Principal, TheGate, page, router
+from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.gate.intake import standing_name
 from sentinel_gate.gate.review import Case
 from sentinel_gate.store import grants
@@ -63,6 +64,7 @@ class Approval(BaseModel):
     digest: str | None
     masked: bool = Field(description="Something that looks like a credential is masked. `reveal` shows it.")
     grantable: bool
+    cannot_approve: str | None = Field(description="Why you may not approve it, although it is pending.")
     effect: Effect | None = None
     arguments: dict[str, Any] = {}
     reasons: list[Reason] = []
@@ -123,38 +125,51 @@ class Resolution(Body):
     note: Note | None = None
 
 
-def _approval(case: Case) -> Approval:
-    known = {**vars(case.approval), "state": case.approval.state, **case.shown}
-    return Approval(**known, digest=case.digest, masked=case.masked, grantable=case.grantable)
+async def _approvals(gate: Gate, approver: str, *cases: Case) -> list[Approval]:
+    return [
+        Approval(
+            **{**vars(case.approval), "state": case.approval.state, **case.shown},
+            digest=case.digest,
+            masked=case.masked,
+            grantable=case.grantable,
+            cannot_approve=obstacle,
+        )
+        for case, obstacle in zip(cases, await gate.review.obstacles(cases, approver), strict=True)
+    ]
+
+
+async def _approval(gate: Gate, approver: str, case: Case) -> Approval:
+    return (await _approvals(gate, approver, case))[0]
 
 
 @routes.get("/approvals", openapi_extra=APPROVER)
 async def list_approvals(
-    gate: TheGate, state: State | None = None, cursor: str | None = None, limit: Limit = 100
+    gate: TheGate, approver: Principal, state: State | None = None, cursor: str | None = None, limit: Limit = 100
 ) -> Page[Approval]:
     """Newest first."""
-    return page([_approval(case) for case in await gate.review.page(state, cursor, limit + 1)], limit, lambda a: a.id)
+    cases = await gate.review.page(state, cursor, limit + 1)
+    return page(await _approvals(gate, approver, *cases), limit, lambda approval: approval.id)
 
 
 @routes.get("/approvals/{id}", openapi_extra=APPROVER)
-async def read_approval(id: str, gate: TheGate) -> Approval:
-    return _approval(await gate.review.show(id))
+async def read_approval(id: str, gate: TheGate, approver: Principal) -> Approval:
+    return await _approval(gate, approver, await gate.review.show(id))
 
 
 @routes.post("/approvals/{id}/reveal", openapi_extra=APPROVER)
 async def reveal_approval(id: str, gate: TheGate, approver: Principal) -> Approval:
     """The approval with nothing masked. This is audited."""
-    return _approval(await gate.review.reveal(id, approver))
+    return await _approval(gate, approver, await gate.review.reveal(id, approver))
 
 
 @routes.post("/approvals/{id}/approve", openapi_extra=APPROVER)
 async def approve(id: str, body: Approve, gate: TheGate, approver: Principal) -> Approval:
-    return _approval(await gate.review.approve(id, body.digest, approver))
+    return await _approval(gate, approver, await gate.review.approve(id, body.digest, approver))
 
 
 @routes.post("/approvals/{id}/reject", openapi_extra=APPROVER)
 async def reject(id: str, body: Reject, gate: TheGate, approver: Principal) -> Approval:
-    return _approval(await gate.review.reject(id, body.reason, approver))
+    return await _approval(gate, approver, await gate.review.reject(id, body.reason, approver))
 
 
 @routes.post("/grants", status_code=201, openapi_extra=APPROVER)

@@ -37,6 +37,11 @@ def unavailable(error: Unavailable) -> tuple[int, str, dict[str, str]]:
     return 503, f"{error}, so the request was refused", {"Retry-After": "1"}
 
 
+def may_record(request: Request) -> bool:
+    """Whoever has no key must not be able to fill the trail."""
+    return "sentinel.key" in request.scope or not request.app.state.recordable.take()
+
+
 def install(app: FastAPI) -> None:
     for kind in (Refusal, NotStrict, RequestValidationError, HTTPException, Unavailable):
         app.add_exception_handler(kind, _handle)
@@ -59,5 +64,6 @@ async def _handle(request: Request, error: Exception) -> Response:
             for fault in error.errors()[:_MOST_FAULTS]
         )
     detail = gate_of(request).parts.redactor.text(detail)
-    await record_refusal(request, status, detail)
+    if may_record(request):
+        await record_refusal(request, status, detail)
     return problem(status, detail, headers)

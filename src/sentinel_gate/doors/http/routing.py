@@ -1,6 +1,7 @@
 """Routes that check the key's role first, and then parse the body strictly."""
 
 from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Generic, TypeVar
 
@@ -14,18 +15,24 @@ from sentinel_gate.core.canonical import Json, parse
 from sentinel_gate.doors.asgi import gate_of, key_of, read_body, require_role
 from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.gate.parts import compute
+from sentinel_gate.gate.refusals import Forbidden
 from sentinel_gate.store.keys import KeyRole
 
 Item = TypeVar("Item")
 
 _ROLES = "x-roles"
 _ANY_NUMBER = "x-any-number"
+_WIDEST_FIRST = (KeyRole.ADMIN, KeyRole.AUDITOR, KeyRole.PUBLISHER, KeyRole.APPROVER)
+_LARGEST_BODY_WITHOUT_KEY = 4096
 
 AGENT = {_ROLES: [KeyRole.AGENT]}
 APPROVER = {_ROLES: [KeyRole.APPROVER, KeyRole.ADMIN]}
 AUDITOR = {_ROLES: [KeyRole.AUDITOR, KeyRole.ADMIN]}
 OVERSEER = {_ROLES: [KeyRole.APPROVER, KeyRole.AUDITOR, KeyRole.ADMIN]}
 ADMIN = {_ROLES: [KeyRole.ADMIN]}
+PERSON = {_ROLES: [role for role in KeyRole if role is not KeyRole.AGENT]}
+# For a route that `api.needs_no_key` names.
+NO_KEY: dict[str, Any] = {"security": []}
 # For a body that is never digested, and so may hold numbers that canonical JSON would change.
 ANY_NUMBER = {_ANY_NUMBER: True}
 
@@ -51,6 +58,24 @@ async def _gate(request: Request) -> Gate:
 
 async def _principal(request: Request) -> str:
     return key_of(request).name
+
+
+def roles_of(request: Request) -> tuple[KeyRole, ...]:
+    """A key has one role. A person who has signed in can have several."""
+    session = request.scope.get("sentinel.session")
+    return session.roles if session else (key_of(request).role,)
+
+
+def _take_role(request: Request, allowed: Sequence[KeyRole]) -> None:
+    """A person acts in one role at a time, so that what one role may see never widens what another may change."""
+    if "sentinel.session" in request.scope:
+        usable = [role for role in _WIDEST_FIRST if role in allowed and role in roles_of(request)]
+        if not usable:
+            raise Forbidden(
+                f"this needs the role {' or '.join(allowed)}, and you are {' and '.join(roles_of(request))}"
+            )
+        request.scope["sentinel.key"] = replace(key_of(request), role=usable[0])
+    require_role(request, *allowed)
 
 
 TheGate = Annotated[Gate, Depends(_gate)]
@@ -79,12 +104,14 @@ class _Route(APIRoute):
         handle = super().get_route_handler()
         # A route that names no roles fails here, when it is defined.
         extra = self.openapi_extra or {}
-        roles, exact = extra[_ROLES], _ANY_NUMBER not in extra
+        roles, exact = None if extra == NO_KEY else extra[_ROLES], _ANY_NUMBER not in extra
+        limit = (_LARGEST_BODY_WITHOUT_KEY, "without a key") if roles is None else (None, "limits.max_bytes")
 
         async def guarded(request: Request) -> Response:
-            require_role(request, *roles)
+            if roles is not None:
+                _take_role(request, roles)
             if self.body_field is not None:
-                body = await read_body(request) or b"{}"
+                body = await read_body(request, *limit) or b"{}"
                 depth = gate_of(request).parts.config.settings.limits.max_depth
                 request = _Parsed(request, await compute(len(body), partial(parse, body, max_depth=depth, exact=exact)))
             return await handle(request)

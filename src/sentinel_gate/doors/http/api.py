@@ -1,0 +1,82 @@
+"""The HTTP API: its routers, the routes that need no key, and its OpenAPI document."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI
+from starlette.requests import Request
+
+from sentinel_gate import __version__
+from sentinel_gate.config.settings import Settings
+from sentinel_gate.doors.asgi import gate_of
+from sentinel_gate.doors.http import admin, agents, approvals, audit, calls, disputes, problems, webhooks
+from sentinel_gate.doors.http.console import cookies, session
+from sentinel_gate.doors.http.rates import Bucket
+from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.store.keys import KeyRole
+
+HEALTH = "/health"
+
+_DOORS = (calls, approvals, audit, admin, agents, disputes, webhooks, session)
+_SCHEMES = {
+    "key": {"type": "http", "scheme": "bearer"},
+    "session": {
+        "type": "apiKey",
+        "in": "cookie",
+        "name": cookies.SESSION,
+        "description": f"From POST /v1/session. A change also needs the header {cookies.CSRF_HEADER}.",
+    },
+}
+
+
+def needs_no_key(method: str, path: str, settings: Settings) -> bool:
+    if (method, path) in session.OPEN_ROUTES:
+        return settings.console.enabled
+    return (method, path) == ("GET", HEALTH) or agents.is_public(method, path, settings)
+
+
+class _Api(FastAPI):
+    settings: Callable[[], Settings]
+
+    def openapi(self) -> dict[str, Any]:
+        """FastAPI's document, with the guard's key and problem documents in place of its own validation errors."""
+        document, settings = super().openapi(), self.settings()
+        schemas = document["components"]["schemas"]
+        for unused in ("HTTPValidationError", "ValidationError"):
+            schemas.pop(unused, None)
+        schemas["Problem"] = problems.Problem.model_json_schema()
+        document["components"]["securitySchemes"] = _SCHEMES
+        refusal = {"content": {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
+        for path, operations in document["paths"].items():
+            for method, operation in operations.items():
+                operation["responses"].pop("422", None)
+                operation["responses"]["default"] = {"description": "A refusal.", **refusal}
+                for_people = settings.console.enabled and operation.get("x-roles") != [KeyRole.AGENT]
+                is_open = needs_no_key(method.upper(), path.replace("{agent_id}", "any"), settings)
+                operation["security"] = [] if is_open else [{"key": []}, *[{"session": []}] * for_people]
+        return document
+
+
+async def health(request: Request) -> dict[str, str]:
+    """200 when the gate is ready, which takes its database."""
+    async with gate_of(request).parts.database.connection() as connection:
+        await connection.execute("SELECT")
+    return {"status": "ok"}
+
+
+def api(settings: Callable[[], Settings] = lambda: Settings()) -> FastAPI:
+    app = _Api(title="Sentinel", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
+    app.settings = settings
+    app.state.recordable = Bucket(10)
+    problems.install(app)
+    app.get(HEALTH, operation_id="health")(health)
+    for door in _DOORS:
+        app.include_router(door.routes)
+    app.include_router(agents.badges)
+    return app
+
+
+@asynccontextmanager
+async def open_api(gate: Gate) -> AsyncIterator[FastAPI]:
+    yield api(lambda: gate.parts.config.settings)

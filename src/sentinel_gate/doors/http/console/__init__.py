@@ -1,0 +1,1 @@
+"""The routes that the web console adds to the API, and what they keep running."""

@@ -1,0 +1,145 @@
+"""The OpenID Connect provider: the code flow with PKCE, and what its claims make of a person."""
+
+import hmac
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import httpx2
+from authlib.common.errors import AuthlibBaseError
+from authlib.integrations.starlette_client import OAuth
+from joserfc.errors import JoseError
+
+from sentinel_gate.config.console import Oidc
+from sentinel_gate.config.values import checked_name
+from sentinel_gate.errors import SentinelError
+from sentinel_gate.host.http import LOOPBACK_DIRECT
+from sentinel_gate.store.keys import KeyRole
+
+# What the sign-in page is told. It has its own words for each, so that a link cannot put any on the page.
+Cause = Literal["no-role", "no-name", "denied", "expired", "provider"]
+
+_ALIAS_CLAIMS = ("email", "preferred_username", "upn", "oid")
+_TIMEOUT_SECONDS = 10
+_LONGEST_ALIAS = 256
+# The library checks no more than that a reply is JSON, so one of another shape ends in any of the last four.
+_FAULTS = (AuthlibBaseError, JoseError, httpx2.HTTPError, RuntimeError, ValueError, LookupError, TypeError)
+
+
+class TurnedAway(SentinelError):
+    def __init__(self, cause: Cause, why: str, name: str | None = None) -> None:
+        super().__init__(why)
+        self.cause = cause
+        self.name = name
+
+
+@dataclass(frozen=True)
+class Person:
+    issuer: str
+    subject: str
+    name: str
+    aliases: tuple[str, ...]
+    roles: tuple[KeyRole, ...]
+
+
+class Provider:
+    """One for each request, so that it never holds on to keys that the provider has withdrawn."""
+
+    def __init__(self, settings: Oidc, callback: str) -> None:
+        self._settings = settings
+        self._callback = callback
+        self._client: Any = OAuth().register(
+            "provider",
+            client_id=settings.client_id,
+            client_secret=settings.client_secret or None,
+            server_metadata_url=f"{settings.issuer.rstrip('/')}/.well-known/openid-configuration",
+            client_kwargs={
+                "scope": " ".join(dict.fromkeys(("openid", *settings.scopes))),
+                "code_challenge_method": "S256",
+                "timeout": _TIMEOUT_SECONDS,
+                "mounts": LOOPBACK_DIRECT,
+            },
+        )
+
+    async def begin(self) -> tuple[str, dict[str, str]]:
+        """Where to send the browser, and what to keep until it is back."""
+        try:
+            await self._discover()
+            made = await self._client.create_authorization_url(self._callback)
+        except _FAULTS as error:
+            raise _fault(error) from None
+        return made["url"], {name: made[name] for name in ("state", "nonce", "code_verifier")}
+
+    async def finish(self, answer: Mapping[str, str], kept: Mapping[str, str]) -> Person:
+        if not hmac.compare_digest(answer.get("state", "").encode(), kept["state"].encode()):
+            raise TurnedAway("expired", "the state is not that of the sign-in that this browser began")
+        if "code" not in answer:
+            raise TurnedAway("denied", f"the provider answered {answer.get('error', 'without a code')[:100]}")
+        try:
+            claims = await self._claims(answer["code"], kept)
+        except _FAULTS as error:
+            raise _fault(error) from None
+        return person_of(self._settings, claims)
+
+    async def _discover(self) -> dict[str, Any]:
+        metadata: dict[str, Any] = await self._client.load_server_metadata()
+        if str(metadata["issuer"]).rstrip("/") != self._settings.issuer.rstrip("/"):
+            raise TurnedAway("provider", f"the provider calls itself {metadata['issuer']}, unlike console.oidc.issuer")
+        methods = metadata.get("token_endpoint_auth_methods_supported") or ["client_secret_basic"]
+        if self._settings.client_secret and "client_secret_basic" not in methods:
+            self._client.client_kwargs["token_endpoint_auth_method"] = "client_secret_post"
+        return metadata
+
+    async def _claims(self, code: str, kept: Mapping[str, str]) -> dict[str, Any]:
+        metadata = await self._discover()
+        token = await self._client.fetch_access_token(self._callback, code=code, code_verifier=kept["code_verifier"])
+        # The library skips the nonce for a token that claims not to support it, and lets `azp` stand in for `aud`.
+        required = {
+            "aud": {"essential": True, "value": self._settings.client_id},
+            "nonce": {"essential": True, "value": kept["nonce"]},
+        }
+        claims = await self._client.parse_id_token(token, kept["nonce"], required)
+        if claims is None:
+            raise TurnedAway("provider", "the provider gave no ID token")
+        wanted = (self._settings.name_claim, self._settings.groups_claim, *self._settings.alias_claims)
+        if "userinfo_endpoint" in metadata and any(_claim(claims, name) is None for name in wanted):
+            return {**await self._client.userinfo(token={**token, "userinfo": claims}), **claims}
+        return dict(claims)
+
+
+def person_of(settings: Oidc, claims: Mapping[str, Any]) -> Person:
+    name = _claim(claims, settings.name_claim)
+    if not isinstance(name, str):
+        raise TurnedAway("no-name", f"the provider gave no claim '{settings.name_claim}' (console.oidc.name_claim)")
+    try:
+        # An apostrophe is at home in an address, though not in the name of a key.
+        checked_name(name.replace("'", "_"))
+    except ValueError as error:
+        raise TurnedAway("no-name", f"the claim '{settings.name_claim}' is no name: {error}") from None
+    if settings.name_claim == "email" and str(claims.get("email_verified")).lower() == "false":
+        raise TurnedAway("no-name", f"the provider has not verified the address {name}")
+    groups = _texts(_claim(claims, settings.groups_claim))
+    roles = tuple(KeyRole(role) for role, granted in settings.roles.items() if set(granted) & set(groups))
+    if not roles:
+        found = f"holds {', '.join(groups[:20])}" if groups else "is missing or empty"
+        why = f"no group of theirs is in console.oidc.roles: the claim '{settings.groups_claim}' {found}"
+        raise TurnedAway("no-role", why, name)
+    aliases = (text for claim in (*_ALIAS_CLAIMS, *settings.alias_claims) for text in _texts(_claim(claims, claim)))
+    return Person(claims["iss"], str(claims["sub"]), name, tuple(aliases), roles)
+
+
+def _claim(claims: Mapping[str, Any], name: str) -> Any:
+    """A name with dots is a claim of its own, such as a URL, or else a path, such as `realm_access.roles`."""
+    if name in claims:
+        return claims[name]
+    first, _, rest = name.partition(".")
+    return _claim(claims[first], rest) if isinstance(claims.get(first), dict) else None
+
+
+def _texts(value: Any) -> list[str]:
+    found = (str(item) for item in (value if isinstance(value, list) else [value]) if isinstance(item, str | int))
+    return [text for text in found if 0 < len(text) <= _LONGEST_ALIAS and text.isprintable()]
+
+
+def _fault(error: Exception) -> TurnedAway:
+    return TurnedAway("provider", f"the provider failed, or its answer is not valid ({type(error).__name__}: {error})")
