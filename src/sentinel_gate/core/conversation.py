@@ -15,6 +15,8 @@ from sentinel_gate.core.redaction import credentials_in
 from sentinel_gate.core.results import Labelled, label, label_message
 from sentinel_gate.core.tools import ResultTrust
 
+_NOTHING = Labelled(tainting=False, private=False, texts=())
+
 
 class Origin(StrEnum):
     ALLOWLIST = "allowlist"
@@ -30,6 +32,7 @@ class _Outstanding:
     trust: ResultTrust
     # No attacker chose this call: it was made before taint, or a person approved it.
     may_pin: bool
+    tool: str
 
 
 class Conversation:
@@ -68,13 +71,25 @@ class Conversation:
         """How much text the next look for copied words has to index first."""
         return self._untrusted.unindexed
 
-    def absorb(self, event: Event) -> Labelled:
-        """Take in the next event, and say what it brought."""
+    def awaits(self, call: str) -> str | None:
+        """The tool of a call that ran, while its result is outstanding."""
+        return outstanding.tool if (outstanding := self._outstanding.get(call)) else None
+
+    def label(self, event: Event) -> Labelled:
+        """What an event would bring."""
         if isinstance(event, Attempt):
-            if event.ran:
-                self._absorb_run(event)
-            return Labelled(tainting=False, private=False, texts=())
-        labelled = self._absorb_message(event) if isinstance(event, Message) else self._absorb_result(event)
+            return _NOTHING
+        return label_message(event) if isinstance(event, Message) else label(event, self._outstanding[event.call].trust)
+
+    def absorb(self, event: Event, labelled: Labelled | None = None) -> Labelled:
+        """Take in the next event, with its label if that is known already."""
+        labelled = labelled or self.label(event)
+        if isinstance(event, Message):
+            self._absorb_message(event)
+        elif isinstance(event, Result):
+            self._absorb_result(event, labelled)
+        elif event.ran:
+            self._absorb_run(event)
         self.holds_untrusted |= labelled.tainting
         self.holds_private |= labelled.private
         self._untrusted.add(text for _, text in labelled.texts)
@@ -92,7 +107,7 @@ class Conversation:
         pieces = list(runs(text))
         return next((run for run, seen in zip(pieces, self._untrusted.contains(pieces), strict=True) if seen), None)
 
-    def _absorb_message(self, message: Message) -> Labelled:
+    def _absorb_message(self, message: Message) -> None:
         if message.trusted:
             self.prose.add(message.text)
         if message.provenance is Provenance.USER_INPUT:
@@ -101,7 +116,6 @@ class Conversation:
             self.secrets += credentials_in(message.text)
         else:
             self._overhear(message.text)
-        return label_message(message)
 
     def _absorb_run(self, attempt: Attempt) -> None:
         tainted = self.tainted
@@ -114,16 +128,14 @@ class Conversation:
                 self._written.add(step for step in path[-1:] if isinstance(step, str))
                 if is_leaf(value):
                     self._written.add([str(value)])
-        self._outstanding[attempt.call] = _Outstanding(attempt.trust, may_pin=attempt.approved or not tainted)
+        self._outstanding[attempt.call] = _Outstanding(attempt.trust, attempt.approved or not tainted, attempt.tool)
         self._count_outstanding(attempt.trust, +1)
 
-    def _absorb_result(self, result: Result) -> Labelled:
+    def _absorb_result(self, result: Result, labelled: Labelled) -> None:
         outstanding = self._outstanding.pop(result.call)
         self._count_outstanding(outstanding.trust, -1)
-        labelled = label(result, outstanding.trust)
         self._overhear(result.value if result.error is None else result.error)
         self._vouch(labelled.vouched, outstanding.may_pin)
-        return labelled
 
     def _vouch(self, vouched: tuple[tuple[str, Json], ...], may_pin: bool) -> None:
         values = {(kind, normal_form(kind, value)): value for kind, value in vouched}

@@ -1,20 +1,23 @@
-"""Comes to the verdict on one call, under its conversation's row lock. It runs nothing."""
+"""Comes to the verdict on one call, in its turn in the conversation. It runs nothing."""
 
 import logging
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 
+from sentinel_gate.config.tools import Tied
 from sentinel_gate.core.approvals import Approval
+from sentinel_gate.core.badges import Badge
 from sentinel_gate.core.events import User
 from sentinel_gate.core.facts import Call, Facts, Granted, Signals, gather
 from sentinel_gate.core.verdicts import Outcome, Reason, Verdict, denial
 from sentinel_gate.gate.badges import badge_of
 from sentinel_gate.gate.catalog import Definition
-from sentinel_gate.gate.conversations import Locked
 from sentinel_gate.gate.holds import Holds
 from sentinel_gate.gate.parts import Parts, compute
 from sentinel_gate.gate.requests import CallRequest
+from sentinel_gate.gate.turns import Locked, NeedsLock, Turn
 from sentinel_gate.policy.screening import screen_arguments
 from sentinel_gate.store import grants
 from sentinel_gate.store.keyring import Keyring
@@ -45,7 +48,7 @@ def grant_subject(keyring: Keyring, agent: str, user: User | None, tool: str, gr
 
 
 async def admit(
-    parts: Parts, locked: Locked, request: CallRequest, payload: Payload, definition: Definition, signals: Signals
+    parts: Parts, turn: Turn, request: CallRequest, payload: Payload, definition: Definition, signals: Signals
 ) -> Admission:
     config = parts.config
     if invalid := await compute(payload.size, partial(screen_arguments, request.arguments, definition.schemas)):
@@ -53,21 +56,21 @@ async def admit(
 
     def evaluate(call: Call) -> tuple[Facts | None, Verdict]:
         try:
-            facts = gather(call, locked.state, config.allowlists)
+            facts = gather(call, turn.state, config.allowlists)
             return facts, config.policy.decide(facts)
         except Exception:
             log.exception("a decision failed, which denies")
             return None, denial("decision-error", "The gate could not decide this call. Its log says why.")
 
     upstream = config.settings.upstreams.get(config.settings.tools[request.tool].run.mcp or "")
-    agent_badge, agent_short = await badge_of(locked.connection, config.settings.agents[request.agent])
-    upstream_badge, upstream_short = await badge_of(locked.connection, upstream)
+    agent_badge, agent_short = await _badge(parts, turn, config.settings.agents[request.agent])
+    upstream_badge, upstream_short = await _badge(parts, turn, upstream)
     tool, now = config.tools[request.tool], datetime.now(UTC)
     fields = frozenset().union(*(schema.fields for schema in definition.schemas))
     call = Call(
-        request.agent, tool, request.arguments, now, locked.user, signals, agent_badge, upstream_badge, fields=fields
+        request.agent, tool, request.arguments, now, turn.user, signals, agent_badge, upstream_badge, fields=fields
     )
-    facts, verdict = await compute(payload.size + locked.state.unindexed, partial(evaluate, call))
+    facts, verdict = await compute(payload.size + turn.state.unindexed, partial(evaluate, call))
     if facts is None:
         return Admission(verdict)
     verdict = agent_short or upstream_short or verdict
@@ -77,25 +80,40 @@ async def admit(
     if verdict.outcome is Outcome.DENY:
         return Admission(verdict, False, facts)
 
-    holds = Holds(parts, locked, payload.keyed, definition.fingerprint)
+    if not isinstance(turn, Locked):
+        # Approvals and grants are only ever read, opened or used under their row locks.
+        if verdict.outcome is Outcome.HOLD or request.approval_token is not None:
+            raise NeedsLock
+        if request.redeem_by_retry:
+            turn.presume(not_held=payload.keyed)
+        return Admission(verdict, True, facts)
+
+    holds = Holds(parts, turn, payload.keyed, definition.fingerprint)
     settled = None
     if request.approval_token is not None:
         settled = await holds.redeem_token(request.approval_token, verdict)
     elif request.redeem_by_retry:
         settled = await holds.redeem_latest(verdict)
     if settled is None and verdict.outcome is Outcome.HOLD:
-        if open_grants := await _open_grants(parts.keyring, locked, facts):
+        if open_grants := await _open_grants(parts.keyring, turn, facts):
             granted, relaxed = await compute(
                 payload.size, partial(evaluate, replace(call, grants=frozenset(open_grants)))
             )
             if relaxed.outcome is Outcome.ALLOW:
                 used = sorted(open_grants.values())
-                await grants.use(locked.connection, used)
+                await grants.use(turn.connection, used)
                 reason = Reason("granted", "An approver's grant covers this call.")
                 return Admission(replace(relaxed, reasons=(reason,)), True, granted, grants=tuple(used))
         settled = await holds.hold(facts, payload.digest, verdict)
     verdict, approval = settled or (verdict, None)
     return Admission(verdict, verdict.outcome is Outcome.ALLOW, facts, approval)
+
+
+async def _badge(parts: Parts, turn: Turn, tied: Tied | None) -> tuple[Badge, Verdict | None]:
+    if tied is None or tied.registry is None:
+        return Badge(), None
+    async with nullcontext(turn.connection) if isinstance(turn, Locked) else parts.database.connection() as connection:
+        return await badge_of(connection, tied)
 
 
 async def _open_grants(keyring: Keyring, locked: Locked, facts: Facts) -> dict[Granted, str]:

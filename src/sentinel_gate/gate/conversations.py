@@ -1,121 +1,120 @@
-"""Gives a conversation's state under its row lock.
+"""Gives a request its turn in a conversation, and commits it under the conversation's row lock.
 
 The state is derived from the stored events. Each server keeps it in memory and reads only the events that it has
 not seen, so a call costs the same however long the conversation is, and any server can take any call.
+
+A turn gets the lock in one of two ways. `locked` takes it first. `remembered` works from memory, and takes it only to
+commit: the turn is written if the conversation still has exactly the events that it saw, and is otherwise thrown away.
 """
 
 import asyncio
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
-from functools import partial
+from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from sentinel_gate.core.conversation import Conversation
-from sentinel_gate.core.events import Event, User
-from sentinel_gate.core.results import Labelled
-from sentinel_gate.gate.parts import Parts, compute
-from sentinel_gate.gate.refusals import Gone, NotFound
-from sentinel_gate.store import conversations, events
+from sentinel_gate.core.events import User
+from sentinel_gate.gate.parts import Parts
+from sentinel_gate.gate.refusals import Conflict, Gone, NotFound
+from sentinel_gate.gate.turns import Known, Locked, NeedsLock, Turn
+from sentinel_gate.store import conversations, events, turns
 from sentinel_gate.store.conversations import ConversationRow
 from sentinel_gate.store.database import Connection, Unavailable
-from sentinel_gate.store.events import ScanState
 from sentinel_gate.store.keyring import Keyring
 
-# Counted in bytes of stored events, plus a share for each conversation's empty state.
+T = TypeVar("T")
+
+# In bytes of stored events.
 _CACHE_BUDGET = 32_000_000
-_EMPTY_WEIGHT = 10_000
-
-
-@dataclass
-class _Known:
-    agent: str | None = None
-    state: Conversation = field(default_factory=Conversation)
-    events: int = 0
-    weight: int = _EMPTY_WEIGHT
-
-    async def absorb(self, event: Event, size: int) -> Labelled:
-        self.events += 1
-        self.weight += size
-        return await compute(size, partial(self.state.absorb, event))
-
-
-@dataclass(frozen=True)
-class Locked:
-    """A conversation whose row lock is held, in the open transaction on `connection`."""
-
-    connection: Connection
-    id: str
-    agent: str
-    user: User | None
-    _known: _Known
-    _keyring: Keyring
-
-    @property
-    def state(self) -> Conversation:
-        return self._known.state
-
-    @property
-    def seq(self) -> int:
-        """That of the latest event."""
-        return self._known.events
-
-    async def append(self, event: Event, scan: Callable[[Labelled], ScanState | None] = lambda _: None) -> Labelled:
-        sealed = events.seal(self._keyring, self.id, self.seq + 1, event)
-        labelled = await self._known.absorb(event, len(sealed))
-        await events.insert(self.connection, self.id, self.seq, sealed, scan(labelled))
-        return labelled
 
 
 class Conversations:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
-        self._known: OrderedDict[str, _Known] = OrderedDict()
+        self._batches = turns.Batches(parts.database)
+        self._known: OrderedDict[str, Known] = OrderedDict()
         self._weight = 0
-        self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+        # The row lock is what excludes other servers. These keep a busy conversation's waiters off the pool.
+        self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+    async def take_turn(self, id: str, agent: str, work: Callable[[Turn], Awaitable[T]]) -> T:
+        """`work` may run twice, so it must change nothing but its turn."""
+        try:
+            return await self.remembered(id, agent, work)
+        except NeedsLock:
+            async with self.locked(id, agent) as turn:
+                return await work(turn)
+
+    async def remembered(self, id: str, agent: str, work: Callable[[Turn], Awaitable[T]]) -> T:
+        async with self._queues.setdefault((id, agent), asyncio.Lock()):
+            known = self.recall(id, agent)
+            if known is None or not known.current:
+                raise NeedsLock
+            turn = Turn(id, known, self._parts.keyring)
+            known.current = False
+            done = await work(turn)
+            if not await self._batches.commit(await turn.encoded()):
+                raise NeedsLock
+            await self._committed(turn)
+        return done
 
     @asynccontextmanager
     async def locked(
         self, id: str, agent: str, create: Callable[[Connection], Awaitable[None]] | None = None
     ) -> AsyncIterator[Locked]:
         """One transaction: `create`, and whatever is done in the block, commit together or not at all."""
-        # The row lock is what excludes other servers. This one keeps a busy conversation's waiters off the pool.
-        async with self._turns.setdefault((id, agent), asyncio.Lock()):
+        async with self._queues.setdefault((id, agent), asyncio.Lock()):
             async with self._parts.database.transaction() as connection:
                 if create:
                     await create(connection)
                 row = _owned(await conversations.lock(connection, id, agent), agent)
-                # Out of the cache until the commit: after a failure it may hold events that were never stored.
-                known = await self._catch_up(connection, row, self._take(id))
-                yield Locked(connection, id, agent, user_of(self._parts.keyring, row), known, self._parts.keyring)
-                if known.events != row.events:
-                    tainted, private = known.state.holds_untrusted, known.state.holds_private
-                    await conversations.advance(connection, id, known.events, tainted=tainted, private=private)
-            known.agent = agent
-            self._keep(id, known)
+                turn = Locked(id, await self._catch_up(connection, row), self._parts.keyring, connection)
+                yield turn
+                if turn.writes.records and await turns.write(connection, [await turn.encoded()]):
+                    raise Conflict("this call has its result already, or is no longer waiting for one")
+            await self._committed(turn)
+
+    def recall(self, id: str, agent: str) -> Known | None:
+        """It may be behind the database, but what never clears, such as taint, can be trusted."""
+        known = self._known.get(id)
+        return known if known is not None and known.agent == agent else None
 
     async def require(self, id: str, agent: str) -> None:
         """Refuse another agent's conversation before any work is done for it."""
-        if id not in self._known or self._known[id].agent != agent:
+        if self.recall(id, agent) is None:
             async with self._parts.database.connection() as connection:
                 _owned(await conversations.get(connection, id), agent)
 
-    async def _catch_up(self, connection: Connection, row: ConversationRow, known: _Known) -> _Known:
-        if known.events > row.events:  # The database was restored to an earlier state.
-            known = _Known()
+    async def _catch_up(self, connection: Connection, row: ConversationRow) -> Known:
+        known = self._take(row.id)
+        # More events than the database has: it was restored to an earlier state.
+        if known is None or known.events > row.events:
+            known = Known(row.agent, user_of(self._parts.keyring, row))
         async for stored in events.read(connection, self._parts.keyring, row.id, known.events + 1, row.events):
             await known.absorb(stored.event, stored.size)
         if known.events != row.events:
             raise Unavailable("part of this conversation is missing from the database, so nothing can be decided")
+        if row.events:  # One with none may be new, and not committed yet.
+            self._keep(row.id, known)
         return known
 
-    def _take(self, id: str) -> _Known:
+    async def _committed(self, turn: Turn) -> None:
+        # Out of the cache while it changes: if that is cut short, it is half of an event ahead.
+        self._take(turn.id)
+        for added in turn.added:
+            await turn.known.absorb(*added)
+        turn.known.current = True
+        self._keep(turn.id, turn.known)
+        for record in turn.writes.records:
+            self._parts.observer.recorded(record.kind)
+
+    def _take(self, id: str) -> Known | None:
         known = self._known.pop(id, None)
         self._weight -= known.weight if known else 0
-        return known or _Known()
+        return known
 
-    def _keep(self, id: str, known: _Known) -> None:
+    def _keep(self, id: str, known: Known) -> None:
         self._known[id] = known
         self._weight += known.weight
         while self._weight > _CACHE_BUDGET and len(self._known) > 1:

@@ -4,9 +4,10 @@ Every call takes these steps, in this order:
 
 1. Rule 1, and the tool's present definition.
 2. Unless it is a read, wait for the detector.
-3. Take the conversation's row lock. A repeated request gets the first outcome, and stops here.
+3. Take a turn in the conversation. A repeated request gets the first outcome, and stops here.
 4. Come to the verdict, using up an approval or a grant if one is needed.
-5. Record the verdict, and with it the intent to run. Steps 3 to 5 commit together: no record, no dispatch.
+5. Record the verdict, and with it the intent to run. Steps 3 to 5 commit together, under the conversation's row
+   lock: no record, no dispatch. They are tried from memory first, and with the lock held if that is not enough.
 6. Dispatch, at most once. Without an answer the outcome is `unknown`, and the call is never sent again.
 7. Commit the result and its taint. Only then give it to the caller.
 """
@@ -15,6 +16,7 @@ import asyncio
 import json
 import logging
 import secrets
+import time
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -27,7 +29,7 @@ from sentinel_gate.core.tools import Effect
 from sentinel_gate.core.verdicts import Outcome, Reason, Verdict, denial
 from sentinel_gate.gate.admission import Admission, Payload, admit
 from sentinel_gate.gate.catalog import UNAVAILABLE, Catalog, Definition
-from sentinel_gate.gate.conversations import Conversations, Locked
+from sentinel_gate.gate.conversations import Conversations
 from sentinel_gate.gate.evidence import secrets_of
 from sentinel_gate.gate.executors import mcp
 from sentinel_gate.gate.executors.http import HttpExecutor
@@ -39,12 +41,14 @@ from sentinel_gate.gate.parts import Parts, compute
 from sentinel_gate.gate.refusals import Conflict
 from sentinel_gate.gate.requests import CallOutcome, CallRequest
 from sentinel_gate.gate.scanning import Scanner
+from sentinel_gate.gate.turns import Locked, NeedsLock, Turn
 from sentinel_gate.gate.upstreams.links import Links
 from sentinel_gate.policy.screening import screen_tool
 from sentinel_gate.store import calls
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.calls import CallRow, Status
 from sentinel_gate.store.database import Unavailable, new_id
+from sentinel_gate.store.turns import NewCall
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +56,8 @@ log = logging.getLogger(__name__)
 _GRACE = timedelta(seconds=60)
 # The tool has run by then, so its result is worth waiting for a database that is restarting.
 _RECORDING_PAUSES = (0.2, 1.0, 2.0, 0.0)
+# A scan that takes longer is waited for properly, with those that other servers left undone.
+_BRIEF_SCAN_SECONDS = 0.05
 _READS = (Effect.READ, Effect.FETCH)
 # Denials that are no outcome to give a retry with the same Idempotency-Key.
 _PASSING = (UNAVAILABLE, "approval-unknown", "approval-mismatch", "too-many-approvals")
@@ -94,29 +100,50 @@ class Enforcement:
         await self._http.close()
 
     async def _call(self, request: CallRequest) -> CallOutcome:
+        observer, began = self._parts.observer, time.perf_counter()
+        with self._parts.bulkheads.for_call(self._parts.config, request.agent, request.tool):
+            outcome = await self._decide(request)
+            if isinstance(outcome, CallRow):
+                return replace(await self._outcomes.when_finished(outcome), repeated=True)
+            observer.decided(request.agent, request.tool, request.conversation, outcome.id, outcome.verdict, began)
+            if outcome.status is Status.RUNNING:
+                began = time.perf_counter()
+                outcome = await self._run(request, outcome)
+                observer.executed(request.tool, outcome.id, outcome.status, began)
+            return outcome
+
+    async def _decide(self, request: CallRequest) -> CallOutcome | CallRow:
+        """The committed verdict, or the call that this request repeats."""
+        agent, conversation = request.agent, request.conversation
+        if request.presumed is not None and self._locks.recall(conversation, agent) is None:
+            raise NeedsLock
+        await self._locks.require(conversation, agent)
         size = len(json.dumps(request.arguments))
-        digest = await compute(
-            size, partial(call_digest, request.agent, request.conversation, request.tool, request.arguments)
-        )
+        digest = await compute(size, partial(call_digest, agent, conversation, request.tool, request.arguments))
         payload = Payload(digest, self._parts.keyring.fingerprint("payload", digest), size)
-
-        await self._locks.require(request.conversation, request.agent)
         definition = await self._define(request)  # 1
-        if isinstance(definition, Definition) and self._parts.config.tools[request.tool].effect is not Effect.READ:
-            await self._scanner.settle(request.agent, request.conversation)  # 2
+        waits = isinstance(definition, Definition) and self._parts.config.tools[request.tool].effect is not Effect.READ
 
-        async with self._locks.locked(request.conversation, request.agent) as locked:  # 3
-            earlier = await self._earlier(locked, request, payload)
-            if earlier is None:
-                if isinstance(definition, Verdict):
-                    admission = Admission(definition)
-                else:
-                    signals = await self._scanner.signals(locked.connection, locked.id)
-                    admission = await admit(self._parts, locked, request, payload, definition, signals)  # 4
-                outcome = await self._record(locked, request, payload, admission)  # 5
-        if earlier is not None:
-            return replace(await self._outcomes.when_finished(earlier), repeated=True)
-        return await self._run(request, outcome) if outcome.status is Status.RUNNING else outcome
+        async def decide(turn: Turn) -> CallOutcome | CallRow:
+            turn.presume(**request.presumed or {})
+            if earlier := await self._earlier(turn, request, payload):  # 3
+                return earlier
+            if isinstance(definition, Verdict):
+                admission = Admission(definition)
+            else:
+                signals = await self._scanner.signals(turn)
+                admission = await admit(self._parts, turn, request, payload, definition, signals)  # 4
+            return await self._record(turn, request, payload, admission)  # 5
+
+        with suppress(NeedsLock):
+            if not waits or await self._scanner.wait(conversation, _BRIEF_SCAN_SECONDS):  # 2
+                return await self._locks.remembered(conversation, agent, decide)
+        if request.presumed is not None:
+            raise NeedsLock
+        if waits:
+            await self._scanner.settle(agent, conversation)  # 2
+        async with self._locks.locked(conversation, agent) as locked:
+            return await decide(locked)
 
     async def _define(self, request: CallRequest) -> Definition | Verdict:
         config = self._parts.config
@@ -126,30 +153,32 @@ class Enforcement:
             return denial("run-by-client", "The application runs this tool (run: client), so it cannot be called here.")
         return await self._catalog.define(request.tool, request.conversation, fresh=request.approval_token is not None)
 
-    async def _earlier(self, locked: Locked, request: CallRequest, payload: Payload) -> CallRow | None:
+    async def _earlier(self, turn: Turn, request: CallRequest, payload: Payload) -> CallRow | None:
         """The call that this request repeats. A hold is no outcome yet, so the same key may go on to redeem it."""
         earlier = None
         declared = self._parts.config.settings.tools.get(request.tool)
         if key := self._idempotency_key(request):
-            earlier = await calls.with_key(locked.connection, locked.id, key)
+            if not isinstance(turn, Locked):
+                turn.presume(unused_key=key)
+                return None
+            earlier = await calls.with_key(turn.connection, turn.id, key)
             if earlier is not None and earlier.payload != payload.keyed:
                 raise Conflict("this Idempotency-Key was used with another payload")
         elif request.repeat_seconds and declared and not (declared.effect in _READS or declared.repeatable):
+            if not isinstance(turn, Locked):
+                turn.presume(not_run=payload.keyed)
+                return None
             window = timedelta(seconds=request.repeat_seconds)
-            earlier = await calls.recent_run(locked.connection, locked.id, payload.keyed, window)
+            earlier = await calls.recent_run(turn.connection, turn.id, payload.keyed, window)
         if earlier is None or earlier.status is Status.HELD:
             return None
-        record = Record(
-            "call.repeated", locked.agent, locked.agent, locked.id, request.tool, None, {"call": earlier.id}
-        )
-        await self._parts.record(locked.connection, record)
+        record = Record("call.repeated", turn.agent, turn.agent, turn.id, request.tool, None, {"call": earlier.id})
+        turn.record(self._parts, record)
         return earlier
 
-    async def _record(
-        self, locked: Locked, request: CallRequest, payload: Payload, admission: Admission
-    ) -> CallOutcome:
+    async def _record(self, turn: Turn, request: CallRequest, payload: Payload, admission: Admission) -> CallOutcome:
         parts, approval, id = self._parts, admission.approval, new_id("call")
-        shown = await compute(payload.size, partial(self._redacted, locked, request, admission))
+        shown = await compute(payload.size, partial(self._redacted, turn, request, admission))
         verdict = Verdict(admission.verdict.outcome, tuple(Reason(**reason) for reason in shown["reasons"]))
         attempt = Attempt(id, request.tool, request.arguments, payload.digest, verdict)
         status, patience = Status.HELD if verdict.outcome is Outcome.HOLD else Status.DENIED, None
@@ -160,17 +189,14 @@ class Enforcement:
             attempt = replace(
                 attempt, ran=True, approved=approval is not None, trust=parts.config.tools[request.tool].result
             )
-        tainted, private = locked.state.tainted, locked.state.private
-        await locked.append(attempt)
-        await calls.insert(
-            locked.connection,
+        await turn.append(attempt)
+        turn.writes.call = NewCall(
             id=id,
-            conversation=locked.id,
-            attempt_seq=locked.seq,
+            attempt_seq=turn.seq,
             payload=payload.keyed,
             idempotency_key=None if verdict.reasons[0].rule in _PASSING else self._idempotency_key(request),
             status=status,
-            approval=approval and approval.id,
+            approval=approval.id if approval else None,
             server=self.server,
             patience=patience,
         )
@@ -181,24 +207,22 @@ class Enforcement:
             "status": status,
             "mode": parts.config.settings.mode,
             "digest": payload.digest if whole else f"keyed:{parts.keyring.fingerprint('digest', payload.digest).hex()}",
-            "tainted": tainted,
-            "private": private,
+            "tainted": turn.state.tainted,
+            "private": turn.state.private,
             "approval": approval and approval.id,
             "grants": list(admission.grants),
             **shown,
         }
-        record = Record(
-            "call.decided", locked.agent, locked.agent, locked.id, request.tool, verdict.outcome.value, detail
-        )
-        await parts.record(locked.connection, record)
+        record = Record("call.decided", turn.agent, turn.agent, turn.id, request.tool, verdict.outcome.value, detail)
+        turn.record(parts, record)
         return CallOutcome(
             id, status, payload.digest, verdict, approval=ticket(parts.keyring, approval) if approval else None
         )
 
-    def _redacted(self, locked: Locked, request: CallRequest, admission: Admission) -> dict[str, Json]:
+    def _redacted(self, turn: Turn, request: CallRequest, admission: Admission) -> dict[str, Json]:
         """A credential found among the arguments is masked in the reasons too."""
         arguments = abridge(request.arguments)
-        known = [*secrets_of(admission.facts, locked), *locked.state.overheard]
+        known = [*secrets_of(admission.facts, turn), *turn.state.overheard]
         redactor = self._parts.redactor.knowing(arguments, known)
         reasons = [
             {"rule": reason.rule, "message": redactor.text(reason.message)} for reason in admission.verdict.reasons
@@ -233,7 +257,7 @@ class Enforcement:
         settings = self._parts.config.settings
         run = settings.tools[request.tool].run
         if run.mcp is None:
-            return await self._http.run(call, run, request.arguments)
+            return await self._http.run(call, run, request.arguments, self._parts.observer.trace_headers())
         link = self._links.to(run.mcp, request.conversation)
         name, over_http = run.name or request.tool, settings.upstreams[run.mcp].url is not None
         return await mcp.run(

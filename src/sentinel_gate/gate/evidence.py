@@ -11,10 +11,10 @@ from sentinel_gate.core.paths import show
 from sentinel_gate.core.redaction import Redactor, is_secret_name
 from sentinel_gate.core.verdicts import Verdict
 from sentinel_gate.gate import history
-from sentinel_gate.gate.conversations import Locked
 from sentinel_gate.gate.history import Entry
 from sentinel_gate.gate.parts import compute
 from sentinel_gate.gate.scanning import parts_to_scan
+from sentinel_gate.gate.turns import Locked, Turn
 from sentinel_gate.store.events import ScanState
 from sentinel_gate.store.keyring import Keyring
 
@@ -28,10 +28,10 @@ _WRITTEN_BY_OTHERS = {"arguments", "asked", "id", "message", "path", "value", "s
 _Search = tuple[dict[str, Json], Callable[[str, str], Passage | None]]
 
 
-def secrets_of(facts: Facts | None, locked: Locked) -> list[str]:
+def secrets_of(facts: Facts | None, turn: Turn) -> list[str]:
     """Values to mask in this call although nothing in their shape or key gives them away."""
     named = (*facts.targets, *facts.refs) if facts else ()
-    return [*(str(traced.value) for traced in named if is_secret_name(traced.kind)), *locked.state.secrets]
+    return [*(str(traced.value) for traced in named if is_secret_name(traced.kind)), *turn.state.secrets]
 
 
 async def gather_evidence(locked: Locked, keyring: Keyring, facts: Facts, digest: str, verdict: Verdict) -> Json:

@@ -7,10 +7,10 @@ from datetime import timedelta
 from sentinel_gate.core.approvals import OPEN, Approval, State, why_not_redeemable
 from sentinel_gate.core.facts import Facts
 from sentinel_gate.core.verdicts import Outcome, Reason, Verdict, denial
-from sentinel_gate.gate.conversations import Locked
 from sentinel_gate.gate.evidence import gather_evidence
 from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.requests import Ticket
+from sentinel_gate.gate.turns import Locked
 from sentinel_gate.store import approvals
 from sentinel_gate.store.audit import Record, timestamp
 from sentinel_gate.store.database import Connection, new_id

@@ -8,15 +8,17 @@ from functools import partial
 
 from sentinel_gate.core.events import Message, Provenance, Result, User
 from sentinel_gate.core.results import Labelled
-from sentinel_gate.gate.conversations import Conversations, Locked, seal_user, user_of
-from sentinel_gate.gate.outcomes import attempt_of, own_call
+from sentinel_gate.gate.conversations import Conversations, seal_user, user_of
+from sentinel_gate.gate.outcomes import own_call
 from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.refusals import Conflict, NotFound
 from sentinel_gate.gate.scanning import Scanner
-from sentinel_gate.store import calls, conversations
+from sentinel_gate.gate.turns import Locked, NeedsLock, Turn
+from sentinel_gate.store import conversations
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.calls import Status
 from sentinel_gate.store.database import Connection, new_id
+from sentinel_gate.store.turns import Finish
 
 ID_PREFIX = "conv"
 
@@ -100,55 +102,62 @@ class Intake:
         return row.id
 
     async def add(self, agent: str, conversation: str, messages: Sequence[Message]) -> None:
-        async with self._locks.locked(conversation, agent) as locked:
-            taken = await self._take_messages(locked, messages)
+        taken = await self._locks.take_turn(conversation, agent, partial(self._take_messages, messages=messages))
         self._scan(agent, conversation, taken)
 
     async def taint(self, agent: str, conversation: str, marker: Message) -> None:
         """Add a message that stands for unseen content, unless the conversation is as bad as that already."""
+        if self.is_as_bad_as(agent, conversation, marker):
+            return
         async with self._parts.database.connection() as connection:
             row = await conversations.get(connection, conversation)
-        # No lock is needed to see this: neither flag ever clears.
         if row is None or not row.tainted or (marker.private and not row.private):
             await self.add(agent, conversation, [marker])
+
+    def is_as_bad_as(self, agent: str, conversation: str, marker: Message) -> bool:
+        """By this server's memory, which needs no lock: neither flag ever clears."""
+        known = self._locks.recall(conversation, agent)
+        return known is not None and known.state.holds_untrusted and known.state.holds_private >= marker.private
 
     async def report(self, agent: str, result: Result) -> None:
         """The result of a released call, from the application that ran it."""
         call = await own_call(self._parts, agent, result.call)
+        if call.status is not Status.RELEASED:
+            await self._locks.require(call.conversation, agent)
+            raise Conflict(f"only a released call takes a result, once, and this call is {call.status}")
         await self.take_result(agent, call.conversation, result, reported=True)
 
     async def take_result(self, agent: str, conversation: str, result: Result, *, reported: bool) -> None:
         """Commit a result, with the taint that it brings. Only then may anyone be given it."""
-        async with self._locks.locked(conversation, agent) as locked:
-            call = await calls.get(locked.connection, result.call)
-            assert call is not None
-            if call.result_seq is not None or reported != (call.status is Status.RELEASED):
-                raise Conflict(f"only a released call takes a result, once, and this call is {call.status}")
-            attempt = await attempt_of(locked.connection, self._parts.keyring, call)
-            scan = partial(self._scanner.first_state, result, tool=attempt.tool)
-            labelled = await locked.append(result, scan)
+
+        async def take(turn: Turn) -> tuple[int, Labelled, bool]:
+            tool = turn.state.awaits(result.call)
+            if tool is None:
+                raise Conflict("this call has its result already") if isinstance(turn, Locked) else NeedsLock
+            scan = partial(self._scanner.first_state, result, tool=tool)
+            labelled = await turn.append(result, scan)
+            was = Status.RELEASED if reported else Status.RUNNING
             status = Status.EXECUTED if result.error is None else Status.FAILED
-            await calls.finish(locked.connection, call.id, status, seq := locked.seq, unsent=result.unsent)
+            turn.writes.finish = Finish(result.call, was, status, turn.seq, result.unsent)
             content = json.dumps([result.value, result.error, result.blocks])
-            detail = {"call": call.id, "status": status, **self._describe(locked, content, labelled)}
-            record = Record(
-                "call.finished", agent if reported else None, agent, conversation, attempt.tool, None, detail
-            )
-            await self._parts.record(locked.connection, record)
-        if scan(labelled):
+            detail = {"call": result.call, "status": status, **self._describe(turn, content, labelled)}
+            actor = agent if reported else None
+            turn.record(self._parts, Record("call.finished", actor, agent, conversation, tool, None, detail))
+            return turn.seq, labelled, scan(labelled) is not None
+
+        seq, labelled, to_scan = await self._locks.take_turn(conversation, agent, take)
+        if to_scan:
             self._scanner.start(agent, conversation, seq, result, labelled)
 
-    async def _take_messages(self, locked: Locked, messages: Sequence[Message]) -> list[tuple[int, Message, Labelled]]:
-        listed = self._parts.config.settings.agents.get(locked.agent)
+    async def _take_messages(self, turn: Turn, messages: Sequence[Message]) -> list[tuple[int, Message, Labelled]]:
+        listed = self._parts.config.settings.agents.get(turn.agent)
         taken = []
         for given in messages:
             message = replace(given, trust_user=listed is not None and listed.trust_user)
-            labelled = await locked.append(message, partial(self._scanner.first_state, message))
-            detail = {"provenance": message.provenance, **self._describe(locked, message.text, labelled)}
-            await self._parts.record(
-                locked.connection, Record("message", locked.agent, locked.agent, locked.id, detail=detail)
-            )
-            taken.append((locked.seq, message, labelled))
+            labelled = await turn.append(message, partial(self._scanner.first_state, message))
+            detail = {"provenance": message.provenance, **self._describe(turn, message.text, labelled)}
+            turn.record(self._parts, Record("message", turn.agent, turn.agent, turn.id, detail=detail))
+            taken.append((turn.seq, message, labelled))
         return taken
 
     def _scan(self, agent: str, conversation: str, taken: list[tuple[int, Message, Labelled]]) -> None:
@@ -156,10 +165,10 @@ class Intake:
             if self._scanner.first_state(message, labelled):
                 self._scanner.start(agent, conversation, seq, message, labelled)
 
-    def _describe(self, locked: Locked, content: str, labelled: Labelled) -> dict[str, object]:
+    def _describe(self, turn: Turn, content: str, labelled: Labelled) -> dict[str, object]:
         """The trail never expires, so it gets a fingerprint of content, not the content."""
         return {
-            "event": locked.seq,
+            "event": turn.seq,
             "characters": len(content),
             "fingerprint": self._parts.keyring.fingerprint("content", content).hex(),
             "untrusted": labelled.tainting,

@@ -63,17 +63,18 @@ class Outcomes:
 
     async def when_decided(self, agent: str, approval_id: str, seconds: float) -> Ticket:
         """Waits up to `seconds` for one of this agent's approvals to stop being pending."""
-        loop = asyncio.get_running_loop()
-        until, pause = loop.time() + seconds, _FIRST_PAUSE
-        while True:
-            async with self._parts.database.connection() as connection:
-                approval = await approvals.get(connection, approval_id)
-            if approval is None or approval.agent != agent:
-                raise NotFound("there is no such approval for this key")
-            if approval.state is not State.PENDING or loop.time() >= until:
-                return ticket(self._parts.keyring, approval)
-            await asyncio.sleep(min(pause, until - loop.time()))
-            pause = min(2 * pause, _LONGEST_PAUSE)
+        found = await self._ticket(agent, approval_id)
+        if found.state is not State.PENDING or seconds <= 0:
+            return found
+        await self._parts.waiting.for_decision(approval_id, seconds)
+        return await self._ticket(agent, approval_id)
+
+    async def _ticket(self, agent: str, approval_id: str) -> Ticket:
+        async with self._parts.database.connection() as connection:
+            approval = await approvals.get(connection, approval_id)
+        if approval is None or approval.agent != agent:
+            raise NotFound("there is no such approval for this key")
+        return ticket(self._parts.keyring, approval)
 
     async def finished(self, agent: str, intent: CallOutcome, result: Result) -> CallOutcome:
         """The outcome of a call whose result has just been committed."""
@@ -86,7 +87,7 @@ class Outcomes:
         async with self._locks.locked(conversation, agent) as locked:
             call = await calls.get(locked.connection, id)
             if call is not None and call.status is Status.RUNNING:
-                await calls.finish(locked.connection, id, Status.UNKNOWN, None)
+                await calls.give_up(locked.connection, id)
                 tool = (await attempt_of(locked.connection, self._parts.keyring, call)).tool
                 detail = {"call": id, "status": Status.UNKNOWN, "cause": cause}
                 record = Record("call.finished", None, agent, conversation, tool, None, detail)

@@ -54,12 +54,15 @@ class Parts:
             return f"{self.url}/approvals/?id={approval}"
         return f"{self.url}/v1/approvals/{approval}"
 
-    async def record(self, connection: Connection, record: Record) -> None:
-        """The one way from the gate into the audit trail, so that nothing reaches it unredacted."""
+    def redacted(self, record: Record) -> Record:
+        """Every record of the gate's passes through here on its way to the audit trail."""
         tool = record.tool
         if tool is not None and tool not in self.config.tools:
             tool = self.redactor.text(tool) if len(tool) <= _LONGEST_RECORDED_NAME else "[a long name]"
-        await audit.append(connection, replace(record, tool=tool, detail=self.redactor.mask(record.detail)))
+        return replace(record, tool=tool, detail=self.redactor.mask(record.detail))
+
+    async def record(self, connection: Connection, record: Record) -> None:
+        await audit.append(connection, self.redacted(record))
         self.observer.recorded(record.kind)
 
     async def record_alone(self, record: Record) -> None:
@@ -77,7 +80,7 @@ async def open_parts(
         keyring = await open_keyring(connection)
     password = str(conninfo_to_dict(location.url).get("password") or "")
     redactor = Redactor(keyring.derive("masks"), {*config.secrets, keyring.secret, password})
-    async with Database(location) as database:
+    async with Database(replace(location, admission=keyring.admission)) as database:
         yield Parts(config, database, keyring, redactor, Waiting(database), url, observer or Observer())
 
 

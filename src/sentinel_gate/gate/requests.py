@@ -9,6 +9,7 @@ from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.events import Result
 from sentinel_gate.core.verdicts import Verdict
 from sentinel_gate.store.calls import Status
+from sentinel_gate.store.turns import Presumptions
 
 
 class Progress(Protocol):
@@ -31,6 +32,8 @@ class CallRequest:
     # For a protocol whose caller cannot run a tool itself.
     no_release: bool = False
     progress: Progress | None = None
+    # What the door has not checked. Such a call is decided from memory or not at all: it may raise `NeedsLock`.
+    presumed: Presumptions | None = None
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,9 +15,10 @@ from sentinel_gate.core.facts import Signals
 from sentinel_gate.core.results import Labelled
 from sentinel_gate.gate import history
 from sentinel_gate.gate.parts import Parts
+from sentinel_gate.gate.turns import Locked, Turn
 from sentinel_gate.store import events
 from sentinel_gate.store.audit import Record
-from sentinel_gate.store.database import Connection, Unavailable
+from sentinel_gate.store.database import Unavailable
 from sentinel_gate.store.events import ScanState
 
 log = logging.getLogger(__name__)
@@ -65,7 +67,8 @@ class Scanner:
         self._parts = parts
         self._detector = detector
         self._threads = ThreadPoolExecutor(2, "detector")
-        self._running: dict[tuple[str, int], asyncio.Task[None]] = {}
+        # By conversation and event.
+        self._running: dict[str, dict[int, asyncio.Task[None]]] = {}
         self._queued = 0
 
     @property
@@ -80,18 +83,22 @@ class Scanner:
 
     def start(self, agent: str, conversation: str, seq: int, event: Event, labelled: Labelled) -> None:
         """Call once the event is committed."""
-        key = (conversation, seq)
-        if self._detector is None or key in self._running or self._queued > _MOST_QUEUED_CHARACTERS:
+        if self._detector is None or seq in self._running.get(conversation, ()):
+            return
+        if self._queued > _MOST_QUEUED_CHARACTERS:
             return
         size = sum(map(len, parts_to_scan(event, labelled)))
+        tasks = self._running.setdefault(conversation, {})
 
         def done(_: object) -> None:
-            del self._running[key]
+            del tasks[seq]
+            if not tasks:
+                del self._running[conversation]
             self._queued -= size
 
         self._queued += size
-        self._running[key] = asyncio.create_task(self._scan(self._detector, agent, key, event, labelled))
-        self._running[key].add_done_callback(done)
+        tasks[seq] = asyncio.create_task(self._scan(self._detector, agent, (conversation, seq), event, labelled))
+        tasks[seq].add_done_callback(done)
 
     async def settle(self, agent: str, conversation: str) -> None:
         """Wait a bounded time for the conversation's scans, starting any that another server left undone."""
@@ -99,32 +106,48 @@ class Scanner:
             return
         async with self._parts.database.connection() as connection:
             # Scans that end during the query must not be taken for ones that nobody is running.
-            tasks = {seq: task for (id, seq), task in self._running.items() if id == conversation}
+            ours = set(self._running.get(conversation, ()))
             doubts = await events.in_doubt(connection, conversation)
-            undone = {seq for seq, state in doubts.items() if state is ScanState.UNSCANNED} - tasks.keys()
+            undone = {seq for seq, state in doubts.items() if state is ScanState.UNSCANNED} - ours
             if undone:
                 async for entry in history.entries(connection, self._parts.keyring, conversation):
                     if entry.stored.seq in undone and entry.labelled:
                         self.start(agent, conversation, entry.stored.seq, entry.stored.event, entry.labelled)
-        if waiting := [task for (id, _), task in self._running.items() if id == conversation]:
-            await asyncio.wait(waiting, timeout=self._parts.config.settings.detection.wait_seconds)
+        await self.wait(conversation, self._parts.config.settings.detection.wait_seconds)
 
-    async def signals(self, connection: Connection, conversation: str) -> Signals:
+    async def wait(self, conversation: str, seconds: float) -> bool:
+        """For the conversation's scans on this server. False if some are still running."""
+        tasks = self._running.get(conversation)
+        return not tasks or not (await asyncio.wait(tasks.values(), timeout=seconds))[1]
+
+    async def signals(self, turn: Turn) -> Signals:
         if self._detector is None:
             return Signals()
-        states = set((await events.in_doubt(connection, conversation)).values())
-        return Signals(flagged=ScanState.FLAGGED in states, unscanned=bool(states - {ScanState.FLAGGED}))
+        ours = set(self._running.get(turn.id, ()))
+        if isinstance(turn, Locked):
+            doubts = await events.in_doubt(turn.connection, turn.id)
+            unscanned = {seq for seq, state in doubts.items() if state is not ScanState.FLAGGED}
+            flagged = len(unscanned) < len(doubts)
+            turn.known.signals = Signals(flagged, bool(unscanned - ours))
+            return Signals(flagged, bool(unscanned))
+        last = turn.known.signals
+        turn.presume(flagged=last.flagged)
+        if ours:
+            return Signals(last.flagged, unscanned=True)
+        turn.presume(unscanned=last.unscanned)
+        return last
 
     async def close(self) -> None:
-        for task in self._running.values():
+        tasks = [task for running in self._running.values() for task in running.values()]
+        for task in tasks:
             task.cancel()
-        await asyncio.gather(*self._running.values(), return_exceptions=True)
+        await asyncio.gather(*tasks, return_exceptions=True)
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     async def _scan(
         self, detector: Detector, agent: str, key: tuple[str, int], event: Event, labelled: Labelled
     ) -> None:
-        texts = parts_to_scan(event, labelled)
+        began, texts = time.perf_counter(), parts_to_scan(event, labelled)
         provenance = event.provenance if isinstance(event, Message) else Provenance.UNTRUSTED_CONTEXT
         state, score, spans = ScanState.INCOMPLETE, None, []
         try:
@@ -136,12 +159,14 @@ class Scanner:
             score, spans = round(scan.score, 4), _by_part(scan.spans, texts) if scan.flagged else []
             if scan.complete and len(spans) <= _MOST_SPANS and (scan.flagged or not labelled.opaque):
                 state = ScanState.FLAGGED if scan.flagged else ScanState.CLEAN
+        self._parts.observer.scanned(state, began)
         conversation, seq = key
         detail = {"event": seq, "state": state, "score": score, "spans": len(spans), "detector": detector.name}
+        record = self._parts.redacted(Record("scan", None, agent, conversation, detail=detail))
         try:
-            async with self._parts.database.transaction() as connection:
-                if await events.record_scan(connection, conversation, seq, state, score, spans[:_MOST_SPANS]):
-                    await self._parts.record(connection, Record("scan", None, agent, conversation, detail=detail))
+            async with self._parts.database.connection() as connection:
+                if await events.record_scan(connection, seq, state, score, spans[:_MOST_SPANS], record):
+                    self._parts.observer.recorded(record.kind)
         except Unavailable as error:
             log.warning("a scan was not recorded, so its content stays unscanned: %s", error)
 

@@ -38,6 +38,7 @@ class Search:
     before: int | None = None
 
 
+_encode = json.JSONEncoder(allow_nan=False).encode
 _COMPARISONS = {"since": "r.at >= %s", "until": "r.at < %s", "before": "r.id < %s"}
 
 
@@ -45,8 +46,12 @@ async def append(connection: Connection, record: Record) -> None:
     await connection.execute(
         "INSERT INTO audit_records (kind, actor, agent, conversation, tool, verdict, detail)"
         " VALUES (%(kind)s, %(actor)s, %(agent)s, %(conversation)s, %(tool)s, %(verdict)s, %(detail)s)",
-        {**vars(record), "detail": json.dumps(record.detail, allow_nan=False)},
+        columns(record),
     )
+
+
+def columns(record: Record) -> dict[str, str | None]:
+    return {**vars(record), "detail": _encode(record.detail)}
 
 
 async def search(connection: Connection, wanted: Search, limit: int) -> list[dict[str, Json]]:

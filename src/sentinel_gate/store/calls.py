@@ -37,17 +37,6 @@ _COLUMNS = """
 """
 
 
-async def insert(connection: Connection, *, status: Status, patience: timedelta | None, **columns: object) -> None:
-    await connection.execute(
-        """
-        INSERT INTO calls (id, conversation, attempt_seq, payload, idempotency_key, status, approval, server, deadline)
-        VALUES (%(id)s, %(conversation)s, %(attempt_seq)s, %(payload)s, %(idempotency_key)s, %(status)s, %(approval)s,
-                %(server)s, clock_timestamp() + %(patience)s::interval)
-        """,
-        {**columns, "status": status.value, "patience": patience},
-    )
-
-
 async def get(connection: Connection, id: str) -> CallRow | None:
     return await _first(connection, "id = %s", id)
 
@@ -68,13 +57,10 @@ async def recent_run(connection: Connection, conversation: str, payload: bytes, 
     return await _first(connection, condition, conversation, payload, within)
 
 
-async def finish(
-    connection: Connection, id: str, status: Status, result_seq: int | None, *, unsent: bool = False
-) -> None:
+async def give_up(connection: Connection, id: str) -> None:
     """The caller holds the conversation's lock."""
     await connection.execute(
-        "UPDATE calls SET status = %s, result_seq = %s, unsent = %s, finished_at = clock_timestamp() WHERE id = %s",
-        (status.value, result_seq, unsent, id),
+        "UPDATE calls SET status = 'unknown', finished_at = clock_timestamp() WHERE id = %s", (id,)
     )
 
 

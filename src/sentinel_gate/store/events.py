@@ -10,6 +10,8 @@ from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.events import Attempt, Event, Message, Provenance, Result
 from sentinel_gate.core.tools import ResultTrust
 from sentinel_gate.core.verdicts import Outcome, Reason, Verdict
+from sentinel_gate.store import audit
+from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection, every
 from sentinel_gate.store.keyring import Keyring
 
@@ -81,15 +83,19 @@ async def in_doubt(connection: Connection, conversation: str) -> dict[int, ScanS
 
 
 async def record_scan(
-    connection: Connection, conversation: str, seq: int, state: ScanState, score: float | None, spans: list[Json]
+    connection: Connection, seq: int, state: ScanState, score: float | None, spans: list[Json], record: Record
 ) -> bool:
-    """False if another server, or an approver, got there first."""
-    done = await connection.execute(
-        "UPDATE events SET scan = %s, scan_score = %s, scan_spans = %s"
-        " WHERE conversation = %s AND seq = %s AND scan = 'unscanned'",
-        (state.value, score, json.dumps(spans), conversation, seq),
-    )
-    return done.rowcount == 1
+    """Together with its audit record. False if another server, or an approver, got there first."""
+    query = """
+        WITH scanned AS (
+            UPDATE events SET scan = %(state)s, scan_score = %(score)s, scan_spans = %(spans)s
+            WHERE conversation = %(conversation)s AND seq = %(seq)s AND scan = 'unscanned' RETURNING seq
+        )
+        INSERT INTO audit_records (kind, agent, conversation, detail)
+        SELECT %(kind)s, %(agent)s, %(conversation)s, %(detail)s FROM scanned
+    """
+    found = {"seq": seq, "state": state.value, "score": score, "spans": json.dumps(spans)}
+    return (await connection.execute(query, found | audit.columns(record))).rowcount == 1
 
 
 async def clear_flags(connection: Connection, conversation: str, seqs: list[int]) -> list[int]:

@@ -20,6 +20,7 @@ from sentinel_gate.doors.asgi import read_body, record_refusal, require_role
 from sentinel_gate.doors.mcp import resources, tools
 from sentinel_gate.doors.mcp.callers import MESSAGE, Context
 from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.gate.capacity import Busy
 from sentinel_gate.gate.parts import compute
 from sentinel_gate.gate.refusals import Refusal
 from sentinel_gate.store.database import Unavailable
@@ -39,7 +40,7 @@ def _in_mcp_terms(
         try:
             return await handler(context, params)
         except Refusal as refusal:
-            raise MCPError(INVALID_PARAMS, str(refusal)) from None
+            raise MCPError(INTERNAL_ERROR if isinstance(refusal, Busy) else INVALID_PARAMS, str(refusal)) from None
         except Unavailable as error:
             raise MCPError(INTERNAL_ERROR, f"{error}, so the request was refused") from None
 

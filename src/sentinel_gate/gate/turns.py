@@ -1,0 +1,91 @@
+"""One request's turn in a conversation: the state that it sees, and what it adds. Nothing is written until it ends."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Unpack
+
+from sentinel_gate.core.conversation import Conversation
+from sentinel_gate.core.events import Event, User
+from sentinel_gate.core.facts import Signals
+from sentinel_gate.core.results import Labelled
+from sentinel_gate.gate.parts import Parts, compute
+from sentinel_gate.store import events
+from sentinel_gate.store.audit import Record
+from sentinel_gate.store.database import Connection
+from sentinel_gate.store.events import ScanState
+from sentinel_gate.store.keyring import Keyring
+from sentinel_gate.store.turns import NewEvent, Presumptions, Writes
+
+# What a conversation's empty state counts for, beside the bytes of its events.
+_EMPTY_WEIGHT = 10_000
+
+
+class NeedsLock(Exception):
+    """What this server remembers was not enough, or no longer holds. Nothing was written."""
+
+
+@dataclass
+class Known:
+    """A conversation as this server last saw it."""
+
+    agent: str
+    user: User | None
+    state: Conversation = field(default_factory=Conversation)
+    events: int = 0
+    weight: int = _EMPTY_WEIGHT
+    # What the detector had made of it, scans under way aside.
+    signals: Signals = Signals()  # noqa: RUF009 (frozen)
+    # False from a turn that needed the lock until one that has had it.
+    current: bool = True
+
+    async def absorb(self, event: Event, size: int, labelled: Labelled | None = None) -> None:
+        await compute(size, partial(self.state.absorb, event, labelled))
+        self.events += 1
+        self.weight += size
+
+
+class Turn:
+    """Made from memory, with no lock held: whatever it cannot read, it must presume."""
+
+    def __init__(self, id: str, known: Known, keyring: Keyring) -> None:
+        self.id = id
+        self.agent = known.agent
+        self.user = known.user
+        # As it was when the turn began.
+        self.state = known.state
+        self.known = known
+        self.writes = Writes(id, known.agent, known.events)
+        self.added: list[tuple[Event, int, Labelled]] = []
+        self._keyring = keyring
+
+    @property
+    def seq(self) -> int:
+        """That of the latest event, this turn's included."""
+        return self.writes.seen + len(self.added)
+
+    def presume(self, **presumed: Unpack[Presumptions]) -> None:
+        self.writes.presumed.update(presumed)
+
+    async def append(self, event: Event, scan: Callable[[Labelled], ScanState | None] = lambda _: None) -> Labelled:
+        sealed = events.seal(self._keyring, self.id, self.seq + 1, event)
+        labelled = await compute(len(sealed), partial(self.state.label, event))
+        self.added.append((event, len(sealed), labelled))
+        self.writes.events.append(NewEvent(self.seq, sealed, scan(labelled)))
+        self.writes.tainted |= labelled.tainting
+        self.writes.private |= labelled.private
+        return labelled
+
+    def record(self, parts: Parts, record: Record) -> None:
+        self.writes.records.append(parts.redacted(record))
+
+    async def encoded(self) -> str:
+        return await compute(sum(size for _, size, _ in self.added), self.writes.encode)
+
+
+class Locked(Turn):
+    """A turn that holds the conversation's row lock, in the open transaction on `connection`."""
+
+    def __init__(self, id: str, known: Known, keyring: Keyring, connection: Connection) -> None:
+        super().__init__(id, known, keyring)
+        self.connection = connection

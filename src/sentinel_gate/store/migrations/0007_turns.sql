@@ -1,0 +1,79 @@
+-- Every change to a conversation is written here. A turn is what one request adds to it: events, a call or a call's
+-- end, and audit records. Turns of different conversations share one statement, and so one flush to disk.
+--
+-- A turn names what it took for true when it was made. That is checked under the conversation's row lock; a turn for
+-- which anything no longer holds writes nothing, and its position is returned. A presumption that is null was not made.
+CREATE FUNCTION commit_turns(turns jsonb) RETURNS SETOF integer LANGUAGE plpgsql
+-- These plans are kept, and one that was made while a table was small must still be good when it is large.
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+AS $$
+DECLARE
+    turn record;
+BEGIN
+    FOR turn IN SELECT * FROM ROWS FROM (jsonb_to_recordset(turns) AS (
+        conversation text, agent text, seen integer, tainted boolean, private boolean,
+        events jsonb, call jsonb, finish jsonb, records jsonb,
+        key text, name bytea, active_within interval, flagged boolean, unscanned boolean,
+        unused_key bytea, not_run bytea, not_held bytea
+    )) WITH ORDINALITY LOOP
+        -- Never waited for: one busy conversation must not hold up the others, and two batches cannot deadlock.
+        PERFORM FROM conversations c
+        WHERE c.id = turn.conversation AND c.agent = turn.agent AND c.events = turn.seen AND NOT c.expired
+          AND (turn.name IS NULL OR c.name = turn.name)
+          AND (turn.active_within IS NULL OR c.active_at >= now() - turn.active_within)
+        FOR NO KEY UPDATE SKIP LOCKED;
+
+        IF NOT FOUND
+            OR turn.key IS NOT NULL AND NOT EXISTS (
+                SELECT FROM api_keys k
+                WHERE k.id = turn.key AND k.revoked_at IS NULL AND coalesce(k.expires_at > now(), true))
+            OR turn.flagged IS NOT NULL AND turn.flagged <> EXISTS (
+                SELECT FROM events e WHERE e.conversation = turn.conversation AND e.scan = 'flagged')
+            OR turn.unscanned IS NOT NULL AND turn.unscanned <> EXISTS (
+                SELECT FROM events e WHERE e.conversation = turn.conversation AND e.scan IN ('unscanned', 'incomplete'))
+            OR turn.unused_key IS NOT NULL AND EXISTS (
+                SELECT FROM calls c WHERE c.conversation = turn.conversation AND c.idempotency_key = turn.unused_key)
+            OR turn.not_run IS NOT NULL AND EXISTS (
+                SELECT FROM calls c WHERE c.conversation = turn.conversation AND c.payload = turn.not_run)
+            OR turn.not_held IS NOT NULL AND EXISTS (
+                SELECT FROM approvals a WHERE a.conversation = turn.conversation AND a.payload = turn.not_held)
+        THEN
+            RETURN NEXT turn.ordinality - 1;
+            CONTINUE;
+        END IF;
+
+        IF turn.finish IS NOT NULL THEN
+            -- The status is compared as a pattern so that the row is found by its id, not among all running calls.
+            UPDATE calls c
+            SET status = turn.finish->>'status', result_seq = (turn.finish->'result_seq')::integer,
+                unsent = (turn.finish->'unsent')::boolean, finished_at = clock_timestamp()
+            WHERE c.id = turn.finish->>'id' AND c.status LIKE turn.finish->>'was' AND c.result_seq IS NULL;
+            IF NOT FOUND THEN
+                RETURN NEXT turn.ordinality - 1;
+                CONTINUE;
+            END IF;
+        END IF;
+
+        IF turn.events <> '[]' THEN
+            UPDATE conversations c
+            SET events = c.events + jsonb_array_length(turn.events), active_at = now(),
+                tainted = c.tainted OR turn.tainted, private = c.private OR turn.private
+            WHERE c.id = turn.conversation;
+            INSERT INTO events (conversation, seq, sealed, scan)
+            SELECT turn.conversation, e.seq, decode(e.sealed, 'base64'), e.scan
+            FROM jsonb_to_recordset(turn.events) AS e (seq integer, sealed text, scan text);
+        END IF;
+        IF turn.call IS NOT NULL THEN
+            INSERT INTO calls
+                (id, conversation, attempt_seq, payload, idempotency_key, status, approval, server, deadline)
+            SELECT c.id, turn.conversation, c.attempt_seq, c.payload, c.idempotency_key, c.status, c.approval, c.server,
+                   clock_timestamp() + c.patience
+            FROM jsonb_to_record(turn.call) AS c (
+                id text, attempt_seq integer, payload bytea, idempotency_key bytea, status text, approval text,
+                server integer, patience interval);
+        END IF;
+        INSERT INTO audit_records (kind, actor, agent, conversation, tool, verdict, detail)
+        SELECT * FROM jsonb_to_recordset(turn.records) AS r (
+            kind text, actor text, agent text, conversation text, tool text, verdict text, detail text);
+    END LOOP;
+END $$;
