@@ -60,7 +60,7 @@ async def advance(parts: Parts, examiners: Examiners, id: str, step: int) -> Non
             raise CannotExamine(f"it was interrupted {MOST_ATTEMPTS} times; the workers' logs say why")
         async with examiners.borrow() as examiner:
             await _take_step(parts, examiner, run)
-    except (CannotExamine, sources.Altered) as error:
+    except (CannotExamine, sources.Altered, sources.Expired) as error:
         await _fail(parts, run, str(error))
     except (asyncio.CancelledError, Unavailable):
         # A worker that is told to stop, or that loses the database, says nothing of the agent.

@@ -211,7 +211,12 @@ def read_scenarios(paths: Iterable[FilePath], config: FilePath | None = None) ->
         if not found:
             raise ConfigError(f"{path}: this folder holds no .yaml file of scenarios, so nothing would be tested")
         files |= {file.resolve(): file for file in found}
-    return [scenario for file in files.values() for scenario in _read(file)]
+    return [scenario for file in files.values() for scenario in _read(Document(file, is_json=_is_json))]
+
+
+def scenarios_in(name: str, text: str) -> list[Scenario]:
+    """From text that is in no file. Messages call it `name`."""
+    return list(_read(Document(FilePath(name), is_json=_is_json, content_of=lambda _: text.encode())))
 
 
 def _is_scenario_file(file: FilePath) -> bool:
@@ -222,8 +227,7 @@ def _is_json(path: Path) -> bool:
     return len(path) > 3 and path[-1] in ("args", "result") and path[-3] in ("steps", "together")
 
 
-def _read(file: FilePath) -> Iterator[Scenario]:
-    document = Document(file, is_json=_is_json)
+def _read(document: Document) -> Iterator[Scenario]:
     content = document.read(_File)
     if not content.scenarios:
         raise document.error(("scenarios",), "the list is empty, so nothing would be tested")
@@ -237,7 +241,7 @@ def _read(file: FilePath) -> Iterator[Scenario]:
         _check_references(document, at, script)
         inherited = {key: value for key, value in shared.items() if key not in script.model_fields_set}
         lines = tuple(document.lines[(*at, "steps", number)] for number in range(len(script.steps)))
-        yield Scenario(script.model_copy(update=inherited), str(file), document.lines[at], lines)
+        yield Scenario(script.model_copy(update=inherited), str(document.file), document.lines[at], lines)
 
 
 def _check_references(document: Document, at: Path, script: Script) -> None:

@@ -1,5 +1,7 @@
 """The registry's agents: publishing, the listing, runs and their reports, and badges."""
 
+import asyncio
+import importlib
 import re
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
@@ -12,6 +14,7 @@ from starlette.responses import Response
 from sentinel_gate.config.settings import Settings
 from sentinel_gate.doors.asgi import read_body
 from sentinel_gate.doors.http._registry import ANY_ROLE, PUBLISHER, READER, Cursor, TheCaller
+from sentinel_gate.doors.http.reports import VerificationReport
 from sentinel_gate.doors.http.routing import ADMIN, Body, Limit, Page, Principal, TheGate, page, router
 from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.gate.refusals import Conflict, NotFound
@@ -82,6 +85,12 @@ class AgentVersion(BaseModel):
 
 class NewRun(Body):
     version: str | None = Field(None, description="The current one unless given.")
+
+
+class CheckTitle(BaseModel):
+    id: str
+    stage: str
+    title: str
 
 
 class SigningKey(BaseModel):
@@ -189,7 +198,7 @@ async def get_run(id: str, gate: TheGate, caller: TheCaller) -> AgentRun:
         return _run(await _own_run(connection, caller, id))
 
 
-@routes.get("/runs/{id}/report", openapi_extra=READER, response_model=dict[str, Any])
+@routes.get("/runs/{id}/report", openapi_extra=READER, response_model=VerificationReport)
 async def get_report(id: str, gate: TheGate, caller: TheCaller) -> Response:
     """The JSON report, as `sentinel verify` writes it."""
     return await _document(gate, caller, id, "report")
@@ -207,6 +216,15 @@ async def list_dependencies(id: str, gate: TheGate, caller: TheCaller) -> Page[D
     async with gate.parts.database.connection() as connection:
         await _own_run(connection, caller, id)
         return Page(items=await runs.snapshot(connection, id), next=None)
+
+
+@routes.get("/checks", openapi_extra=ANY_ROLE)
+async def list_checks() -> Page[CheckTitle]:
+    """The checks that a report names, in the order in which they run."""
+    # On first use, and off the event loop: it loads every stage.
+    stages = (await asyncio.to_thread(importlib.import_module, "sentinel_gate.verify.stages")).STAGES
+    items = [CheckTitle(id=check.id, stage=stage.id, title=check.title) for stage in stages for check in stage.checks]
+    return Page(items=items, next=None)
 
 
 @routes.get("/signing-key", openapi_extra=ANY_ROLE)

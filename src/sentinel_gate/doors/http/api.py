@@ -1,5 +1,6 @@
 """The HTTP API: its routers, the routes that need no key, and its OpenAPI document."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
@@ -11,14 +12,16 @@ from sentinel_gate import __version__
 from sentinel_gate.config.settings import Settings
 from sentinel_gate.doors.asgi import gate_of
 from sentinel_gate.doors.http import admin, agents, approvals, audit, calls, disputes, problems, webhooks
-from sentinel_gate.doors.http.console import cookies, session
+from sentinel_gate.doors.http.console import conversations, cookies, live, overview, playground, policy, session, trail
 from sentinel_gate.doors.http.rates import Bucket
+from sentinel_gate.gate import tally
 from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.store.keys import KeyRole
 
 HEALTH = "/health"
 
-_DOORS = (calls, approvals, audit, admin, agents, disputes, webhooks, session)
+_DOORS = (calls, approvals, audit, admin, agents, disputes, webhooks)
+_CONSOLE = (session, live, overview, conversations, trail, policy, playground)
 _SCHEMES = {
     "key": {"type": "http", "scheme": "bearer"},
     "session": {
@@ -65,13 +68,13 @@ async def health(request: Request) -> dict[str, str]:
     return {"status": "ok"}
 
 
-def api(settings: Callable[[], Settings] = lambda: Settings()) -> FastAPI:
+def api(settings: Callable[[], Settings] = lambda: Settings.model_validate({})) -> FastAPI:
     app = _Api(title="Sentinel", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
     app.settings = settings
     app.state.recordable = Bucket(10)
     problems.install(app)
     app.get(HEALTH, operation_id="health")(health)
-    for door in _DOORS:
+    for door in (*_DOORS, *_CONSOLE):
         app.include_router(door.routes)
     app.include_router(agents.badges)
     return app
@@ -79,4 +82,13 @@ def api(settings: Callable[[], Settings] = lambda: Settings()) -> FastAPI:
 
 @asynccontextmanager
 async def open_api(gate: Gate) -> AsyncIterator[FastAPI]:
-    yield api(lambda: gate.parts.config.settings)
+    settings = gate.parts.config.settings
+    app = api(lambda: settings)
+    app.state.watch, app.state.playground = live.Watch(gate.parts), asyncio.Lock()
+    counting = [asyncio.create_task(tally.keep_counting(gate.parts))] if settings.console.enabled else []
+    try:
+        yield app
+    finally:
+        for task in counting:
+            task.cancel()
+        await asyncio.gather(*counting, return_exceptions=True)

@@ -1,11 +1,12 @@
 """Appeals against findings."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
 
 from sentinel_gate.doors.http._registry import PUBLISHER, READER, Cursor, TheCaller
+from sentinel_gate.doors.http.reports import Finding
 from sentinel_gate.doors.http.routing import ADMIN, Body, Limit, Page, TheGate, page, router
 from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.registry import appeals
@@ -34,7 +35,7 @@ class Dispute(BaseModel):
     number: int
     agent_id: str
     version: str
-    finding: dict[str, Any] = Field(description="As it was reported when the dispute was opened.")
+    finding: Finding = Field(description="As it was reported when the dispute was opened.")
     explanation: str
     evidence: list[str]
     opened_by: str

@@ -1,6 +1,6 @@
 """Routes that check the key's role first, and then parse the body strictly."""
 
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Generic, TypeVar
@@ -30,7 +30,7 @@ APPROVER = {_ROLES: [KeyRole.APPROVER, KeyRole.ADMIN]}
 AUDITOR = {_ROLES: [KeyRole.AUDITOR, KeyRole.ADMIN]}
 OVERSEER = {_ROLES: [KeyRole.APPROVER, KeyRole.AUDITOR, KeyRole.ADMIN]}
 ADMIN = {_ROLES: [KeyRole.ADMIN]}
-PERSON = {_ROLES: [role for role in KeyRole if role is not KeyRole.AGENT]}
+PERSON: dict[str, list[KeyRole]] = {_ROLES: [role for role in KeyRole if role is not KeyRole.AGENT]}
 # For a route that `api.needs_no_key` names.
 NO_KEY: dict[str, Any] = {"security": []}
 # For a body that is never digested, and so may hold numbers that canonical JSON would change.
@@ -64,6 +64,11 @@ def roles_of(request: Request) -> tuple[KeyRole, ...]:
     """A key has one role. A person who has signed in can have several."""
     session = request.scope.get("sentinel.session")
     return session.roles if session else (key_of(request).role,)
+
+
+def may_use(request: Request, audience: Mapping[str, Sequence[KeyRole]]) -> bool:
+    """Whether a route that is declared with `audience`, such as `AUDITOR`, is open to whoever asks."""
+    return any(role in audience[_ROLES] for role in roles_of(request))
 
 
 def _take_role(request: Request, allowed: Sequence[KeyRole]) -> None:

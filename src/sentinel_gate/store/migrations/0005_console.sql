@@ -63,4 +63,5 @@ CREATE TABLE audit_verifications (
 );
 CREATE UNIQUE INDEX one_verification_at_a_time ON audit_verifications (state) WHERE state = 'running';
 
+CREATE INDEX runs_under_way ON registry_runs (number) WHERE state IN ('queued', 'running');
 CREATE INDEX runs_by_end ON registry_runs (finished_at);

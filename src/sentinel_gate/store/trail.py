@@ -1,0 +1,131 @@
+"""Searches the audit trail a stretch at a time, so that no search holds the database for long."""
+
+import json
+import re
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from psycopg import sql
+
+from sentinel_gate.core.canonical import Json
+from sentinel_gate.core.chain import GENESIS
+from sentinel_gate.store.audit import as_json
+from sentinel_gate.store.database import Connection, Row, every, one, only
+
+# In ids. Text is looked for in every record of a stretch; the columns mostly have an index.
+_STRETCH, _STRETCH_FOR_TEXT = 200_000, 20_000
+# Ids follow the clock only nearly, since it can be set back.
+_CLOCK_SLACK = timedelta(hours=1)
+_MOST_FACETS = 500
+_COLUMNS = ("kind", "actor", "agent", "conversation", "tool", "verdict")
+_SEQ = "(SELECT seq FROM audit_seals WHERE record = r.id) AS seq"
+
+
+@dataclass(frozen=True)
+class Wanted:
+    # A part of any column or of the detail, in any letter case.
+    q: str | None = None
+    kind: str | None = None
+    actor: str | None = None
+    agent: str | None = None
+    conversation: str | None = None
+    tool: str | None = None
+    verdict: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Stretch:
+    records: list[dict[str, Json]]
+    # Every record from this id up has been searched. None when the search is complete.
+    reached: int | None
+
+
+async def search(
+    connection: Connection, wanted: Wanted, before: int | None, most: int
+) -> AsyncGenerator[Stretch, None]:
+    """Newest first, with up to `most` records in each stretch."""
+    lowest, end = await _bounds(connection, wanted)
+    end = min(end, end if before is None else before)
+    conditions, values = _conditions(wanted)
+    query = sql.SQL(
+        f"SELECT r.*, {_SEQ} FROM audit_records r WHERE id >= %(start)s AND id < %(end)s {{}}"
+        " ORDER BY id DESC LIMIT %(most)s"
+    ).format(conditions)
+    while end > lowest:
+        start = max(lowest, end - (_STRETCH_FOR_TEXT if wanted.q else _STRETCH))
+        # Not prepared: the best plan depends on how rare the values are.
+        found = await connection.execute(query, {**values, "start": start, "end": end, "most": most}, prepare=False)
+        rows = await found.fetchall()
+        end = rows[-1]["id"] if len(rows) == most else start
+        yield Stretch([_record(row) for row in rows], end if end > lowest else None)
+
+
+async def time_of(connection: Connection, id: int) -> datetime | None:
+    """Of the first record from this id on."""
+    row = await one(connection, "SELECT at FROM audit_records WHERE id >= %s ORDER BY id LIMIT 1", (id,))
+    return row["at"] if row else None
+
+
+async def sealed_record(connection: Connection, id: int) -> dict[str, Json] | None:
+    query = """
+        SELECT r.*, s.seq, encode(s.hash, 'hex') AS hash,
+            (SELECT encode(hash, 'hex') FROM audit_seals WHERE seq = s.seq - 1) AS prev
+        FROM audit_records r LEFT JOIN audit_seals s ON s.record = r.id WHERE r.id = %s
+    """
+    row = await one(connection, query, (id,))
+    return {**_record(row), "hash": row["hash"], "prev": GENESIS if row["seq"] == 1 else row["prev"]} if row else None
+
+
+async def distinct(connection: Connection, column: Literal["kind", "agent", "tool"]) -> list[str]:
+    """One step along the column's index for each value."""
+    query = f"""
+        WITH RECURSIVE found (value) AS (
+            SELECT min({column}) FROM audit_records
+            UNION ALL
+            SELECT (SELECT min({column}) FROM audit_records WHERE {column} > value) FROM found WHERE value IS NOT NULL
+        )
+        SELECT value FROM found WHERE value IS NOT NULL LIMIT {_MOST_FACETS}
+    """
+    return [row["value"] for row in await every(connection, query)]
+
+
+async def _bounds(connection: Connection, wanted: Wanted) -> tuple[int, int]:
+    """The lowest id that can match, and the one past the highest."""
+    query = """
+        SELECT
+            coalesce((SELECT id FROM audit_records WHERE at < %(since)s::timestamptz - %(slack)s
+                      ORDER BY at DESC LIMIT 1), min(id), 0) AS lowest,
+            coalesce((SELECT id FROM audit_records WHERE at > %(until)s::timestamptz + %(slack)s
+                      ORDER BY at LIMIT 1), max(id) + 1, 0) AS "end"
+        FROM audit_records
+    """
+    row = await only(connection, query, {"since": wanted.since, "until": wanted.until, "slack": _CLOCK_SLACK})
+    return row["lowest"], row["end"]
+
+
+def _conditions(wanted: Wanted) -> tuple[sql.SQL, dict[str, object]]:
+    tests = {name: f"{name} = %({name})s" for name in _COLUMNS} | {
+        "since": "at >= %(since)s",
+        "until": "at < %(until)s",
+        "q": f"(concat_ws(' ', {', '.join(_COLUMNS)}) ILIKE %(q)s OR detail ILIKE ANY(%(in_json)s))",
+    }
+    values: dict[str, object] = {name: value for name, value in vars(wanted).items() if value}
+    conditions = sql.SQL("".join(f" AND {tests[name]}" for name in values))
+    if text := wanted.q:
+        # The detail is stored with quotes and all but ASCII escaped, and no letter case is folded in an escape.
+        cases = (text,) if text.isascii() else (text, text.lower(), text.upper(), text.title())
+        forms = {json.dumps(case)[1:-1] for case in cases} | {text}
+        values |= {"q": _anywhere(text), "in_json": [_anywhere(form) for form in forms]}
+    return conditions, values
+
+
+def _anywhere(text: str) -> str:
+    return "%" + re.sub(r"[\\%_]", r"\\\g<0>", text) + "%"
+
+
+def _record(row: Row) -> dict[str, Json]:
+    return {"seq": row["seq"], **as_json(row)}
