@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from sentinel_gate.cli._maintenance import with_existing_database
 from sentinel_gate.cli._shared import AsJson, duration, print_json, print_table, short_time, with_database
 from sentinel_gate.core.visible import visible
+from sentinel_gate.errors import SentinelError
 
 if TYPE_CHECKING:
-    from sentinel_gate.core.chain import Checkpoint
+    from sentinel_gate.core.chain import Checkpoint, Verifier
     from sentinel_gate.store.database import Connection
 
 app = typer.Typer(name="audit", help="Search, export and verify the audit trail.", no_args_is_help=True)
@@ -108,21 +110,78 @@ def verify(
         raise typer.Exit(1) from None
 
 
+@app.command("set-aside")
+def set_aside(
+    file: Annotated[
+        Path | None, typer.Argument(exists=True, dir_okay=False, help="Checkpoints. Without one, this machine's own.")
+    ] = None,
+) -> None:
+    """After a restore, move the kept checkpoints of records that it lost to a file beside theirs."""
+    from sentinel_gate.core.chain import Abandoned, Broken
+    from sentinel_gate.store import kept, seals
+    from sentinel_gate.store.exports import holds_records, read_checkpoints
+
+    if file and holds_records(file):
+        raise SentinelError(f"{file} is an export, and stays as it is: it may be the only copy of the lost records")
+
+    async def run(db: "Connection") -> str:
+        public_key, source = await _seal(db), file or await seals.kept_file(db)
+        try:
+            await seals.verify(db, public_key, read_checkpoints(source) if source.exists() else ())
+        except Abandoned as lost:
+            return f"Moved {len(lost.checkpoints)} checkpoints to {kept.set_aside(source, lost.checkpoints)}."
+        return "The trail passes through every checkpoint, so none was moved."
+
+    try:
+        typer.echo(visible(with_database(run)))
+    except Broken as broken:
+        typer.echo(f"No restore accounts for this, so nothing was moved: {visible(str(broken))}", err=True)
+        raise typer.Exit(1) from None
+    except OSError as error:
+        raise SentinelError(f"cannot write {error.filename}: {error.strerror}") from None
+
+
 def _verify_export(file: Path, public_key: str | None, kept: list["Checkpoint"]) -> str:
     from sentinel_gate.core.chain import Verifier
     from sentinel_gate.store.exports import verify_export
     from sentinel_gate.store.keyring import existing_keyring
 
-    if not (public_key or kept) and (keyring := existing_keyring()):
-        public_key = keyring.public_key
     verifier = Verifier(public_key, kept)
     verify_export(file, verifier)
-    intact = f"The export is intact: {verifier.seq} records, signed by {verifier.public_key}."
-    return (
-        intact
-        if public_key or kept
-        else f"{intact}\nWho holds that key was not checked: give --public-key or --checkpoint."
-    )
+    said = [f"The export is intact: {verifier.seq} records, signed by {verifier.public_key}."]
+    if former := verifier.signers[:-1]:
+        said.append(f"That key took over from {' and, before it, '.join(reversed(former))}.")
+    if not (public_key or kept):
+        if (keyring := existing_keyring()) is None:
+            said.append("Who holds that key was not checked: give --public-key or --checkpoint.")
+        elif keyring.public_key not in verifier.signers:
+            _require_in_trail(verifier, keyring.public_key)
+            said.append("That key has since been rotated, and the database's trail begins with these records.")
+    return "\n".join(said)
+
+
+def _require_in_trail(export: "Verifier", public_key: str) -> None:
+    """Whoever has a retired key can sign what they like with it, so only the trail can vouch for such an export."""
+    from sentinel_gate.core.chain import Broken
+    from sentinel_gate.store import seals
+    from sentinel_gate.store.keyring import fitting
+    from sentinel_gate.store.secret_key import current
+
+    async def run(db: "Connection", _: str) -> bool:
+        keyring = fitting(current(), await seals.deployment(db))
+        if keyring is None or export.checkpoint is None or export.public_key not in keyring.inheritance.signers:
+            return False
+        return await seals.verify(db, public_key, [export.checkpoint]) > 0
+
+    cause = f"its checkpoint is not signed by the expected key {public_key}"
+    try:
+        if with_existing_database(run):
+            return
+    except Broken:
+        cause = "it is signed by a key that was retired, and the database's trail does not bear it out"
+    except SentinelError:
+        cause += ". If it is from before a rotation, check it with the database at hand, or give --public-key"
+    raise Broken(export.seq, cause)
 
 
 def _verify_database(public_key: str | None, kept: list["Checkpoint"]) -> str:

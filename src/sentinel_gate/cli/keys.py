@@ -1,15 +1,20 @@
 """`sentinel keys`"""
 
 from datetime import timedelta
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sentinel_gate.cli._maintenance import with_existing_database
 from sentinel_gate.cli._shared import AsJson, duration, print_json, print_table, short_time, with_database
+from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
 
+if TYPE_CHECKING:
+    from sentinel_gate.store.database import Connection
+
 app = typer.Typer(
-    name="keys", help="Make, list and revoke API keys. Needs the database, not a server.", no_args_is_help=True
+    name="keys", help="Make, list, rotate and revoke keys. Needs the database, not a server.", no_args_is_help=True
 )
 
 
@@ -56,3 +61,51 @@ def revoke(key: Annotated[str, typer.Argument(help="A key's id, or a name, for a
         raise SentinelError("no key that is still unrevoked has that id or name; see: sentinel keys list")
     for each in revoked:
         typer.echo(f"Revoked {each.id} ({each.name}, {each.role}).")
+
+
+@app.command()
+def rotate(
+    key: Annotated[str, typer.Argument(help="A key's id, or a name, for all of its keys.")],
+    overlap: Annotated[
+        timedelta | None, typer.Option(parser=duration, metavar="TIME", help="How long the old ones still work: 1d.")
+    ] = None,
+    expires_in: Annotated[
+        timedelta | None, typer.Option(parser=duration, metavar="TIME", help="Unless given, as for the old key.")
+    ] = None,
+) -> None:
+    """Print a new API key with the same name and role, and have the old ones expire after an overlap."""
+    from sentinel_gate.maintenance import api_keys
+
+    secret, replaced = with_database(lambda db: api_keys.rotate(db, key, overlap or timedelta(days=1), expires_in))
+    typer.echo(secret)
+    for old in replaced:
+        typer.echo(f"{old.id} ({old.name}, {old.role}) works until {short_time(old.expires_at)}.", err=True)
+
+
+@app.command("rotate-secret")
+def rotate_secret(
+    force: Annotated[bool, typer.Option("--force", help="Cut off servers and workers that are running.")] = False,
+) -> None:
+    """Replace the deployment's secret key, with SENTINEL_NEW_SECRET_KEY or a new secret.key.
+
+    If it is cut short, run it again.
+    """
+    from sentinel_gate.maintenance import rotation
+    from sentinel_gate.store import secret_key
+    from sentinel_gate.store.migrate import migrate
+
+    async def run(db: "Connection", url: str) -> rotation.Rotated:
+        await migrate(db)
+        return await rotation.rotate(db, url, force=force, say=typer.echo)
+
+    rotated = with_existing_database(run)
+    if not rotated.handed_over:
+        typer.echo("The new key was in force already, so that rotation was only finished.")
+    typer.echo(f"Done: {rotated.reencrypted:,} stored values were brought under the new key.")
+    typer.echo(f"The audit trail is now signed by {rotated.public_key}.")
+    if secret_key.in_environment():
+        typer.echo(f"Set {secret_key.VARIABLE} to the new key for every server, worker and command.")
+    else:
+        typer.echo(visible(f"The new key is in {secret_key.key_file()}. Any other machine needs it too."))
+    former = visible(f", which is in {rotated.former_key_file}") if rotated.former_key_file else ""
+    typer.echo(f"Make a backup now. Earlier ones need the old key{former}: destroy it with the last of them.")

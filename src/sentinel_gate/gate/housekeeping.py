@@ -13,7 +13,7 @@ from sentinel_gate.gate.holds import record_step
 from sentinel_gate.gate.outcomes import Outcomes
 from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.upstreams.links import Links
-from sentinel_gate.store import approvals, calls, conversations, seals
+from sentinel_gate.store import approvals, calls, conversations, expiry, kept, seals
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection
 
@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 _SEALING_SECONDS = 0.25
 _SWEEP_SECONDS = 1.0
 _TIDY_SECONDS = 60.0
+_THINNING_SECONDS = 3600.0
 _EXPIRY_BATCH = 100
 
 
@@ -36,10 +37,20 @@ class Housekeeping:
         self._kept: Checkpoint | None = None
         self._tasks: list[asyncio.Task[None]] = []
 
+    def follow(self, parts: Parts, outcomes: Outcomes, links: Links) -> None:
+        """Go on under a newer configuration."""
+        self._parts, self._outcomes, self._links = parts, outcomes, links
+
     async def start(self) -> None:
+        await self._own.execute(self._parts.keyring.admission.encode())
         await calls.announce_server(self._own, self._server)
         await self._sweep()
-        jobs = ((self._seal, _SEALING_SECONDS), (self._sweep, _SWEEP_SECONDS), (self._tidy, _TIDY_SECONDS))
+        jobs = (
+            (self._seal, _SEALING_SECONDS),
+            (self._sweep, _SWEEP_SECONDS),
+            (self._tidy, _TIDY_SECONDS),
+            (self._thin, _THINNING_SECONDS),
+        )
         self._tasks = [asyncio.create_task(_repeat(job, seconds)) for job, seconds in jobs]
 
     async def stop(self) -> None:
@@ -73,6 +84,14 @@ class Housekeeping:
 
     async def _tidy(self) -> None:
         await self._links.close_idle()
+        async with self._parts.database.connection() as connection:
+            await expiry.forget_held_replies(connection)
+        await self._expire_conversations()
+        await self._expire_versions()
+        async with self._parts.database.connection() as connection:
+            await self._keep_checkpoint(connection)
+
+    async def _expire_conversations(self) -> None:
         idle = timedelta(days=self._parts.config.settings.retention.content_days)
         while True:
             async with self._parts.database.transaction() as connection:
@@ -80,15 +99,30 @@ class Housekeeping:
                 for row in expired:
                     await self._parts.record(connection, Record("conversation.expired", None, row.agent, row.id))
             if len(expired) < _EXPIRY_BATCH:
-                break
+                return
+
+    async def _expire_versions(self) -> None:
+        while days := self._parts.config.settings.retention.superseded_days:
+            async with self._parts.database.transaction() as connection:
+                expired = await expiry.expire_versions(connection, timedelta(days=days), _EXPIRY_BATCH)
+                for row in expired:
+                    record = Record("version.expired", None, row["agent"], detail={"version": row["version"]})
+                    await self._parts.record(connection, record)
+            if len(expired) < _EXPIRY_BATCH:
+                return
+
+    async def _thin(self) -> None:
         async with self._parts.database.connection() as connection:
-            await self._keep_checkpoint(connection)
+            file = await seals.kept_file(connection)
+            spare = await kept.borne_out(connection, await asyncio.to_thread(kept.thinnable, file))
+        if spare:
+            await asyncio.to_thread(kept.remove, file, spare)
 
     async def _keep_checkpoint(self, connection: Connection) -> None:
         public_key = self._parts.keyring.public_key
         head = await seals.head(connection, public_key)
         if head is not None and head != self._kept and head.signed_by(public_key):
-            seals.keep(await seals.kept_file(connection), head)
+            kept.keep(await seals.kept_file(connection), head)
             self._kept = head
 
 

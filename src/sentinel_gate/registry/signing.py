@@ -55,8 +55,21 @@ def sign(key: Ed25519PrivateKey, report: dict[str, Any]) -> dict[str, Any]:
         "predicate": {"signed_at": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"), "report": report},
     }
     payload = json.dumps(statement, separators=(",", ":")).encode()
-    signature = {"keyid": key_id(key.public_key()), "sig": base64.b64encode(key.sign(_signed(payload))).decode()}
-    return {"payloadType": PAYLOAD_TYPE, "payload": base64.b64encode(payload).decode(), "signatures": [signature]}
+    signatures = [_signature(key, payload)]
+    return {"payloadType": PAYLOAD_TYPE, "payload": base64.b64encode(payload).decode(), "signatures": signatures}
+
+
+def countersign(envelope: str, former: Ed25519PublicKey, key: Ed25519PrivateKey) -> str | None:
+    """With a signature by `key` before the others. None if it has one, or is not what `former` signed."""
+    try:
+        verify(envelope.encode(), former)
+    except NotGenuine:
+        return None
+    document = json.loads(envelope)
+    signature = _signature(key, _decoded(document["payload"]))
+    if signature in document["signatures"]:
+        return None
+    return json.dumps(document | {"signatures": [signature, *document["signatures"]]})
 
 
 def verify(envelope: bytes, key: Ed25519PublicKey, source_digest: str | None = None) -> dict[str, Any]:
@@ -78,6 +91,10 @@ def verify(envelope: bytes, key: Ed25519PublicKey, source_digest: str | None = N
     if source_digest is not None and source_digest not in about:
         raise NotGenuine(f"it is about other source: {about[0]}, and this is {source_digest}")
     return dict(statement["predicate"])
+
+
+def _signature(key: Ed25519PrivateKey, payload: bytes) -> dict[str, str]:
+    return {"keyid": key_id(key.public_key()), "sig": base64.b64encode(key.sign(_signed(payload))).decode()}
 
 
 def _signed(payload: bytes) -> bytes:

@@ -17,7 +17,7 @@ from urllib.parse import quote
 from psycopg.pq import PGconn, Ping
 
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.host.home import make_folder
+from sentinel_gate.host.home import make_folder, sentinel_home
 from sentinel_gate.host.locks import exclusive
 from sentinel_gate.store.postgres import Account, programs
 
@@ -26,10 +26,19 @@ _START_SECONDS = 120
 _RETRY_SECONDS = 15
 
 
+def database_is_there() -> bool:
+    """Whether a database is named, or the embedded one has been made."""
+    return bool(os.environ.get("SENTINEL_DATABASE_URL")) or data_folder(sentinel_home()).exists()
+
+
+def data_folder(home: Path) -> Path:
+    return home / "database" / "data"
+
+
 class Cluster:
     def __init__(self, home: Path) -> None:
-        self._folder = home / "database"
-        self._data = self._folder / "data"
+        self._data = data_folder(home)
+        self._folder = self._data.parent
         self._log = self._data / "server.log"
 
     def __enter__(self) -> "Cluster":

@@ -22,12 +22,23 @@ def verify_export(file: Path, verifier: Verifier) -> None:
 def read_checkpoints(file: Path) -> list[Checkpoint]:
     """The checkpoints in a file of them, or in an earlier export."""
     try:
-        kept = [Checkpoint.from_json(line) for line in _lines(file) if not (isinstance(line, dict) and "prev" in line)]
+        kept = [Checkpoint.from_json(line) for line in _lines(file) if not _is_record(line)]
     except (NotStrict, ValueError) as error:
         raise SentinelError(f"{file}: {error}") from None
     if not kept:
         raise SentinelError(f"{file} holds no checkpoint; make one with: sentinel audit checkpoint")
     return kept
+
+
+def holds_records(file: Path) -> bool:
+    try:
+        return any(map(_is_record, _lines(file)))
+    except NotStrict as error:
+        raise SentinelError(f"{file}: {error}") from None
+
+
+def _is_record(line: Json) -> bool:
+    return isinstance(line, dict) and "prev" in line
 
 
 def _lines(file: Path) -> Iterator[Json]:

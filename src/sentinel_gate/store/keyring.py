@@ -1,10 +1,9 @@
-"""The deployment's secret key, and the keys derived from it: one for each purpose."""
+"""The keys that are derived from the deployment's secret key: one for each purpose."""
 
 import hmac
 import json
-import os
 import secrets
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -14,44 +13,90 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.host.home import make_folder, sentinel_home
-from sentinel_gate.host.locks import exclusive
-from sentinel_gate.store import audit
-from sentinel_gate.store.database import Connection, Unavailable, one, only
+from sentinel_gate.store import audit, presence, secret_key
+from sentinel_gate.store.database import Connection, Row, Unavailable, one, only
 
-_SHORTEST_KEY = 16
 # The first byte of everything encrypted, so that the scheme can change.
 _SCHEME = b"\x01"
 _SALT, _NONCE = 16, bytes(12)
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+# Fingerprints that are only ever written down, so they can follow the present key. Rows are found by all the others,
+# from values that are not stored, so those cannot be made anew, and keep their key through every rotation.
+_ONLY_RECORDED = ("content", "configuration", "digest")
+_INHERITANCE_VERSION, _INHERITANCE_PLACE = 1, "deployment/inheritance"
+
+
+class WrongKey(SentinelError):
+    def __init__(self) -> None:
+        super().__init__(
+            "the secret key does not fit this database. Set SENTINEL_SECRET_KEY to the key that it was first used "
+            "with, or last rotated to: if none was set then, that is the file secret.key in that server's SENTINEL_HOME"
+        )
+
+
+@dataclass(frozen=True)
+class Inheritance:
+    """What a secret key takes over from those before it."""
+
+    # In hex: the key of the fingerprints that rows are found by.
+    lookups: str = field(repr=False)
+    # Their public keys, oldest first.
+    signers: list[str]
+    # The last one itself, for as long as any content is still encrypted with it.
+    retiring: str | None = field(repr=False)
 
 
 class Keyring:
-    def __init__(self, secret: str) -> None:
+    def __init__(self, secret: str, inheritance: Inheritance | None = None, era: str = "") -> None:
         self.secret = secret
         self.signing = Ed25519PrivateKey.from_private_bytes(self.derive("checkpoints"))
         self.public_key = self.signing.public_key().public_bytes_raw().hex()
+        fingerprints = self.derive("fingerprints")
+        self.inheritance = inheritance or Inheritance(fingerprints.hex(), [], None)
+        self.retiring: Keyring | None = Keyring(self.inheritance.retiring) if self.inheritance.retiring else None
+        self.admission = presence.admission(self.public_key, era)
         self._content = self.derive("content")
-        self._fingerprints = self.derive("fingerprints")
+        self._lookups = bytes.fromhex(self.inheritance.lookups)
+        self._recorded = dict.fromkeys(_ONLY_RECORDED, fingerprints)
 
     def derive(self, purpose: str) -> bytes:
+        """A key that changes with each rotation."""
         return HKDF(SHA256(), 32, b"sentinel", purpose.encode()).derive(self.secret.encode())
 
     def fingerprint(self, purpose: str, *parts: str | None) -> bytes:
-        """A keyed digest: it can be compared, but not guessed at without the key."""
-        return hmac.digest(self._fingerprints, json.dumps([purpose, *parts]).encode(), "sha256")
+        """A keyed digest: it can be compared, but not guessed at without the key.
+
+        It outlives a rotation, so it must never be what lets anyone in: for that, `derive` a key.
+        """
+        return hmac.digest(self._recorded.get(purpose, self._lookups), json.dumps([purpose, *parts]).encode(), "sha256")
 
     def seal(self, value: Json, place: str) -> bytes:
         """Encrypt `value` for one `place`, so that it cannot be moved to another row."""
-        salt = secrets.token_bytes(_SALT)
-        plain = json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="surrogatepass")
-        return _SCHEME + salt + self._cipher(salt).encrypt(_NONCE, plain, place.encode())
+        return self._encrypt(_compact(value).encode(errors="surrogatepass"), place)
 
     def unseal(self, sealed: bytes, place: str) -> Json:
-        salt, body = sealed[1 : 1 + _SALT], sealed[1 + _SALT :]
+        plain = self._decrypt(sealed, place) or (self.retiring and self.retiring._decrypt(sealed, place))
+        if not plain:
+            raise Unavailable(f"the stored content of {place} was altered, and cannot be read")
+        return json.loads(plain.decode(errors="surrogatepass"))
+
+    def reseal(self, sealed: bytes, place: str) -> bytes | None:
+        """The same content under this key. None unless it is the retiring key's."""
+        plain = self.retiring and self.retiring._decrypt(sealed, place)
+        return self._encrypt(plain, place) if plain else None
+
+    def sealed_inheritance(self) -> bytes:
+        return self.seal({"version": _INHERITANCE_VERSION, **vars(self.inheritance)}, _INHERITANCE_PLACE)
+
+    def _encrypt(self, plain: bytes, place: str) -> bytes:
+        salt = secrets.token_bytes(_SALT)
+        return _SCHEME + salt + self._cipher(salt).encrypt(_NONCE, plain, place.encode())
+
+    def _decrypt(self, sealed: bytes, place: str) -> bytes | None:
         try:
-            return json.loads(self._cipher(salt).decrypt(_NONCE, body, place.encode()))
+            return self._cipher(sealed[1 : 1 + _SALT]).decrypt(_NONCE, sealed[1 + _SALT :], place.encode())
         except InvalidTag:
-            raise Unavailable(f"the stored content of {place} was altered, and cannot be read") from None
+            return None
 
     def _cipher(self, salt: bytes) -> AESGCM:
         # A key for each message, so that no count of messages brings random nonces near a collision.
@@ -59,46 +104,43 @@ class Keyring:
 
 
 def existing_keyring() -> Keyring | None:
-    file = _key_file()
-    secret = os.environ.get("SENTINEL_SECRET_KEY") or (file.read_text() if file.exists() else "")
-    if secret and len(secret.strip()) < _SHORTEST_KEY:
-        raise SentinelError(f"the secret key needs at least {_SHORTEST_KEY} characters; try: openssl rand -hex 32")
-    return Keyring(secret.strip()) if secret else None
+    """This machine's, without the database: good for its public key alone."""
+    secret = secret_key.current()
+    return Keyring(secret) if secret else None
+
+
+def fitting(secret: str | None, deployment: Row) -> Keyring | None:
+    """The keyring, if `secret` is that of the row of `deployment`, which may be from before any migration of it."""
+    if secret is None or (bare := Keyring(secret)).public_key != deployment["public_key"]:
+        return None
+    inheritance = None
+    if sealed := deployment.get("sealed_inheritance"):
+        stored = bare.unseal(sealed, _INHERITANCE_PLACE)
+        inheritance = Inheritance(stored["lookups"], stored["signers"], stored["retiring"])
+    return Keyring(secret, inheritance, str(deployment.get("era", "")))
 
 
 async def open_keyring(connection: Connection) -> Keyring:
-    """The keyring that fits this database. A new database takes the key that it is first opened with."""
-    known = await one(connection, "SELECT public_key FROM deployment")
-    keyring = existing_keyring() or (None if known else _generate())
-    if keyring is not None and known is None:
-        async with connection.transaction():
-            first = "INSERT INTO deployment (public_key) VALUES (%s) ON CONFLICT DO NOTHING"
-            if (await connection.execute(first, (keyring.public_key,))).rowcount:
-                await audit.append(
-                    connection, audit.Record("deployment.created", detail={"signer": keyring.public_key})
-                )
-        known = await only(connection, "SELECT public_key FROM deployment")
-    if keyring is None or known is None or known["public_key"] != keyring.public_key:
-        raise SentinelError(
-            "the secret key does not fit this database. Set SENTINEL_SECRET_KEY to the key that it was first used "
-            "with: if none was set then, that is the file secret.key in that server's SENTINEL_HOME"
-        )
-    return keyring
+    """The keyring that fits this database. A new database takes the key that it is first opened with.
+
+    The key is not rotated for as long as `connection` lasts.
+    """
+    await presence.join(connection)
+    deployment = await one(connection, "SELECT * FROM deployment") or await _found(connection)
+    if keyring := fitting(secret_key.current(), deployment):
+        return keyring
+    # A rotation or a restore was cut short between its commit and putting its key in place.
+    if fitting(secret_key.proposed(), deployment):
+        secret_key.adopt()
+    if keyring := fitting(secret_key.current(), deployment):
+        return keyring
+    raise WrongKey
 
 
-def _key_file() -> Path:
-    return sentinel_home() / "secret.key"
-
-
-def _generate() -> Keyring | None:
-    file = _key_file()
-    with exclusive(make_folder(file.parent) / "secret.lock"):
-        if not file.exists():
-            draft = file.with_suffix(".new")
-            draft.touch(0o600)
-            with draft.open("w") as out:
-                out.write(secrets.token_hex(32) + "\n")
-                out.flush()
-                os.fsync(out.fileno())
-            draft.rename(file)
-    return existing_keyring()
+async def _found(connection: Connection) -> Row:
+    public_key = Keyring(secret_key.current() or secret_key.generate()).public_key
+    async with connection.transaction():
+        first = "INSERT INTO deployment (public_key) VALUES (%s) ON CONFLICT DO NOTHING"
+        if (await connection.execute(first, (public_key,))).rowcount:
+            await audit.append(connection, audit.Record("deployment.created", detail={"signer": public_key}))
+    return await only(connection, "SELECT * FROM deployment")

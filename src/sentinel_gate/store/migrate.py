@@ -1,5 +1,6 @@
 """Applies the numbered files in `migrations/`, each once, in order. A released migration is never edited."""
 
+from collections.abc import Collection
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +11,7 @@ from sentinel_gate.errors import SentinelError
 from sentinel_gate.store.database import LOCKS, Connection, every, only
 
 _MIGRATION_LOCK = 1
-_OLDEST_SERVER = 150_000
+OLDEST_SERVER = 150_000
 
 
 def migrations() -> list[tuple[int, str]]:
@@ -18,26 +19,42 @@ def migrations() -> list[tuple[int, str]]:
     return sorted((int(file.name[:4]), file.read_text("utf-8")) for file in found if file.name.endswith(".sql"))
 
 
-async def migrate(connection: Connection) -> None:
-    if connection.info.server_version < _OLDEST_SERVER:
+async def applied(connection: Connection) -> list[int]:
+    """Empty for a database that Sentinel has never used."""
+    if (await only(connection, "SELECT to_regclass('migrations') AS found"))["found"] is None:
+        return []
+    return [row["number"] for row in await every(connection, "SELECT number FROM migrations ORDER BY number")]
+
+
+def lacking(done: Collection[int]) -> list[int]:
+    """The migrations that are still to come. Refuses what a later release has made."""
+    known = [number for number, _ in migrations()]
+    if unknown := set(done) - set(known):
+        raise SentinelError(
+            f"the database is at migration {max(unknown)}, which is newer than this Sentinel: upgrade it"
+        )
+    return [number for number in known if number not in done]
+
+
+async def migrate(connection: Connection, just: Collection[int] | None = None) -> None:
+    """With `just`, make the tables as they were when only those migrations had been applied."""
+    if connection.info.server_version < OLDEST_SERVER:
         raise SentinelError("Sentinel needs PostgreSQL 15 or later")
     try:
         async with connection.transaction():
-            await _migrate(connection, migrations())
+            await _migrate(connection, just)
             await _migrate_job_queue(connection, _job_queue_sql())
     except psycopg.Error as error:
         raise SentinelError(f"could not migrate the database, which is unchanged: {error}") from None
 
 
-async def _migrate(connection: Connection, known: list[tuple[int, str]]) -> None:
+async def _migrate(connection: Connection, just: Collection[int] | None) -> None:
     await connection.execute("SELECT pg_advisory_xact_lock(%s, %s)", (LOCKS, _MIGRATION_LOCK))
-    if (await only(connection, "SELECT to_regclass('migrations') AS found"))["found"] is None:
+    if not (done := await applied(connection)):
         await connection.execute("CREATE TABLE migrations (number integer PRIMARY KEY, at timestamptz DEFAULT now())")
-    applied = (await only(connection, "SELECT coalesce(max(number), 0) AS number FROM migrations"))["number"]
-    if applied > known[-1][0]:
-        raise SentinelError(f"the database is at migration {applied}, which is newer than this Sentinel: upgrade it")
-    for number, statements in known:
-        if number > applied:
+    wanted = lacking(done)
+    for number, statements in migrations():
+        if number in wanted and (just is None or number in just):
             await connection.execute(statements.encode())
             await connection.execute("INSERT INTO migrations (number) VALUES (%s)", (number,))
 
@@ -51,9 +68,9 @@ def _job_queue_sql() -> Path:
 
 async def _migrate_job_queue(connection: Connection, folder: Path) -> None:
     """A new database gets the library's whole schema; an existing one, the library's migrations that it lacks."""
-    applied = {row["name"] for row in await every(connection, "SELECT name FROM job_queue_migrations")}
-    missing = sorted(file for file in (folder / "migrations").glob("*.sql") if file.name not in applied)
-    for file in missing if applied else [folder / "schema.sql"]:
+    done = {row["name"] for row in await every(connection, "SELECT name FROM job_queue_migrations")}
+    missing = sorted(file for file in (folder / "migrations").glob("*.sql") if file.name not in done)
+    for file in missing if done else [folder / "schema.sql"]:
         await connection.execute(file.read_bytes())
     if missing:
         names = [file.name for file in missing]

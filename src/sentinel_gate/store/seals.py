@@ -1,18 +1,19 @@
 """Seals audit records into the hash chain, off the request path, and reads the chain back."""
 
 import json
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
 from sentinel_gate.core import chain
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.chain import Broken, Checkpoint, Verifier
-from sentinel_gate.host.home import make_folder, sentinel_home
+from sentinel_gate.errors import SentinelError
+from sentinel_gate.host.home import sentinel_home
 from sentinel_gate.store import audit
 from sentinel_gate.store.database import LOCKS, Connection, Row, every, one, only
 from sentinel_gate.store.exports import read_checkpoints
-from sentinel_gate.store.keyring import Keyring
+from sentinel_gate.store.keyring import Keyring, WrongKey
 
 _SEALING_LOCK = 2
 _BATCH = 200
@@ -47,14 +48,46 @@ async def seal_waiting(connection: Connection, keyring: Keyring) -> None:
 
 
 async def _seal_batch(connection: Connection, keyring: Keyring) -> int | None:
+    last = await _lock_end(connection, keyring)
+    rows = await every(connection, _TAKE_UNSEALED, (_BATCH,))
+    if not rows:
+        return None
+    await _extend(connection, last, rows, keyring)
+    return int(rows[-1]["id"])
+
+
+async def append_signed(
+    connection: Connection, keyring: Keyring, kind: str, detail: dict[str, Json], successor: Keyring | None = None
+) -> int:
+    """Record what only a holder of the key may say, and seal it at once. Gives its seq. Needs a transaction.
+
+    A `successor` signs it too, and signs the chain from this record on.
+    """
+    await _lock_end(connection, keyring)
+    await seal_waiting(connection, keyring)
+    last = await head(connection, keyring.public_key)
+    detail = {**detail, "signer": keyring.public_key} | ({"successor": successor.public_key} if successor else {})
+    keys = [each.signing for each in (keyring, successor) if each]
+    signed = chain.vouch(kind, detail, last.hash if last else chain.GENESIS, keys)
+    row = await only(
+        connection, "INSERT INTO audit_records (kind, detail) VALUES (%s, %s) RETURNING *", (kind, json.dumps(signed))
+    )
+    await connection.execute("DELETE FROM audit_unsealed WHERE record = %s", (row["id"],))
+    return await _extend(connection, last, [row], successor or keyring)
+
+
+async def _lock_end(connection: Connection, keyring: Keyring) -> Checkpoint | None:
     await connection.execute("SELECT pg_advisory_xact_lock(%s, %s)", (LOCKS, _SEALING_LOCK))
     last = await head(connection, keyring.public_key)
     # Whoever can write to the database can recompute hashes. Signing on top of their work would vouch for it.
     if last is not None and not last.signed_by(keyring.public_key):
+        if await signer(connection) != keyring.public_key:
+            raise WrongKey
         await audit.append(connection, audit.Record(chain.TAMPERED, detail={"after": last.seq}))
-    rows = await every(connection, _TAKE_UNSEALED, (_BATCH,))
-    if not rows:
-        return None
+    return last
+
+
+async def _extend(connection: Connection, last: Checkpoint | None, rows: list[Row], keyring: Keyring) -> int:
     seq, previous = (last.seq, last.hash) if last else (0, chain.GENESIS)
     seals: list[tuple[object, ...]] = []
     for row in rows:
@@ -66,7 +99,12 @@ async def _seal_batch(connection: Connection, keyring: Keyring) -> int | None:
     async with connection.cursor() as cursor, cursor.copy("COPY audit_seals FROM STDIN") as copy:
         for seal in seals:
             await copy.write_row(seal)
-    return int(rows[-1]["id"])
+    return seq
+
+
+async def signer(connection: Connection) -> str:
+    """The public key in force, as the database has it."""
+    return str((await deployment(connection))["public_key"])
 
 
 async def head(connection: Connection, public_key: str) -> Checkpoint | None:
@@ -96,29 +134,40 @@ async def lines(connection: Connection, public_key: str) -> AsyncIterator[dict[s
         yield last.to_json()
 
 
-async def verify(connection: Connection, public_key: str, kept: Iterable[Checkpoint]) -> int:
-    """Check the chain in the database, and give the number of records. Raises `Broken`."""
+async def verify(
+    connection: Connection,
+    public_key: str,
+    kept: Iterable[Checkpoint],
+    *,
+    progress: Callable[[int], Awaitable[None]] | None = None,
+) -> int:
+    """Check the chain in the database, and give the number of records. Raises `Broken`.
+
+    `public_key` is any that has signed it. `progress` is told the seq reached, a page at a time.
+    """
     verifier = Verifier(public_key, kept)
-    async for line in lines(connection, public_key):
+    async for line in lines(connection, await signer(connection)):
         verifier.take(line)
-    verifier.finish()
+        if progress and verifier.seq % _BATCH == 0:
+            await progress(verifier.seq)
+    # Before `finish`, which may only find checkpoints to set aside.
     if (stray := (await only(connection, _FIRST_STRAY))["id"]) is not None:
         raise Broken(verifier.seq + 1, f"the row with id {stray} has no seal and is not waiting for one")
+    verifier.finish()
     return verifier.seq
 
 
 async def kept_file(connection: Connection) -> Path:
     """Where this machine keeps checkpoints, outside the database, so that a cut tail shows."""
-    deployment = await only(connection, "SELECT id FROM deployment")
-    return sentinel_home() / "checkpoints" / f"{deployment['id']}.jsonl"
-
-
-def keep(file: Path, checkpoint: Checkpoint) -> None:
-    make_folder(file.parent)
-    with file.open("a") as out:
-        out.write(json.dumps(checkpoint.to_json()) + "\n")
+    return sentinel_home() / "checkpoints" / f"{(await deployment(connection))['id']}.jsonl"
 
 
 async def kept_here(connection: Connection) -> list[Checkpoint]:
     file = await kept_file(connection)
     return read_checkpoints(file) if file.exists() else []
+
+
+async def deployment(connection: Connection) -> Row:
+    if (row := await one(connection, "SELECT * FROM deployment")) is None:
+        raise SentinelError("no server has used this database, so it has no trail yet")
+    return row

@@ -1,0 +1,1 @@
+"""Looking after a deployment: rotating keys, backup and restore, and finding out what is wrong."""
