@@ -1,31 +1,30 @@
 """`sentinel worker`"""
 
+import os
+from pathlib import Path
+
 import typer
 
-from sentinel_gate.cli._registry import OptionalConfig, with_parts
+from sentinel_gate.cli._registry import OptionalConfig, config_file
+from sentinel_gate.cli._running import Format, Level, LogFormat, LogLevel, MetricsHost, MetricsPort, Watch, options_of
 
 app = typer.Typer()
 
 
 @app.command("worker")
-def worker(config: OptionalConfig = None) -> None:
+def worker(
+    config: OptionalConfig = None,
+    watch: Watch = True,
+    log_format: LogFormat = Format.TEXT,
+    log_level: LogLevel = Level.INFO,
+    metrics_port: MetricsPort = None,
+    metrics_host: MetricsHost = "127.0.0.1",
+) -> None:
     """Run the registry's jobs. On another machine it needs SENTINEL_DATABASE_URL and SENTINEL_SECRET_KEY."""
-    import asyncio
-    import logging
-    import signal
+    from sentinel_gate.config.load import load
+    from sentinel_gate.server import launch
 
-    from sentinel_gate.gate.parts import Parts
-    from sentinel_gate.registry.service import open_registry
-    from sentinel_gate.server.logs import RedactingFormatter, log_to_stderr
-
-    async def work(parts: Parts) -> None:
-        log_to_stderr(RedactingFormatter(parts.redactor), logging.INFO)
-        # Not the server's own way to wait: importing it would load every door into a worker.
-        stop = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        async with open_registry(parts, worker=True):
-            typer.echo("The Sentinel worker is running.", err=True)
-            await stop.wait()
-
-    with_parts(config, work)
+    # The variables that only tools need may be unset.
+    file = config_file(config) or Path(os.devnull)
+    options = options_of(log_format, log_level, watch, metrics_host, metrics_port)
+    launch.work(lambda: load(file, need_variables=False), options)

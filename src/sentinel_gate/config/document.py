@@ -1,5 +1,6 @@
 """Reads a YAML file that people write into a pydantic model, and reports each fault with its file and line."""
 
+import errno
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -44,6 +45,14 @@ class Section(BaseModel):
 Model = TypeVar("Model", bound=BaseModel)
 
 
+def read_file(file: FilePath) -> bytes:
+    with file.open("rb") as opened:
+        content = opened.read(_LARGEST_FILE + 1)
+    if len(content) > _LARGEST_FILE:
+        raise OSError(errno.EFBIG, f"larger than the limit of {_LARGEST_FILE:,} bytes")
+    return content
+
+
 @dataclass
 class Document:
     """Scalars stay text until the model says what they are, so a user named `no` or a PIN `007` is read as written.
@@ -56,6 +65,7 @@ class Document:
     # Applied to each text value; raises `ValueError` to refuse it.
     expand: Callable[[Path, str], str] = lambda path, text: text
     lines: dict[Path, int] = field(default_factory=dict)
+    content_of: Callable[[FilePath], bytes] = read_file
 
     def read(self, model: type[Model]) -> Model:
         try:
@@ -70,9 +80,7 @@ class Document:
 
     def _load(self) -> Json:
         try:
-            if self.file.stat().st_size > _LARGEST_FILE:
-                raise ConfigError(f"{self.file}: larger than the limit of {_LARGEST_FILE:,} bytes")
-            root = yaml.compose(self.file.read_bytes(), yaml.CSafeLoader)
+            root = yaml.compose(self.content_of(self.file), yaml.CSafeLoader)
             return {} if root is None else self._value(root, (), typed=False)
         except OSError as error:
             raise ConfigError(f"{self.file}: {error.strerror}") from None

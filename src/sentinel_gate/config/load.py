@@ -1,12 +1,13 @@
 """Turns `sentinel.yaml` and its rule files into everything that a decision needs."""
 
+import io
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path as FilePath
 
-from sentinel_gate.config.document import Document
+from sentinel_gate.config.document import Document, read_file
 from sentinel_gate.config.settings import ALL_TOOLS, Settings
 from sentinel_gate.config.variables import Variables
 from sentinel_gate.core.allowlists import Allowlists, entry_form
@@ -31,12 +32,25 @@ class Configuration:
     policy: Policy
     warnings: tuple[str, ...]
     secrets: frozenset[str] = field(repr=False)
+    file: FilePath
+    # What each file held: with these, another process can load the same configuration after the files have changed.
+    sources: Mapping[FilePath, bytes] = field(repr=False)
+    needs_variables: bool
 
 
 def load(file: FilePath, *, need_variables: bool = True) -> Configuration:
     """Without `need_variables`, an unset `${VARIABLE}` gets a stand-in: enough to check or test, not to serve."""
-    variables = Variables(os.environ, required=need_variables)
-    document = Document(file, is_json=_is_schema, expand=variables.expand)
+    return assemble(file, Variables(os.environ, required=need_variables), read_file)
+
+
+def load_kept(file: FilePath, sources: Mapping[FilePath, bytes]) -> Configuration:
+    """From the `sources` of a configuration that was loaded before."""
+    return assemble(file, Variables(os.environ, required=True), sources.__getitem__)
+
+
+def assemble(file: FilePath, variables: Variables, read: Callable[[FilePath], bytes]) -> Configuration:
+    sources: dict[FilePath, bytes] = {}
+    document = Document(file, _is_schema, variables.expand, content_of=lambda one: sources.setdefault(one, read(one)))
     settings = document.read(Settings)
     _check_references(document, settings)
     tools = {name: declared.declare(name) for name, declared in settings.tools.items()}
@@ -52,6 +66,9 @@ def load(file: FilePath, *, need_variables: bool = True) -> Configuration:
         policy=Policy([*built_in(settings.policy), *own_rules], schemas, settings.agents),
         warnings=tuple(_warnings(document, settings, tools, own_rules)),
         secrets=frozenset(variables.secrets),
+        file=file,
+        sources=sources,
+        needs_variables=variables.required,
     )
 
 
@@ -98,7 +115,8 @@ def _check_references(document: Document, settings: Settings) -> None:
 def _read_rule_file(document: Document, settings: Settings, index: int) -> list[Rule]:
     file = document.file.parent / settings.rules[index]
     try:
-        return read_rules(str(file), file.read_text("utf-8-sig"))
+        text = io.TextIOWrapper(io.BytesIO(document.content_of(file)), "utf-8-sig").read()
+        return read_rules(str(file), text)
     except OSError as error:
         raise document.error(("rules", index), f"{file}: {error.strerror}") from None
     except UnicodeDecodeError:

@@ -17,7 +17,9 @@ _URL_KEYS = ("url", "http", "token_url", "public_url")
 class Variables:
     def __init__(self, environment: Mapping[str, str], *, required: bool) -> None:
         self._environment = environment
-        self._required = required
+        self.required = required
+        # Whether one that is required was not set.
+        self.missing = False
         self.secrets: set[str] = set()
 
     def expand(self, path: Path, text: str) -> str:
@@ -31,7 +33,8 @@ class Variables:
             if not re.fullmatch(r"[A-Za-z_]\w*", name):
                 raise ValueError("write a variable as ${NAME}, and a literal '${' as '$${'")
             if name not in self._environment:
-                if self._required:
+                if self.required:
+                    self.missing = True
                     raise ValueError(f"the environment variable {name} is not set")
                 return "https://unset.invalid" if key in _URL_KEYS and found.start() == 0 else "0"
             value = self._environment[name]

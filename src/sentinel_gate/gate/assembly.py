@@ -1,12 +1,11 @@
 """Puts the gate together, and takes it apart in the right order."""
 
-import json
 import logging
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
-from sentinel_gate import __version__
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.core.verdicts import Verdict
 from sentinel_gate.gate.catalog import Catalog
@@ -14,12 +13,12 @@ from sentinel_gate.gate.conversations import Conversations
 from sentinel_gate.gate.enforcement import Enforcement
 from sentinel_gate.gate.housekeeping import Housekeeping
 from sentinel_gate.gate.intake import Intake
+from sentinel_gate.gate.loaded import record_loaded
 from sentinel_gate.gate.outcomes import Outcomes
 from sentinel_gate.gate.parts import Parts, open_parts
 from sentinel_gate.gate.review import Review
 from sentinel_gate.gate.scanning import Detector, Scanner
 from sentinel_gate.gate.upstreams.links import Links
-from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Location, connect
 
 log = logging.getLogger(__name__)
@@ -30,7 +29,7 @@ _SHUTDOWN_SECONDS = 5
 
 @dataclass(frozen=True)
 class Gate:
-    """What a door may use."""
+    """What a door may use. Its configuration never changes: a reload makes another gate."""
 
     parts: Parts
     intake: Intake
@@ -39,58 +38,92 @@ class Gate:
     review: Review
     catalog: Catalog
     links: Links
+    scanner: Scanner
+    detector: Detector | None
+
+
+class Gates:
+    """Makes one process's gates, which share all that the configuration has no say in."""
+
+    def __init__(self, parts: Parts, stack: AsyncExitStack) -> None:
+        self.parts = parts
+        self._stack = stack
+        self._locks = Conversations(parts)
+        self._scanners: Counter[Scanner] = Counter()
+        self._in_force: Gate | None = None
+        self._housekeeping: Housekeeping | None = None
+
+    @asynccontextmanager
+    async def open(
+        self, config: Configuration, detector: Detector | None, patience: float = _SHUTDOWN_SECONDS
+    ) -> AsyncIterator[Gate]:
+        """At the end, calls under way get `patience` seconds."""
+        parts, locks, earlier = self.parts.under(config), self._locks, self._in_force
+        async with AsyncExitStack() as stack:
+            links = Links(parts, earlier.links if earlier else None)
+            stack.push_async_callback(links.close)
+            scanner = await stack.enter_async_context(self._scanner(parts, detector))
+            catalog = Catalog(parts, links)
+            intake, outcomes = Intake(parts, locks, scanner), Outcomes(parts, locks, scanner)
+            enforcement = Enforcement(parts, locks, catalog, scanner, intake, outcomes, links)
+            stack.push_async_callback(enforcement.close, patience)
+            if earlier:
+                # Housekeeping shows one number to be alive. A call under another would be taken for an orphan.
+                enforcement.server = earlier.enforcement.server
+            yield Gate(parts, intake, enforcement, outcomes, Review(parts), catalog, links, scanner, detector)
+
+    async def put_in_force(self, gate: Gate, trigger: str) -> None:
+        """No record, no change."""
+        await record_loaded(gate.parts, trigger, by="server", detector=gate.detector.name if gate.detector else None)
+        if self._housekeeping is None:
+            own = await connect(self.parts.database.location.url)
+            self._stack.push_async_callback(own.close)
+            self._housekeeping = Housekeeping(gate.parts, gate.outcomes, gate.links, gate.enforcement.server, own)
+            await self._housekeeping.start()
+            self._stack.push_async_callback(self._housekeeping.stop)
+        self._housekeeping.follow(gate.parts, gate.outcomes, gate.links)
+        self._in_force = gate
+
+    @asynccontextmanager
+    async def _scanner(self, parts: Parts, detector: Detector | None) -> AsyncIterator[Scanner]:
+        """The one in force, with its scans under way, if it would do the same."""
+        earlier, detection = self._in_force, parts.config.settings.detection
+        if earlier and earlier.detector is detector and earlier.parts.config.settings.detection == detection:
+            scanner = earlier.scanner
+        else:
+            scanner = Scanner(parts, detector)
+        self._scanners[scanner] += 1
+        try:
+            yield scanner
+        finally:
+            self._scanners -= Counter([scanner])
+            if scanner not in self._scanners:
+                await scanner.close()
+
+
+@asynccontextmanager
+async def open_gates(parts: Parts) -> AsyncIterator[Gates]:
+    async with AsyncExitStack() as stack:
+        yield Gates(parts, stack)
 
 
 @asynccontextmanager
 async def open_gate(
     config: Configuration, location: Location, detector: Detector | None, url: str = ""
 ) -> AsyncIterator[Gate]:
-    """With no `detector`, rule 7 does not apply and no content counts as scanned."""
-    async with AsyncExitStack() as stack:
-        parts = await stack.enter_async_context(open_parts(config, location, url))
-        own = await connect(location.url)
-        stack.push_async_callback(own.close)
-
-        locks, scanner, links = Conversations(parts), Scanner(parts, detector), Links(parts)
-        catalog, intake, outcomes = (
-            Catalog(parts, links),
-            Intake(parts, locks, scanner),
-            Outcomes(parts, locks, scanner),
-        )
-        enforcement = Enforcement(parts, locks, catalog, scanner, intake, outcomes, links)
-        housekeeping = Housekeeping(parts, outcomes, links, enforcement.server, own)
-
-        await parts.record_alone(Record("configuration.loaded", detail=_describe(parts, detector)))
-        await housekeeping.start()
-        stack.push_async_callback(housekeeping.stop)
-        stack.push_async_callback(links.close)
-        stack.push_async_callback(scanner.close)
-        stack.push_async_callback(enforcement.close, _SHUTDOWN_SECONDS)
-        await _connect_upstreams(parts, catalog)
-        yield Gate(parts, intake, enforcement, outcomes, Review(parts), catalog, links)
+    """For one configuration. With no `detector`, rule 7 does not apply and no content counts as scanned."""
+    async with (
+        open_parts(config, location, url) as parts,
+        open_gates(parts) as gates,
+        gates.open(config, detector) as gate,
+    ):
+        await gates.put_in_force(gate, "start")
+        await connect_upstreams(gate)
+        yield gate
 
 
-async def _connect_upstreams(parts: Parts, catalog: Catalog) -> None:
+async def connect_upstreams(gate: Gate) -> None:
     """One that is slow or down is reported, and does not keep the other tools from working."""
-    found = (await catalog.survey(parts.config.tools, _START_SECONDS)).values()
+    found = (await gate.catalog.survey(gate.parts.config.tools, _START_SECONDS)).values()
     for message in dict.fromkeys(now.reasons[0].message for now in found if isinstance(now, Verdict)):
         log.warning("some calls will be denied: %s", message)
-
-
-def _describe(parts: Parts, detector: Detector | None) -> dict[str, object]:
-    """Enough to see in the trail that the configuration changed, and which part of it."""
-    settings, rules = parts.config.settings, parts.config.policy.rules
-    sections = settings.model_dump(mode="json") | {"rules": [rule.text for rule in rules]}
-    return {
-        "version": __version__,
-        "policy": settings.policy,
-        "mode": settings.mode,
-        "detector": detector and detector.name,
-        "agents": sorted(settings.agents),
-        "tools": sorted(settings.tools),
-        "rules": [rule.id for rule in rules],
-        "fingerprints": {
-            name: parts.keyring.fingerprint("configuration", json.dumps(section, sort_keys=True)).hex()[:16]
-            for name, section in sections.items()
-        },
-    }

@@ -5,16 +5,14 @@ from collections.abc import Hashable
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.gate.refusals import Refusal
 
-RETRY_AFTER = {"Retry-After": "1"}
-
 
 class Busy(Refusal):
     """Nothing was decided or run, so the same request may be sent again."""
 
     status = 429
 
-    def __init__(self, what: str, setting: str = "limits.max_in_flight") -> None:
-        super().__init__(f"{what} ({setting}); nothing was run, so try again shortly")
+    def __init__(self, what: str, setting: str | None = "limits.max_in_flight") -> None:
+        super().__init__(f"{what}{f' ({setting})' if setting else ''}; nothing was run, so try again shortly")
 
 
 class Room:

@@ -1,36 +1,42 @@
-"""Runs a server until it is told to stop."""
+"""Runs one process of a server until it is told to stop."""
 
 import asyncio
 import logging
-import secrets
 import signal
 import socket
-from collections.abc import AsyncIterator, Awaitable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 
 import uvicorn
 
 from sentinel_gate.config.load import Configuration
-from sentinel_gate.core.redaction import Redactor
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.gate.assembly import Gate, open_gate
+from sentinel_gate.gate.assembly import Gate, connect_upstreams, open_gates
+from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.scanning import Detector
-from sentinel_gate.registry.service import open_registry
-from sentinel_gate.server.app import open_app
-from sentinel_gate.server.logs import RedactingFormatter, log_to_stderr
+from sentinel_gate.server.front import Front
+from sentinel_gate.server.generations import Generations
+from sentinel_gate.server.insight import with_insight
+from sentinel_gate.server.monitor import Monitor, http_url
+from sentinel_gate.server.options import Options
+from sentinel_gate.server.pressure import Pressure
+from sentinel_gate.server.process import open_process
+from sentinel_gate.server.signals import Signals
 from sentinel_gate.store.database import Location
 
 log = logging.getLogger(__name__)
 
-_DRAIN_SECONDS = 10
 _KEEP_ALIVE_SECONDS = 75
 
 
 @dataclass(frozen=True)
 class Running:
+    # The one that it started with.
     gate: Gate
     url: str
+    monitor: Monitor
 
 
 class _Server(uvicorn.Server):
@@ -53,7 +59,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def load_detector(config: Configuration) -> Detector | None:
-    """A missing or broken model stops start-up."""
+    """A missing or broken model stops start-up, or the reload."""
     detection = config.settings.detection
     if not detection.enabled:
         return None
@@ -75,41 +81,101 @@ async def running(
     worker: bool = True,
     log_level: int = logging.INFO,
 ) -> AsyncIterator[Running]:
-    """`detector` takes the place of the configured one."""
-    formatter = RedactingFormatter(Redactor(secrets.token_bytes(32), config.secrets))
-    log_to_stderr(formatter, log_level)
-    for warning in config.warnings:
-        log.warning("%s", warning)
-    host, port = listener.getsockname()[:2]
-    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    async with (
-        open_gate(config, location, detector or load_detector(config), url) as gate,
-        open_registry(gate.parts, worker=worker),
-        open_app(gate) as app,
-    ):
-        formatter.redactor = gate.parts.redactor
-        settings = uvicorn.Config(
-            app,
-            interface="asgi3",
-            lifespan="off",
-            ws="none",
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-            timeout_graceful_shutdown=_DRAIN_SECONDS,
+    """A server inside another program. `detector` takes the place of the configured one."""
+    options = Options(jobs=worker, log_level=log_level)
+    async with serving(config, location, listener, options, Signals(), detector=detector) as server:
+        yield server
+
+
+@asynccontextmanager
+async def serving(
+    config: Configuration,
+    location: Location,
+    listener: socket.socket,
+    options: Options,
+    signals: Signals,
+    *,
+    detector: Detector | None = None,
+    on_reload: Callable[[Configuration], None] | None = None,
+) -> AsyncIterator[Running]:
+    url, pressure = http_url(*listener.getsockname()[:2]), Pressure()
+    async with open_process(config, location, options, "sentinel", url) as process, AsyncExitStack() as stack:
+        for warning in config.warnings:
+            log.warning("%s", warning)
+        process.monitor.samplers.append(pressure.sample)
+        generations = Generations(
+            await stack.enter_async_context(open_gates(process.parts)),
+            lambda doors: pressure.around(with_insight(doors, process.monitor, process.status)),
         )
-        server = _Server(settings)
-        serving = asyncio.create_task(server.serve([listener]))
-        try:
-            while not server.started and not serving.done():  # noqa: ASYNC110 (uvicorn offers no event)
-                await asyncio.sleep(0.01)
-            if serving.done():
-                serving.result()
-            yield Running(gate, url)
-        finally:
-            server.should_exit = True
-            await serving
+        stack.push_async_callback(generations.close, 0)
+        gate = await generations.replace(config, detector or load_detector(config), "start")
+        await connect_upstreams(gate)
+
+        async def apply(config: Configuration, trigger: str) -> Parts:
+            detector = await _detector_for(config, generations.current.gate)
+            return (await generations.replace(config, detector, trigger)).parts
+
+        front = Front(generations, pressure, process.telemetry)
+        async with (
+            _listening(front, generations, listener, options, signals.hurry),
+            process.following(gate.parts, apply, signals.reload, on_reload),
+        ):
+            try:
+                yield Running(gate, url, process.monitor)
+            finally:
+                front.stopping = True
+
+
+async def _detector_for(config: Configuration, in_force: Gate) -> Detector | None:
+    old, new = in_force.parts.config.settings.detection, config.settings.detection
+    if (old.enabled, old.model, old.threshold) == (new.enabled, new.model, new.threshold):
+        return in_force.detector
+    return await asyncio.to_thread(load_detector, config)
+
+
+@asynccontextmanager
+async def _listening(
+    front: Front, generations: Generations, listener: socket.socket, options: Options, hurry: asyncio.Event
+) -> AsyncIterator[None]:
+    settings = uvicorn.Config(
+        front,
+        interface="asgi3",
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_lame_duck=options.notice_seconds,
+        timeout_graceful_shutdown=options.drain_seconds,
+    )
+    server = _Server(settings)
+    served = asyncio.create_task(server.serve([listener]))
+
+    async def cut_short() -> None:
+        await hurry.wait()
+        server.force_exit = True
+        generations.give_up()
+        for connection in list(server.server_state.connections):
+            connection.transport.abort()
+
+    try:
+        while not server.started and not served.done():  # noqa: ASYNC110 (uvicorn offers no event)
+            await asyncio.sleep(0.01)
+        if served.done():
+            served.result()
+        yield
+    finally:
+        log.info("stopping: requests under way have %d s to end", options.notice_seconds + options.drain_seconds)
+        hurrying = asyncio.create_task(cut_short())
+        server.should_exit = True
+        # Not sooner: a long poll that ended during the notice would come straight back.
+        await asyncio.wait((served,), timeout=options.notice_seconds)
+        deadline = time.monotonic() + options.drain_seconds
+        generations.current.gate.parts.waiting.end()
+        await served
+        await generations.close(deadline - time.monotonic())
+        hurrying.cancel()
 
 
 def until_stopped() -> Awaitable[object]:

@@ -31,6 +31,7 @@ from sentinel_gate.doors.proxy.outlet import Outlet, error_document
 from sentinel_gate.doors.proxy.provider import ProviderFailed, ProviderRefused, Upstream, new_client
 from sentinel_gate.doors.proxy.rulings import gate_run_names
 from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.gate.capacity import Busy
 from sentinel_gate.gate.parts import compute
 from sentinel_gate.gate.refusals import NotFound, Refusal
 from sentinel_gate.store.audit import Record
@@ -75,13 +76,17 @@ class _Proxy:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, outlet, path = Request(scope, receive), Outlet(send), scope["path"].removeprefix(PREFIX)
         upstream = next((known for known in self._upstreams if f"{path}/".startswith(f"{known.name}/")), None)
-        api, redactor = upstream.settings.api if upstream else None, self._gate.parts.redactor
+        parts = self._gate.parts
+        api, redactor = upstream.settings.api if upstream else None, parts.redactor
         try:
             require_role(request, KeyRole.AGENT)
             if upstream is None:
                 raise NotFound("there is no such provider; the base URL is /proxy/NAME, with a NAME from 'providers'")
-            body = await read_body(request)
-            await _while_connected(receive, self._answer(request, upstream, path, body, outlet))
+            with parts.bulkheads.for_provider(parts.config, key_of(request).name, upstream.name):
+                body = await read_body(request)
+                await _while_connected(receive, self._answer(request, upstream, path, body, outlet))
+        except Busy as busy:
+            await outlet.fail(busy.status, error_document(api, busy.status, str(busy)))
         except (Refusal, NotStrict, Malformed) as error:
             status, cause = error.status if isinstance(error, Refusal) else 400, redactor.text(str(error))
             await record_refusal(request, status, cause)

@@ -77,6 +77,7 @@ class Upstream:
         headers = httpx2.Headers(
             [pair for pair in request.headers.raw if pair[0].decode().startswith(_REQUEST_HEADERS)]
         )
+        headers.update(self._parts.observer.trace_headers())
         headers.update(self._headers)
         asked = {name: value for name, value in request.query_params.items() if name in _PARAMETERS}
         url = self._base.copy_with(path=f"{self._base.path.rstrip('/')}/{path}")

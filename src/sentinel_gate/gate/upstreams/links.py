@@ -4,24 +4,43 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
 from typing import Any
 
+from sentinel_gate.config.settings import Settings
 from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.upstreams.link import Link, Unreachable
 
 _MOST_KEPT_APART = 100
 
 
+@dataclass
+class _Upstream:
+    """It lasts for as long as any configuration in use reaches it in the same way."""
+
+    reached_by: object
+    # By conversation; None for the one that conversations share.
+    links: dict[str | None, Link] = field(default_factory=dict)
+    configurations: int = 0
+
+
 class Links:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, earlier: "Links | None" = None) -> None:
+        """Upstreams that are as they were for `earlier` keep their processes and sessions."""
         self._parts = parts
-        self._links: dict[tuple[str, str | None], Link] = {}
+        self._upstreams: dict[str, _Upstream] = {}
+        for name in parts.config.settings.upstreams:
+            upstream = _Upstream(_reached_by(parts.config.settings, name))
+            if earlier and (known := earlier._upstreams.get(name)) and known.reached_by == upstream.reached_by:
+                upstream = known
+            upstream.configurations += 1
+            self._upstreams[name] = upstream
 
     def to(self, name: str, conversation: str | None = None) -> Link:
-        upstream = self._parts.config.settings.upstreams[name]
-        key = (name, conversation if upstream.per_conversation else None)
-        if key not in self._links:
-            if key[1] and sum(other == name and bool(apart) for other, apart in self._links) >= _MOST_KEPT_APART:
+        upstream, links = self._parts.config.settings.upstreams[name], self._upstreams[name].links
+        key = conversation if upstream.per_conversation else None
+        if key not in links:
+            if key and len(links) - (None in links) >= _MOST_KEPT_APART:
                 raise Unreachable(f"the upstream '{name}' has its limit of {_MOST_KEPT_APART} conversations open")
 
             def connect(on_end: Callable[[], None], on_change: Callable[[], None]) -> AbstractAsyncContextManager[Any]:
@@ -29,13 +48,27 @@ class Links:
 
                 return transports.connect(self._parts, name, on_end, on_change)
 
-            self._links[key] = Link(name, connect, upstream.connect_timeout_seconds)
-        return self._links[key]
+            links[key] = Link(name, connect, upstream.connect_timeout_seconds)
+        return links[key]
 
     async def close_idle(self) -> None:
         since = time.monotonic() - 60 * self._parts.config.settings.gateway.idle_minutes
-        idle = [key for key, link in self._links.items() if key[1] and not link.users and link.used_at < since]
-        await asyncio.gather(*(self._links.pop(key).close() for key in idle))
+        idle = [
+            upstream.links.pop(key)
+            for upstream in self._upstreams.values()
+            for key, link in list(upstream.links.items())
+            if key and not link.users and link.used_at < since
+        ]
+        await asyncio.gather(*(link.close() for link in idle))
 
     async def close(self) -> None:
-        await asyncio.gather(*(link.close() for link in self._links.values()))
+        for upstream in self._upstreams.values():
+            upstream.configurations -= 1
+        unused = [upstream for upstream in self._upstreams.values() if not upstream.configurations]
+        await asyncio.gather(*(link.close() for upstream in unused for link in upstream.links.values()))
+
+
+def _reached_by(settings: Settings, name: str) -> object:
+    """All that a connection is made from."""
+    upstream = settings.upstreams[name]
+    return upstream.model_dump(exclude={"registry", "min_badge"}), upstream.url and settings.limits.max_bytes

@@ -1,0 +1,37 @@
+"""`GET /metrics` and `GET /v1/status`: about the server itself, for auditors and admins."""
+
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from sentinel_gate.doors.asgi import record_refusal, require_role
+from sentinel_gate.doors.http.problems import problem
+from sentinel_gate.gate.refusals import Forbidden
+from sentinel_gate.server.monitor import Monitor
+from sentinel_gate.server.status import Status
+from sentinel_gate.store.keys import KeyRole
+
+_METRICS, _STATUS = "/metrics", "/v1/status"
+
+
+def with_insight(doors: ASGIApp, monitor: Monitor, status: Status) -> ASGIApp:
+    """Goes behind the guard."""
+
+    async def answer(request: Request) -> Response:
+        if "sentinel.key" not in request.scope:
+            return problem(401, "send a key as 'Authorization: Bearer KEY'", {"WWW-Authenticate": "Bearer"})
+        try:
+            require_role(request, KeyRole.AUDITOR, KeyRole.ADMIN)
+        except Forbidden as refused:
+            await record_refusal(request, refused.status, str(refused))
+            return problem(refused.status, str(refused))
+        if request.scope["path"] == _STATUS:
+            return JSONResponse(status.of_server())
+        return Response(await monitor.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    async def routed(scope: Scope, receive: Receive, send: Send) -> None:
+        ours = scope["path"] in (_METRICS, _STATUS) and scope["method"] == "GET"
+        await (await answer(Request(scope)) if ours else doors)(scope, receive, send)
+
+    return routed

@@ -1,0 +1,58 @@
+"""Starts `sentinel serve` or `sentinel worker`. Whatever keeps metrics is imported only once their place is settled."""
+
+import os
+import resource
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from sentinel_gate.config.load import Configuration
+from sentinel_gate.server.options import Options
+from sentinel_gate.server.signals import Signals
+
+_METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+_MOST_OPEN_FILES = 65_536
+
+
+def serve(load: Callable[[], Configuration], host: str, port: int, processes: int, options: Options) -> None:
+    signals, config = _prepare(), load()
+    if processes == 1:
+        from sentinel_gate.server.member import serve_alone
+        from sentinel_gate.server.serve import listen
+
+        with listen(host, port) as listener:
+            return serve_alone(config, listener, options, signals)
+    with tempfile.TemporaryDirectory(prefix="sentinel-serve-") as folder:
+        os.environ[_METRICS_FOLDER] = folder
+        from sentinel_gate.server.serve import listen
+        from sentinel_gate.server.supervisor import Supervisor
+
+        with listen(host, port) as listener:
+            return Supervisor(config, listener, replace(options, folder=Path(folder)), signals, processes).run()
+
+
+def work(load: Callable[[], Configuration], options: Options) -> None:
+    signals, config = _prepare(), load()
+    import asyncio
+
+    from sentinel_gate.server import process
+    from sentinel_gate.store.database import locate
+
+    with locate() as location:
+        asyncio.run(process.work(config, location, options, signals))
+
+
+def _prepare() -> Signals:
+    signals = Signals()
+    signals.catch_early()
+    # If it is set, that is for some other program.
+    for name in (_METRICS_FOLDER, _METRICS_FOLDER.lower()):
+        os.environ.pop(name, None)
+    # At the usual 1,024, connections would run out before `limits.max_in_flight` could refuse anything.
+    with suppress(OSError, ValueError):
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        most = _MOST_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _MOST_OPEN_FILES)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
+    return signals

@@ -1,0 +1,91 @@
+"""Keeps a process's gauges up to date, and gives the metrics to whoever asks."""
+
+import asyncio
+import mmap
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+from prometheus_client import CollectorRegistry, generate_latest, start_http_server
+
+from sentinel_gate.errors import SentinelError
+from sentinel_gate.server import metrics
+from sentinel_gate.server.logs import announce
+from sentinel_gate.server.options import Options
+from sentinel_gate.store import watch
+from sentinel_gate.store.database import Database, Unavailable
+
+_TICK_SECONDS = 0.5
+# A stall must still show when the next scrape comes.
+_LAG_TICKS = 60
+_DATABASE_SECONDS = 3
+
+
+class Monitor:
+    def __init__(self, database: Database, folder: Path | None) -> None:
+        # Called on every tick.
+        self.samplers: list[Callable[[], None]] = [_sample_memory]
+        self.registry = CollectorRegistry()
+        self.registry.register(metrics.Exposition(folder, self._backlog_from_a_thread))
+        self._database = database
+        self._loop = asyncio.get_running_loop()
+
+    async def text(self) -> bytes:
+        self._sample()
+        return await asyncio.to_thread(generate_latest, self.registry)
+
+    async def tick(self) -> None:
+        lags: deque[float] = deque(maxlen=_LAG_TICKS)
+        while True:
+            self._sample()
+            due = time.monotonic() + _TICK_SECONDS
+            await asyncio.sleep(_TICK_SECONDS)
+            lags.append(max(time.monotonic() - due, 0))
+            metrics.loop_lag.set(max(lags))
+
+    def _sample(self) -> None:
+        for sample in self.samplers:
+            sample()
+
+    def _backlog_from_a_thread(self) -> watch.Backlog | None:
+        asked = asyncio.run_coroutine_threadsafe(self._backlog(), self._loop)
+        try:
+            return asked.result(_DATABASE_SECONDS)
+        except (TimeoutError, Unavailable):
+            asked.cancel()
+            return None
+
+    async def _backlog(self) -> watch.Backlog:
+        async with self._database.connection() as connection:
+            return await watch.backlog(connection)
+
+
+def _sample_memory() -> None:
+    with suppress(OSError):  # Only Linux has it.
+        metrics.memory.set(int(Path("/proc/self/statm").read_bytes().split()[1]) * mmap.PAGESIZE)
+
+
+@asynccontextmanager
+async def open_monitor(database: Database, options: Options) -> AsyncIterator[Monitor]:
+    monitor = Monitor(database, options.folder)
+    metrics.processes.set(1)
+    async with AsyncExitStack() as stack:
+        if options.metrics_address:
+            host, port = options.metrics_address
+            try:
+                server, _ = start_http_server(port, host, monitor.registry)
+            except OSError as error:
+                raise SentinelError(
+                    f"cannot listen on {host}:{port}: {error.strerror}; choose another --metrics-port"
+                ) from None
+            stack.callback(server.server_close)
+            stack.push_async_callback(asyncio.to_thread, server.shutdown)
+            announce(options, f"Metrics are at {http_url(host, server.server_port)}/metrics")
+        stack.callback(asyncio.create_task(monitor.tick()).cancel)
+        yield monitor
+
+
+def http_url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,82 @@
+"""What a server and a worker have in common: a log, metrics and traces, the registry's jobs, and reloads."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from sentinel_gate.config.load import Configuration
+from sentinel_gate.gate.loaded import record_loaded
+from sentinel_gate.gate.parts import Parts, open_parts
+from sentinel_gate.server.logs import announce, log_to_stderr
+from sentinel_gate.server.monitor import Monitor, open_monitor
+from sentinel_gate.server.options import Options
+from sentinel_gate.server.reloading import Apply, Jobs, Reloader
+from sentinel_gate.server.signals import Signals
+from sentinel_gate.server.status import Status
+from sentinel_gate.server.telemetry import Telemetry
+from sentinel_gate.store.database import Location
+
+
+@dataclass(frozen=True)
+class Process:
+    parts: Parts
+    options: Options
+    telemetry: Telemetry
+    monitor: Monitor
+    status: Status
+
+    @asynccontextmanager
+    async def following(
+        self, parts: Parts, apply: Apply, asked: asyncio.Event, on_reload: Callable[[Configuration], None] | None = None
+    ) -> AsyncIterator[None]:
+        """Runs jobs under `parts`, and then under each newer configuration that `apply` has put in force."""
+        jobs = Jobs(wanted=self.options.jobs)
+
+        async def applied(config: Configuration, trigger: str) -> Parts:
+            parts = await apply(config, trigger)
+            self.telemetry.config = config
+            if on_reload:
+                on_reload(config)
+            await jobs.follow(parts)
+            return parts
+
+        await jobs.follow(parts)
+        reloading = asyncio.create_task(Reloader(parts, self.status, applied, asked, watch=self.options.watch).run())
+        try:
+            yield
+        finally:
+            reloading.cancel()
+            await asyncio.gather(reloading, return_exceptions=True)
+            await jobs.close()
+
+
+@asynccontextmanager
+async def open_process(
+    config: Configuration, location: Location, options: Options, service: str, url: str = ""
+) -> AsyncIterator[Process]:
+    formatter = log_to_stderr(options, config.secrets)
+    telemetry = Telemetry(config, service)
+    try:
+        async with open_parts(config, location, url, telemetry) as parts:
+            formatter.redactor = parts.redactor
+            async with open_monitor(parts.database, options) as monitor:
+                yield Process(parts, options, telemetry, monitor, Status(options.folder))
+    finally:
+        if telemetry.tracer:
+            await asyncio.to_thread(telemetry.tracer.close)
+
+
+async def work(config: Configuration, location: Location, options: Options, signals: Signals) -> None:
+    """`sentinel worker`, until it is told to stop."""
+    async with open_process(config, location, options, "sentinel-worker") as process:
+
+        async def apply(config: Configuration, trigger: str) -> Parts:
+            parts = process.parts.under(config)
+            await record_loaded(parts, trigger, by="worker")
+            return parts
+
+        async with process.following(await apply(config, "start"), apply, signals.reload):
+            signals.attach()
+            announce(options, "The Sentinel worker is running.")
+            await signals.stop.wait()
