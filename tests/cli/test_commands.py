@@ -98,7 +98,12 @@ def test_the_demo_holds_every_step_and_leaves_an_approval_to_try(open_folder):
             assert "badge premium" in told or "cannot be verified on this machine" in told
             url, key = (re.search(rf"SENTINEL_{name}=(\S+)", told)[1] for name in ("URL", "API_KEY"))
             waiting = httpx2.get(f"{url}/v1/approvals?state=pending", headers={"Authorization": f"Bearer {key}"})
-            assert [item["tool"] for item in waiting.json()["items"]] == ["send_mail"]
+            assert [item["tool"] for item in waiting.json()["items"]] == ["send_mail", "refund", "send_mail"]
+            code = re.search(rf"{url}/sign-in/#code=(\S+)", told)[1]
+            with httpx2.Client(base_url=url) as browser:
+                browser.post("/v1/session", json={"code": code}, headers={"Sentinel-CSRF": "1"}).raise_for_status()
+                assert eventually(lambda: browser.get("/v1/overview").json()["calls"]["hold"] >= 5)
+                assert len(browser.get("/v1/agents").json()["items"]) == 3
         finally:
             demo.send_signal(signal.SIGINT)
     assert demo.returncode == 0

@@ -16,16 +16,19 @@ import typer
 import uvloop
 
 from sentinel_gate.config.load import load
+from sentinel_gate.demo.caller import Caller
 from sentinel_gate.demo.narration import Narration
 from sentinel_gate.demo.story import Story
 from sentinel_gate.demo.verification import Started, tell_verification
 from sentinel_gate.host.home import make_folder, sentinel_home
 from sentinel_gate.host.http import LOOPBACK_DIRECT
-from sentinel_gate.server.serve import running, until_stopped
-from sentinel_gate.store import keys
+from sentinel_gate.server.serve import Running, running, until_stopped
+from sentinel_gate.store import keys, sessions
 from sentinel_gate.store.database import Location, locate
+from sentinel_gate.store.keys import KeyRole
 
-_NAMES = {"agent": "assistant", "approver": "demo-approver", "auditor": "demo-auditor"}
+_NAMES = {role.value: "assistant" if role is KeyRole.AGENT else f"demo-{role}" for role in KeyRole}
+_LINK_LIFETIME = timedelta(hours=1)
 _KEY_LIFETIME = timedelta(days=1)
 
 
@@ -33,7 +36,7 @@ def play(listener: socket.socket, verifications: Started, *, once: bool) -> bool
     """Whether every step held."""
     # A deployment of its own: the demo's keys and records must never land in a real one.
     home = make_folder(sentinel_home() / "demo")
-    os.environ["SENTINEL_HOME"] = str(home)
+    os.environ |= {"SENTINEL_HOME": str(home), "SENTINEL_OFFLINE": "1"}
     for name in ("SENTINEL_DATABASE_URL", "SENTINEL_SECRET_KEY"):
         os.environ.pop(name, None)
     with tempfile.NamedTemporaryFile(prefix="ledger-", dir=home) as ledger, locate() as location:
@@ -45,34 +48,60 @@ async def _play(
     listener: socket.socket, location: Location, ledger: Path, verifications: Started, *, once: bool
 ) -> bool:
     config, tell = load(Path(__file__).with_name("sentinel.yaml")), Narration()
-    async with running(config, location, listener, worker=False, log_level=logging.ERROR) as server:
+    async with (
+        running(config, location, listener, worker=not once, log_level=logging.ERROR) as server,
+        httpx2.AsyncClient(base_url=server.url, timeout=120, mounts=LOOPBACK_DIRECT) as http,
+    ):
         async with server.gate.parts.database.connection() as connection:
             made = {
-                role: (await keys.create(connection, name, keys.KeyRole(role), _KEY_LIFETIME, actor=None))[1]
+                role: (await keys.create(connection, name, KeyRole(role), _KEY_LIFETIME, actor=None))[1]
                 for role, name in _NAMES.items()
             }
-        async with httpx2.AsyncClient(base_url=server.url, timeout=120, mounts=LOOPBACK_DIRECT) as http:
-            story = Story(http, made, ledger, tell)
-            await story.ordinary_request()
-            waiting = await story.poisoned_mail()
-            await story.sensitive_call()
-            await story.audit_trail(server.gate.parts.keyring.public_key)
+        caller = Caller(http, made)
+        story = Story(caller, ledger, tell)
+        await story.ordinary_request()
+        waiting = [id] if (id := await story.poisoned_mail()) else []
+        await story.sensitive_call()
+        await story.audit_trail(server.gate.parts.keyring.public_key)
         await asyncio.to_thread(tell_verification, verifications, tell)
         typer.secho(f"\n{tell.failures} steps FAILED." if tell.failures else "\nEvery step held.", bold=True)
         if not once:
-            stopped = until_stopped()
-            typer.echo(_what_to_try(server.url, made["approver"], waiting))
-            await stopped
-        if waiting and (await server.gate.review.show(waiting)).approval.state == "pending":
-            await server.gate.review.reject(waiting, "The demo ended.", _NAMES["approver"])
+            waiting += await _stay_up(server, caller, _what_to_try(server.url, made["approver"], id))
+        for id in waiting:
+            if (await server.gate.review.show(id)).approval.state == "pending":
+                await server.gate.review.reject(id, "The demo ended.", _NAMES["approver"])
     return tell.failures == 0
+
+
+async def _stay_up(server: Running, caller: Caller, what_to_try: str) -> list[str]:
+    """Until it is told to stop. Gives the ids of the approvals that it opened."""
+    # Here, so that --once does not pay for loading the verifier.
+    from sentinel_gate.demo.workday import Workday
+
+    stopped, day = until_stopped(), Workday(caller)
+    await day.routine()
+    await day.decided()
+    waiting = await day.undecided()
+    await day.publish_agents()
+    async with server.gate.parts.database.connection() as connection:
+        link = await sessions.make_link(connection, server.url, _NAMES["admin"], [KeyRole.ADMIN], _LINK_LIFETIME)
+    typer.echo(what_to_try)
+    typer.secho(f"\nOpen the console, where calls wait for your decision. This link works once:\n\n  {link}", bold=True)
+    typer.echo("\nCtrl-C stops the server.")
+    disputing = asyncio.create_task(day.dispute_a_finding())
+    try:
+        await stopped
+    finally:
+        disputing.cancel()
+        await asyncio.gather(disputing, return_exceptions=True)
+    return waiting
 
 
 def _what_to_try(url: str, key: str, approval: str | None) -> str:
     scripts = Path(sys.executable).parent
     path = "" if shutil.which("sentinel") else f'  export PATH={shlex.quote(str(scripts))}:"$PATH"\n'
     return f"""
-The server is still up at {url}, with the fooled agent's call waiting. In another terminal:
+The server is still up at {url}, and the scripted agent has done some more work. In another terminal:
 
 {path}  export SENTINEL_HOME={shlex.quote(str(sentinel_home()))} SENTINEL_URL={url}
   export SENTINEL_API_KEY={key}
@@ -81,5 +110,6 @@ The server is still up at {url}, with the fooled agent's call waiting. In anothe
   sentinel approvals reject {approval} --reason "Not ours"
   sentinel audit search --verdict hold
   sentinel audit verify
+  sentinel console link {_NAMES["admin"]} --role admin
 
-Its configuration is {Path(__file__).with_name("sentinel.yaml")}. Ctrl-C stops it."""
+Its configuration is {Path(__file__).with_name("sentinel.yaml")}."""

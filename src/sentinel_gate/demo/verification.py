@@ -20,13 +20,16 @@ _EXPECTED = {
 Started = dict[str, subprocess.Popen[str]]
 
 
+def example_agents() -> Path:
+    return next((place for place in _PLACES if place.is_dir()), _PLACES[0])
+
+
 @contextmanager
 def verifying() -> Iterator[Started]:
-    agents = next((place for place in _PLACES if place.is_dir()), _PLACES[0])
     command = (sys.executable, "-P", "-m", "sentinel_gate", "verify", "--offline", "--format", "json")
     started = {
         name: subprocess.Popen(
-            [*command, agents / name],
+            [*command, example_agents() / name],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
