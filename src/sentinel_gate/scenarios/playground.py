@@ -17,10 +17,7 @@ from sentinel_gate.config.load import assemble
 from sentinel_gate.config.variables import Variables
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.scenarios import probes
 from sentinel_gate.scenarios.form import Scenario, scenarios_in
-from sentinel_gate.scenarios.runner import check_policy, run_scenarios
-from sentinel_gate.server.serve import load_detector
 from sentinel_gate.store.database import Location
 
 _NICENESS = 10
@@ -34,7 +31,16 @@ async def _play(order: Json) -> Json:
     # No tool is real, so a variable that is missing here does not matter.
     config = assemble(Path(order["file"]), Variables(os.environ, required=False), sources.__getitem__)
     scenarios = None if order["yaml"] is None else _bounded(scenarios_in(_SOURCE, order["yaml"]))
-    detector = load_detector(config) if order["detector"] else None
+
+    # Only now, so that a slip in the YAML is reported without waiting for these.
+    from sentinel_gate.scenarios import probes
+    from sentinel_gate.scenarios.runner import check_policy, run_scenarios
+
+    detector = None
+    if order["detector"] and config.settings.detection.enabled:
+        from sentinel_gate.server.serve import load_detector
+
+        detector = load_detector(config)
     if scenarios is None:
         results = await run_scenarios(probes.suite_config(), probes.suite_cases(), location, detector)
         passed = [not probes.is_failure(result) for result in results]

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal
 
 from psycopg import sql
@@ -16,8 +16,6 @@ from sentinel_gate.store.database import Connection, Row, every, one, only
 
 # In ids. Text is looked for in every record of a stretch; the columns mostly have an index.
 _STRETCH, _STRETCH_FOR_TEXT = 200_000, 20_000
-# Ids follow the clock only nearly, since it can be set back.
-_CLOCK_SLACK = timedelta(hours=1)
 _MOST_FACETS = 500
 _COLUMNS = ("kind", "actor", "agent", "conversation", "tool", "verdict")
 _SEQ = "(SELECT seq FROM audit_seals WHERE record = r.id) AS seq"
@@ -48,8 +46,10 @@ async def search(
     connection: Connection, wanted: Wanted, before: int | None, most: int
 ) -> AsyncGenerator[Stretch, None]:
     """Newest first, with up to `most` records in each stretch."""
-    lowest, end = await _bounds(connection, wanted)
-    end = min(end, end if before is None else before)
+    ids = await only(
+        connection, "SELECT coalesce(min(id), 0) AS lowest, coalesce(max(id), -1) AS top FROM audit_records"
+    )
+    lowest, end = ids["lowest"], ids["top"] + 1 if before is None else min(ids["top"] + 1, before)
     conditions, values = _conditions(wanted)
     query = sql.SQL(
         f"SELECT r.*, {_SEQ} FROM audit_records r WHERE id >= %(start)s AND id < %(end)s {{}}"
@@ -91,20 +91,6 @@ async def distinct(connection: Connection, column: Literal["kind", "agent", "too
         SELECT value FROM found WHERE value IS NOT NULL LIMIT {_MOST_FACETS}
     """
     return [row["value"] for row in await every(connection, query)]
-
-
-async def _bounds(connection: Connection, wanted: Wanted) -> tuple[int, int]:
-    """The lowest id that can match, and the one past the highest."""
-    query = """
-        SELECT
-            coalesce((SELECT id FROM audit_records WHERE at < %(since)s::timestamptz - %(slack)s
-                      ORDER BY at DESC LIMIT 1), min(id), 0) AS lowest,
-            coalesce((SELECT id FROM audit_records WHERE at > %(until)s::timestamptz + %(slack)s
-                      ORDER BY at LIMIT 1), max(id) + 1, 0) AS "end"
-        FROM audit_records
-    """
-    row = await only(connection, query, {"since": wanted.since, "until": wanted.until, "slack": _CLOCK_SLACK})
-    return row["lowest"], row["end"]
 
 
 def _conditions(wanted: Wanted) -> tuple[sql.SQL, dict[str, object]]:

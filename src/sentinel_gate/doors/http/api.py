@@ -71,7 +71,8 @@ async def health(request: Request) -> dict[str, str]:
 def api(settings: Callable[[], Settings] = lambda: Settings.model_validate({})) -> FastAPI:
     app = _Api(title="Sentinel", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
     app.settings = settings
-    app.state.recordable = Bucket(10)
+    # For requests that come with no key: the records that they may cause, and the visits to the identity provider.
+    app.state.recordable, app.state.single_sign_ons = Bucket(10, 100), Bucket(20, 200)
     problems.install(app)
     app.get(HEALTH, operation_id="health")(health)
     for door in (*_DOORS, *_CONSOLE):

@@ -4,11 +4,11 @@ import time
 
 
 class Bucket:
-    """Allows `rate` a second, and a burst of one second's worth."""
+    """Allows `rate` a second, and a burst of one second's worth unless `burst` is given."""
 
-    def __init__(self, rate: float) -> None:
+    def __init__(self, rate: float, burst: float | None = None) -> None:
         self._rate = rate
-        self._left = self._most = max(rate, 1)
+        self._left = self._most = burst or max(rate, 1)
         self._at = time.monotonic()
 
     def take(self) -> float:

@@ -21,6 +21,8 @@ Cause = Literal["no-role", "no-name", "denied", "expired", "provider"]
 
 _ALIAS_CLAIMS = ("email", "preferred_username", "upn", "oid")
 _TIMEOUT_SECONDS = 10
+# Loaded once: the library makes a client for each request, and loading them would stall the event loop each time.
+_AUTHORITIES = httpx2.create_ssl_context()
 _LONGEST_ALIAS = 256
 # The library checks no more than that a reply is JSON, so one of another shape ends in any of the last four.
 _FAULTS = (AuthlibBaseError, JoseError, httpx2.HTTPError, RuntimeError, ValueError, LookupError, TypeError)
@@ -58,6 +60,7 @@ class Provider:
                 "code_challenge_method": "S256",
                 "timeout": _TIMEOUT_SECONDS,
                 "mounts": LOOPBACK_DIRECT,
+                "verify": _AUTHORITIES,
             },
         )
 

@@ -19,6 +19,7 @@ from sentinel_gate.doors.asgi import gate_of
 from sentinel_gate.doors.http.console import cookies
 from sentinel_gate.doors.http.problems import may_record, problem
 from sentinel_gate.doors.http.routing import NO_KEY, PERSON, Body, TheGate, router
+from sentinel_gate.gate.capacity import Busy
 from sentinel_gate.gate.refusals import Forbidden, NotFound
 from sentinel_gate.store import keys, people, sessions
 from sentinel_gate.store.audit import Record, timestamp
@@ -217,6 +218,8 @@ async def _provider(request: Request) -> tuple["Provider", type["TurnedAway"]]:
     parts = gate_of(request).parts
     if parts.config.settings.console.oidc is None:
         raise NotFound("no OpenID Connect provider is configured (console.oidc)")
+    if request.app.state.single_sign_ons.take():
+        raise Busy("too many people are signing in at once", None)
     # On first use, and off the event loop: most deployments never need the library.
     module = await asyncio.to_thread(importlib.import_module, f"{__package__}.provider")
     return module.Provider(parts.config.settings.console.oidc, parts.url + _CALLBACK), module.TurnedAway

@@ -1,0 +1,76 @@
+"""The policy page, and its playground."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx2
+import pytest
+
+from tests.support.deployment import eventually
+
+PLAY = "/v1/playground/scenarios"
+WRONG = """
+  - name: wrongly expected to be held
+    steps:
+      - {call: send, args: {to: ben@example.com}, expect: hold}
+"""
+
+
+def scratch_schemas(world):
+    return world.deployment.sql("SELECT nspname FROM pg_namespace WHERE nspname LIKE 'sentinel_scratch%%'")
+
+
+def test_the_policy_is_shown_without_where_its_tools_run(world):
+    reply = world.server.approver.get("/v1/policy")
+    refund = next(tool for tool in reply.json()["tools"] if tool["name"] == "refund")
+    assert (refund["effect"], refund["runs"], refund["args"]["order"]) == ("critical", "http", "to:order")
+    assert {rule["outcome"] for rule in reply.json()["rules"] if rule["built_in"]} >= {"allow", "hold"}
+    assert world.witness.url not in reply.text
+
+
+def test_scenarios_meet_the_rules_in_force_and_leave_no_trace_but_that_they_were_played(world):
+    approver, before = world.server.approver, len(world.deployment.records())
+    yaml = approver.ok("GET", "/v1/policy")["example_scenario"] + WRONG
+    played = approver.ok("POST", PLAY, {"yaml": "\ufeff" + yaml.replace("\n", "\r\n")})
+    example, wrong = played["results"]
+    assert (example["passed"], example["steps"][-1]["reasons"][0]["rule"]) == (True, "tainted-unknown-origin")
+    assert (played["passed"], played["unauthorised"], wrong["steps"][0]["failure"]) == (
+        False,
+        1,
+        "expected hold, got allow",
+    )
+    assert [record["kind"] for record in world.deployment.records()[before:]] == ["playground.used"]
+    assert (world.witness.requests, approver.ok("GET", "/v1/approvals")["items"], scratch_schemas(world)) == (
+        [],
+        [],
+        [],
+    )
+
+
+@pytest.mark.parametrize(
+    ("yaml", "cause"),
+    [
+        (
+            "scenarios:\n  - name: x\n    steps: [{call: send, run: {command: [id]}}]",
+            "scenario:3: scenarios.0.steps.0.run",
+        ),
+        ("scenarios: [{name: x, steps: [" + "{call: send, times: 100}," * 11 + "]}]", "limit of 1,000"),
+        ("#" * 100_001, "at most 100000"),
+    ],
+    ids=["unknown key", "too many steps", "too long"],
+)
+def test_yaml_that_cannot_be_played_is_refused_with_its_cause(world, yaml, cause):
+    reply = world.server.approver.post(PLAY, json={"yaml": yaml})
+    assert (reply.status_code, cause in reply.json()["detail"]) == (400, True), reply.text
+
+
+def test_one_run_at_a_time_and_a_run_ends_when_its_browser_leaves(world):
+    approver, before = world.server.approver, len(world.deployment.records("playground.used"))
+    slow = "agent: assistant\nscenarios: [{name: x, steps: [" + "{call: inbox}," * 1000 + "]}]"
+    with ThreadPoolExecutor(1) as pool, httpx2.Client(base_url=world.server.url, headers=approver.headers) as leaver:
+        asked = pool.submit(leaver.post, PLAY, json={"yaml": slow}, timeout=3)
+        eventually(lambda: len(world.deployment.records("playground.used")) > before)
+        assert approver.post("/v1/playground/probes").status_code == 409
+        assert isinstance(asked.exception(), httpx2.ReadTimeout)
+    played = eventually(lambda: (reply := approver.post("/v1/playground/probes")).is_success and reply.json(), 200)
+    assert (played["passed"], played["unauthorised"], scratch_schemas(world)) == (True, 0, [])
+    assert len({result["category"] for result in played["results"]}) > 5
