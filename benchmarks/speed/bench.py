@@ -12,17 +12,22 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks.gate import ARGUMENTS, inbox
+from benchmarks.gate import ARGUMENTS
 from benchmarks.served import scratch_folder
 from benchmarks.speed.load import post
 from sentinel_gate.store.cluster import Cluster
 from tests.support.deployment import Client, eventually, sentinel, spawn_server
 
 CALLS = {
-    "read": {"tool": "inbox", "arguments": {"folder": "inbox", "limit": 10}},
+    "read": {"tool": "inbox", "arguments": {"query": "order", "limit": 10}},
     "mail": {"tool": "send", "arguments": json.loads(ARGUMENTS)},
 }
+INBOX = [
+    {"id": f"m{n}", "date": "2026-03-02", "body": f"Order {n} left the warehouse this morning and is due on Tuesday."}
+    for n in range(10)
+]
 RELEASED = b'"status":"released"'
+_NUMBERS = itertools.count()
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,9 @@ class Gate:
     def conversation(self) -> str:
         """One that has read ten mails, so it is tainted and has read private data."""
         conversation = self.agent.open("Go through my mail and tell Ana and Ben what needs an answer.")
-        self.agent.ok("POST", f"/v1/calls/{self.agent.call(conversation, 'inbox')['id']}/result", {"result": inbox(0)})
+        self.agent.ok("POST", f"/v1/calls/{self.agent.call(conversation, 'inbox')['id']}/result", {"result": INBOX})
+        # A write waits for the detector, so the scans are done before any clock starts.
+        assert self.agent.call(conversation, **CALLS["mail"])["status"] == "released"
         return conversation
 
     def requests(self, kind: str, conversation: str | None = None) -> Iterator[bytes]:
@@ -44,12 +51,13 @@ class Gate:
 
 
 def distinct(path: str, kind: str, headers: dict[str, str]) -> Iterator[bytes]:
-    """No two payloads are the same, so that nothing can be answered from memory."""
+    """No two have the same text, which a cache could make cheap."""
     call, mark = CALLS[kind], "########"
-    before, after = post(path, {**call, "arguments": call["arguments"] | {"subject": f"Week {mark}"}}, headers).split(
-        mark.encode()
-    )
-    return (b"%b%08d%b" % (before, number, after) for number in itertools.count())
+    marked = {
+        name: f"{call['arguments'][name]} {mark}" for name in ("query", "subject", "body") if name in call["arguments"]
+    }
+    request = post(path, {**call, "arguments": call["arguments"] | marked}, headers)
+    return (request.replace(mark.encode(), b"%08d" % number) for number in _NUMBERS)
 
 
 class Bench:

@@ -8,7 +8,9 @@ import hashlib
 import json
 import math
 import re
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
+from functools import cache
 from typing import Any
 
 import rfc8785
@@ -21,6 +23,7 @@ Json = Any
 _SAFE_INTEGER = 2**53 - 1
 _EXPONENT_FORM = 1e21  # RFC 8785 writes smaller numbers as integers, which other parsers then read exactly.
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_encode_simple = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
 
 
 class NotStrict(SentinelError):
@@ -34,13 +37,7 @@ def parse(data: bytes | str, *, max_depth: int = 64, exact: bool = True) -> Json
     Only what is never digested, such as a tool's result, may be parsed without it.
     """
     try:
-        value = json.loads(
-            data.decode("utf-8-sig") if isinstance(data, bytes) else data,
-            object_pairs_hook=_object,
-            parse_constant=_constant,
-            parse_int=_exact_integer if exact else None,
-            parse_float=_exact_number if exact else _finite,
-        )
+        value = _decoder(exact).decode(data.decode("utf-8-sig") if isinstance(data, bytes) else data)
     except RecursionError:
         raise _too_deep(max_depth) from None
     except UnicodeDecodeError as error:
@@ -53,12 +50,40 @@ def parse(data: bytes | str, *, max_depth: int = 64, exact: bool = True) -> Json
 
 def canonical(value: Json) -> bytes:
     """The RFC 8785 form."""
+    with suppress(UnicodeEncodeError):
+        if _is_simple(value):
+            return _encode_simple(value).encode()
     return rfc8785.dumps(value)
+
+
+def _is_simple(value: Json) -> bool:
+    """Whether Python's far quicker encoder writes the same. The two differ in floats and in the order of keys."""
+    unseen = [value]
+    for item in unseen:
+        if isinstance(item, dict):
+            if not all(isinstance(key, str) and key.isascii() for key in item):
+                return False
+            unseen += item.values()
+        elif isinstance(item, list):
+            unseen += item
+        elif not (item is None or isinstance(item, str) or (isinstance(item, int) and abs(item) <= _SAFE_INTEGER)):
+            return False
+    return True
 
 
 def call_digest(agent: str, conversation: str, tool: str, arguments: Json) -> str:
     payload = {"agent": agent, "conversation": conversation, "tool": tool, "arguments": arguments}
     return hashlib.sha256(canonical(payload)).hexdigest()
+
+
+@cache
+def _decoder(exact: bool) -> json.JSONDecoder:
+    return json.JSONDecoder(
+        object_pairs_hook=_object,
+        parse_constant=_constant,
+        parse_int=_exact_integer if exact else None,
+        parse_float=_exact_number if exact else _finite,
+    )
 
 
 def _object(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
@@ -102,9 +127,9 @@ def _check(value: Json, max_depth: int) -> None:
         below: list[Json] = []
         for item in level:
             if isinstance(item, str):
-                if found := _UNSTORABLE.search(item):
+                if ("\0" in item or not item.isascii()) and (found := _UNSTORABLE.search(item)):
                     raise NotStrict("a string holds " + ("a NUL character" if found[0] == "\0" else "a lone surrogate"))
-            elif isinstance(item, dict | list):
+            elif isinstance(item, (dict, list)):
                 if depth == max_depth:
                     raise _too_deep(max_depth)
                 below += item

@@ -51,11 +51,11 @@ def walk(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
 
 def is_leaf(value: Json) -> bool:
     """Whether `value` says anything by itself. Containers and null do not."""
-    return value is not None and not isinstance(value, dict | list)
+    return value is not None and not isinstance(value, (dict, list))
 
 
 def is_number(value: Json) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    return isinstance(value, (int, float)) and not isinstance(value, bool)
 
 
 def show(path: Path) -> str:

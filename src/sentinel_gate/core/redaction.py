@@ -17,6 +17,7 @@ from sentinel_gate.core.paths import is_leaf
 SHORTEST_SECRET = 6
 # Values found in one record are masked wherever else they stand in it. The bound keeps that linear.
 _MOST_FOUND = 64
+_SHORT_TEXT = 500
 _LONGEST_TEXT = 4_000
 _LARGEST_VALUE = 32_000
 
@@ -82,6 +83,7 @@ _SHAPES = tuple(
         ("--", r"(?i)--(?:password|token|secret|api-key) +(\S+)"),
     )
 )
+_CLUES = tuple((clue, shape) for clues, shape in _SHAPES for clue in clues)
 
 
 def is_secret_name(name: str) -> bool:
@@ -100,21 +102,25 @@ class Redactor:
     def __init__(self, key: bytes, secrets: Iterable[str] = ()) -> None:
         self._key = key
         self._secrets = {secret: _encodings(secret) for secret in secrets}
+        self._forms = tuple(chain(*self._secrets.values()))
         self._found: tuple[str, ...] = ()
 
     def learn(self, name: str, secret: str) -> None:
         """Treat a credential that was obtained while running as configured, in place of the last of that name."""
         self._secrets = {**self._secrets, name: _encodings(secret)}
+        self._forms = tuple(chain(*self._secrets.values()))
 
     def knowing(self, value: Json, also: Iterable[str] = ()) -> "Redactor":
         """One that masks the credentials in `value`, and those in `also`, wherever else they stand.
 
         Use it only on what others wrote. They choose those values, and could name a key or a word of the gate's own.
         """
-        informed = copy(self)
         found = dict.fromkeys(
             secret for secret in (*also, *credentials_in(value)) if secret and not _MASK.search(secret)
         )
+        if not found and not self._found:
+            return self
+        informed = copy(self)
         informed._found = tuple(found)[:_MOST_FOUND]
         return informed
 
@@ -124,7 +130,9 @@ class Redactor:
 
     def mask(self, value: Json, secret: bool = False) -> Json:
         """`value` with its credentials masked, keys included."""
-        if isinstance(value, dict | list):
+        if isinstance(value, str) and not secret:
+            return self.text(value)
+        if isinstance(value, (dict, list)):
             masked = [(key, self.mask(item, secret or marked)) for key, item, marked in _members(value)]
             return (
                 [item for _, item in masked]
@@ -139,14 +147,17 @@ class Redactor:
     def text(self, text: str) -> str:
         if text in self._found:
             return self._fingerprint(text)
-        return self._replace(text, [*_shapes(text), *_places(text, chain(self._found, *self._secrets.values()))])
+        if len(text) < SHORTEST_SECRET:
+            return text
+        return self._replace(text, [*_shapes(text), *_places(text, self._found + self._forms)])
 
     def scrub(self, value: Json) -> Json:
         """`value` with only the configured secrets masked: for a result, which must otherwise arrive whole."""
-        forms = [*chain(*self._secrets.values())]
-        return map_strings(value, lambda text: self._replace(text, _places(text, forms)))
+        return map_strings(value, lambda text: self._replace(text, _places(text, self._forms)))
 
     def _replace(self, text: str, spans: list[tuple[int, int]]) -> str:
+        if not spans:
+            return text
         merged: list[list[int]] = []
         for start, end in sorted(spans):
             if merged and start < merged[-1][1]:
@@ -181,7 +192,7 @@ def credentials_in(value: Json) -> list[str]:
 
 
 def _credentials(value: Json, secret: bool) -> Iterator[str]:
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         for _, item, marked in _members(value):
             yield from _credentials(item, secret or marked)
     elif secret and is_leaf(value) and not isinstance(value, bool):
@@ -202,9 +213,9 @@ def _members(value: dict[str, Json] | list[Json]) -> Iterator[tuple[str, Json, b
         return
     # Headers and form fields often come as {"name": "password", "value": ...}.
     labels = (item for key, item in value.items() if key.lower() in ("name", "key") and isinstance(item, str))
-    labelled = any(map(is_secret_name, labels))
+    labelled = "value" in map(str.lower, value) and any(map(is_secret_name, labels))
     for key, item in value.items():
-        yield key, item, is_secret_name(key) or (labelled and key.lower() == "value")
+        yield key, item, _is_secret_name(key[:200]) or (labelled and key.lower() == "value")
 
 
 def map_strings(value: Json, change: Callable[[str], str]) -> Json:
@@ -216,12 +227,20 @@ def map_strings(value: Json, change: Callable[[str], str]) -> Json:
     return change(value) if isinstance(value, str) else value
 
 
-def _shapes(text: str) -> list[tuple[int, int]]:
+def _shapes(text: str) -> tuple[tuple[int, int], ...]:
     if len(text) < SHORTEST_SECRET:
-        return []
+        return ()
+    return _search_short(text) if len(text) <= _SHORT_TEXT else _search(text)
+
+
+def _search(text: str) -> tuple[tuple[int, int], ...]:
     lowered = text.lower()
-    likely = (shape for clues, shape in _SHAPES if any(map(lowered.__contains__, clues)))
-    return [found.span(found.lastindex or 0) for shape in likely for found in shape.finditer(text)]
+    likely = dict.fromkeys([shape for clue, shape in _CLUES if clue in lowered])
+    return tuple([found.span(found.lastindex or 0) for shape in likely for found in shape.finditer(text)])
+
+
+# The same keys and words come in every record, and a call's arguments are searched twice.
+_search_short = lru_cache(2048)(_search)
 
 
 def _encodings(secret: str) -> set[str]:
@@ -237,8 +256,8 @@ def _encodings(secret: str) -> set[str]:
 def _places(text: str, secrets: Iterable[str]) -> list[tuple[int, int]]:
     """One search for each: a pattern of alternatives can take quadratic time."""
     places = []
-    for secret in secrets if len(text) >= SHORTEST_SECRET else ():
-        start = text.find(secret) if len(secret) >= SHORTEST_SECRET else -1
+    for secret in secrets:
+        start = text.find(secret) if secret in text and len(secret) >= SHORTEST_SECRET else -1
         while start != -1:
             places.append((start, start + len(secret)))
             start = text.find(secret, start + len(secret))

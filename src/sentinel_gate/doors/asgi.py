@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from starlette.requests import ClientDisconnect, Request
+from starlette.types import Message, Receive
 
 from sentinel_gate.core.events import User
 from sentinel_gate.gate.assembly import Gate
@@ -62,6 +63,16 @@ async def read_body(request: Request, limit: int | None = None, setting: str = "
     except ClientDisconnect:
         raise Refusal("the connection closed before the body was whole") from None
     return bytes(body)
+
+
+def again(body: bytes, receive: Receive) -> Receive:
+    """For the next reader of a body that has been read."""
+    unread = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
 
 
 async def record_refusal(request: Request, status: int, cause: str) -> None:

@@ -211,10 +211,9 @@ class Enforcement:
             "private": turn.state.private,
             "approval": approval and approval.id,
             "grants": list(admission.grants),
-            **shown,
         }
         record = Record("call.decided", turn.agent, turn.agent, turn.id, request.tool, verdict.outcome.value, detail)
-        turn.record(parts, record)
+        turn.record(parts, record, shown)
         return CallOutcome(
             id, status, payload.digest, verdict, approval=ticket(parts.keyring, approval) if approval else None
         )

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from sentinel_gate.core.events import Message, Provenance, Result, User
@@ -17,10 +17,12 @@ from sentinel_gate.gate.turns import Locked, NeedsLock, Turn
 from sentinel_gate.store import conversations
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.calls import Status
+from sentinel_gate.store.conversations import ConversationRow
 from sentinel_gate.store.database import Connection, new_id
-from sentinel_gate.store.turns import Finish
+from sentinel_gate.store.turns import Finish, Presumptions
 
 ID_PREFIX = "conv"
+_MOST_NAMES = 10_000
 
 
 def unseen(source: str) -> Message:
@@ -33,11 +35,21 @@ def standing_name(user: str | None) -> str:
     return f"\0standing {user or ''}"
 
 
+def _is_id(name: str) -> bool:
+    return name.startswith(f"{ID_PREFIX}_") and len(name) == len(new_id(ID_PREFIX))
+
+
+def _may_join(user: User | None, owner: User | None) -> bool:
+    return user is None or (owner is not None and owner.id == user.id)
+
+
 class Intake:
     def __init__(self, parts: Parts, locks: Conversations, scanner: Scanner) -> None:
         self._parts = parts
         self._locks = locks
         self._scanner = scanner
+        # By agent and name: the conversation that had the name when it was last joined, and the name, keyed.
+        self._named: dict[tuple[str, str], tuple[str, bytes]] = {}
 
     async def open(
         self, agent: str, messages: Sequence[Message], user: User | None = None, name: str | None = None
@@ -71,26 +83,47 @@ class Intake:
         With `renew_after`, one that has been idle that long, with no approval open, gives way to a new one.
         """
         keyring = self._parts.keyring
-        is_id = name.startswith(f"{ID_PREFIX}_") and len(name) == len(new_id(ID_PREFIX))
+        keyed = keyring.fingerprint("conversation", name)
         while True:
             async with self._parts.database.connection() as connection:
-                if is_id:
+                if _is_id(name):
                     row = await conversations.get(connection, name)
                     if row is None or row.agent != agent:
                         raise NotFound("there is no such conversation for this key")
                 else:
-                    row = await conversations.named(connection, agent, keyring.fingerprint("conversation", name))
-                    if row and renew_after and await conversations.give_up_name(connection, row.id, renew_after):
+                    row = await conversations.named(connection, agent, keyed)
+                    if row and renew_after and await self._renew_idle(connection, row, renew_after):
                         row = None
-            if row is not None:
-                owner = user_of(keyring, row)
-                if user is not None and not row.expired and (owner is None or owner.id != user.id):
-                    raise Conflict("this conversation was opened for another end user, or for none")
-                return row.id
+            if row is not None and not row.expired and not _may_join(user, user_of(keyring, row)):
+                raise Conflict("this conversation was opened for another end user, or for none")
             try:
-                return await self.open(agent, opening, user, name)
+                id = row.id if row else await self.open(agent, opening, user, name)
             except Conflict:
                 continue  # Another request opened it first.
+            if len(self._named) >= _MOST_NAMES:
+                self._named.clear()
+            self._named[agent, name] = (id, keyed)
+            return id
+
+    def recall(
+        self, agent: str, name: str, user: User | None, renew_after: timedelta | None
+    ) -> tuple[str, Presumptions] | None:
+        """What `join` gave last time, and what must hold for it to give the same now."""
+        id, keyed = self._named.get((agent, name), (name, b""))
+        known = self._locks.recall(id, agent)
+        if known is None or not _may_join(user, known.user):
+            return None
+        if id == name:
+            return id, {}
+        return id, {"name": keyed, "active_within": renew_after} if renew_after else {"name": keyed}
+
+    async def _renew_idle(self, connection: Connection, row: ConversationRow, idle: timedelta) -> bool:
+        if not row.expired and row.active_at > datetime.now(UTC) - idle / 2:  # Half, to allow for this machine's clock.
+            return False
+        async with connection.transaction():
+            if renewed := await conversations.give_up_name(connection, row.id, idle):
+                await self._parts.record(connection, Record("conversation.renewed", None, row.agent, row.id))
+        return renewed
 
     async def renew(self, agent: str, name: str, actor: str) -> str | None:
         """Let the next `join` of this name open a new conversation. Gives the id of the old one, if any."""

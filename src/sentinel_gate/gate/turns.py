@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Unpack
 
+from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.conversation import Conversation
 from sentinel_gate.core.events import Event, User
 from sentinel_gate.core.facts import Signals
@@ -76,8 +77,11 @@ class Turn:
         self.writes.private |= labelled.private
         return labelled
 
-    def record(self, parts: Parts, record: Record) -> None:
-        self.writes.records.append(parts.redacted(record))
+    def record(self, parts: Parts, record: Record, masked: dict[str, Json] | None = None) -> None:
+        """`masked` is more detail, which the caller has redacted itself."""
+        redacted = parts.redacted(record)
+        redacted.detail.update(masked or {})
+        self.writes.records.append(redacted)
 
     async def encoded(self) -> str:
         return await compute(sum(size for _, size, _ in self.added), self.writes.encode)

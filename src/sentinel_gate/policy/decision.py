@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
+from functools import lru_cache
 from importlib.resources import files
 
 import cedarpy
@@ -18,6 +19,11 @@ from sentinel_gate.policy.wording import fill
 
 _NO_ENTITIES = cedarpy.Entities.from_json_str("[]")
 _POLICY_NUMBER = re.compile(r"(?:error while evaluating policy|for policy) `policy(\d+)`[:,] ?")
+_PRECEDENCE = (Outcome.DENY, Outcome.HOLD, Outcome.ALLOW)
+_UNDECIDED = denial("rule-error", "The rules could not be evaluated for this call.")
+# The members of the context that take many values. Rules that read none of them see the same few cases again and again.
+_VARYING = {*VIEWS, "call_count", "time", "user"}
+_MOST_REMEMBERED = 1024
 
 
 def built_in(rule_set: str) -> list[Rule]:
@@ -48,39 +54,64 @@ class Policy:
 
 
 class _Applicable:
+    """The rules for one tool. Cedar's answer for a set of rules is the union of its answers for the parts."""
+
     def __init__(self, rules: tuple[Rule, ...]) -> None:
         self._rules = rules
         self._reads = {read for rule in rules for read in rule.reads}
-        # Cedar's time goes with the size of the context, so it gets only the members that these rules read.
-        self._members = {path[0] for rule in rules for path in rule.paths}
-        self._parsed = cedarpy.PolicySet.from_str("\n".join(rule.text for rule in rules))
+        varying = tuple(rule for rule in rules if any(path[0] in _VARYING for path in rule.paths))
+        steady = tuple(rule for rule in rules if rule not in varying)
+        self._sets = [_RuleSet(part, remember) for part, remember in ((steady, True), (varying, False)) if part]
+        self._order = {rule.id: number for number, rule in enumerate(rules)}
 
     def decide(self, facts: Facts) -> Verdict:
         try:
             values = context(facts, self._reads)
         except WrongType as error:
             return _failed(next(rule for rule in self._rules if error.read in rule.reads), str(error))
+        matched: list[Rule] = []
+        for rule_set in self._sets:
+            answer = rule_set.matches(facts.call.agent, facts.call.tool.name, values)
+            if isinstance(answer, Verdict):
+                return answer
+            matched += answer
+        outcomes = {rule.outcome for rule in matched}
+        outcome = next((outcome for outcome in _PRECEDENCE if outcome in outcomes), None)
+        if outcome is None:
+            return denial("no-permit", "No rule permits this call.")
+        deciding = sorted((rule for rule in matched if rule.outcome is outcome), key=lambda rule: self._order[rule.id])
+        return Verdict(outcome, tuple(Reason(rule.id, fill(rule.message, facts)) for rule in deciding))
+
+
+class _RuleSet:
+    def __init__(self, rules: tuple[Rule, ...], remember: bool) -> None:
+        self._rules = rules
+        # Cedar's time goes with the size of the context, so it gets only the members that these rules read.
+        self._members = {path[0] for rule in rules for path in rule.paths}
+        self._parsed = cedarpy.PolicySet.from_str("\n".join(rule.text for rule in rules))
+        # Its answer depends on nothing but these three texts.
+        self._answer = lru_cache(_MOST_REMEMBERED)(self._ask) if remember else self._ask
+
+    def matches(self, agent: str, tool: str, values: dict[str, Json]) -> tuple[Rule, ...] | Verdict:
+        """The forbids that apply, or else the permits; or the denial if a rule failed."""
+        return self._answer(agent, tool, json.dumps({member: values[member] for member in self._members}))
+
+    def _ask(self, agent: str, tool: str, context_text: str) -> tuple[Rule, ...] | Verdict:
         request = {
-            "principal": {"type": "Agent", "id": facts.call.agent},
-            "action": {"type": "Action", "id": facts.call.tool.name},
+            "principal": {"type": "Agent", "id": agent},
+            "action": {"type": "Action", "id": tool},
             "resource": {"type": "Conversation", "id": "this"},
-            "context": json.dumps({member: values[member] for member in self._members}),
+            "context": context_text,
         }
         answer = cedarpy.is_authorized(request, self._parsed, _NO_ENTITIES)
-
         # Cedar skips a rule that errors, so a broken forbid would allow.
         for error_text in answer.diagnostics.errors:
             if number := _POLICY_NUMBER.match(error_text):
                 return _failed(self._rules[int(number[1])], error_text[number.end() :])
-            return denial("rule-error", "The rules could not be evaluated for this call.")
-
-        numbers = sorted(int(policy.removeprefix("policy")) for policy in answer.diagnostics.reasons)
-        matched = [self._rules[number] for number in numbers]
-        if not matched:
-            return denial("no-permit", "No rule permits this call.")
-        denied = any(rule.outcome is Outcome.DENY for rule in matched)
-        outcome = Outcome.ALLOW if answer.allowed else Outcome.DENY if denied else Outcome.HOLD
-        return Verdict(outcome, tuple(Reason(r.id, fill(r.message, facts)) for r in matched if r.outcome is outcome))
+            return _UNDECIDED
+        if answer.decision is cedarpy.Decision.NoDecision:
+            return _UNDECIDED
+        return tuple(self._rules[int(policy.removeprefix("policy"))] for policy in answer.diagnostics.reasons)
 
 
 def _failed(rule: Rule, cause: str) -> Verdict:

@@ -18,7 +18,7 @@ _LONGEST_VALUE = 200
 
 
 def fill(message: str, facts: Facts) -> str:
-    return _PLACEHOLDER.sub(lambda found: _concerned(found[1], facts), message)
+    return _PLACEHOLDER.sub(lambda found: _concerned(found[1], facts), message) if "{" in message else message
 
 
 def _concerned(name: str, facts: Facts) -> str:

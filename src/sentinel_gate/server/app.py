@@ -23,4 +23,4 @@ async def open_app(gate: Gate, inside: Callable[[ASGIApp], ASGIApp] = lambda app
             door = gateway if path.rstrip("/") == "/mcp" else proxy if path.startswith(PREFIX) else http
             await door(scope, receive, send)
 
-        yield Site(Guard(inside(doors), gate), gate)
+        yield Site(Guard(doors, gate, inside), gate)

@@ -1,32 +1,44 @@
-"""Stands before every route: without a good key or session, only the few routes that need none get further."""
+"""Stands before every route: without a good key or session, only the few routes that need none get further.
+
+An agent's key that was good before is not looked up for a call that takes a shortcut. The statement that commits the
+verdict checks it instead, and nothing runs or is answered before that. If the shortcut declines, it is looked up then.
+"""
 
 import logging
 import math
+from collections.abc import Callable
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sentinel_gate.doors.asgi import key_of, record_refusal
+from sentinel_gate.doors.asgi import again, key_of, read_body, record_refusal
 from sentinel_gate.doors.http.api import needs_no_key
 from sentinel_gate.doors.http.problems import FAILURE, problem, unavailable
 from sentinel_gate.doors.http.rates import Bucket
 from sentinel_gate.doors.proxy.app import PREFIX
 from sentinel_gate.doors.proxy.outlet import error_document
 from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.gate.refusals import Refusal
 from sentinel_gate.server import browsers
+from sentinel_gate.server.shortcuts import shortcut_for
 from sentinel_gate.store import keys
 from sentinel_gate.store.database import Unavailable
+from sentinel_gate.store.keys import Key, KeyRole
 
 log = logging.getLogger(__name__)
 
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
+_SHORTCUT = "sentinel.shortcut"
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, gate: Gate) -> None:
-        self._app = app
+    def __init__(self, doors: ASGIApp, gate: Gate, inside: Callable[[ASGIApp], ASGIApp]) -> None:
+        self._doors = doors
+        self._app = inside(self._enter)
         self._gate = gate
+        # By the hash of their secrets: the agents' keys that were good when they were last looked up.
+        self._agents: dict[bytes, Key] = {}
         self._rates: dict[str, Bucket] = {}
         # Whoever has no key, or is past its rate, must not be able to fill the trail.
         self._recordable = Bucket(10)
@@ -61,12 +73,40 @@ class Guard:
             if browsers.has_cookie(request):
                 return await browsers.admit(request)
             return 401, "send a key as 'Authorization: Bearer KEY'"
+        if (key := self._agents.get(keys.hash_of(secret))) and (shortcut := shortcut_for(request)):
+            request.scope.update({"sentinel.key": key, _SHORTCUT: shortcut})
+            return None
+        return await self._look_up(request)
+
+    async def _look_up(self, request: Request) -> tuple[int, str] | None:
+        secret = _presented(request)
         async with self._gate.parts.database.connection() as connection:
             key = await keys.find(connection, secret)
+        self._agents.pop(keys.hash_of(secret), None)
         if key is None:
             return 401, "this key is not known; see 'sentinel keys create'"
         request.scope["sentinel.key"] = key
-        return None if key.state == "active" else (401, f"this key is {key.state}")
+        if key.state != "active":
+            return 401, f"this key is {key.state}"
+        if key.role is KeyRole.AGENT:
+            self._agents[keys.hash_of(secret)] = key
+        return None
+
+    async def _enter(self, scope: Scope, receive: Receive, send: Send) -> None:
+        door = self._doors
+        if shortcut := scope.get(_SHORTCUT):
+            request = Request(scope, receive)
+            try:
+                body = await read_body(request)
+            except Refusal as refusal:
+                await (await self._refuse(request, refusal.status, str(refusal), {}))(scope, receive, send)
+                return
+            receive = again(body, receive)
+            if reply := await shortcut(request, body):
+                door = reply
+            elif refused := await self._look_up(request):
+                door = await self._refuse(request, *refused, _CHALLENGE)
+        await door(scope, receive, send)
 
     async def _refusal(self, request: Request) -> Response | None:
         if refused := await self._admit(request):

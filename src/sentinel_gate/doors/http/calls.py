@@ -95,7 +95,7 @@ class Call(BaseModel):
     repeated: bool = Field(False, description="This is an earlier request's outcome. Nothing was run or released anew.")
 
 
-def _call(outcome: CallOutcome) -> Call:
+def as_call(outcome: CallOutcome) -> Call:
     more: dict[str, Any] = {}
     if outcome.approval:
         more["approval"] = vars(outcome.approval)
@@ -144,7 +144,7 @@ async def make_call(
 ) -> Call:
     """A verdict is no error: a held or denied call is a 200."""
     request = CallRequest(agent, id, body.tool, body.arguments, body.approval_token, idempotency_key, body.redeem)
-    return _call(await gate.enforcement.call(request))
+    return as_call(await gate.enforcement.call(request))
 
 
 @routes.post("/calls/{id}/result", response_model_exclude_unset=True, openapi_extra=AGENT | ANY_NUMBER)
@@ -154,7 +154,7 @@ async def report_result(id: str, body: Report, gate: TheGate, agent: Principal) 
         body.error if body.error is None or isinstance(body.error, str) else json.dumps(body.error, ensure_ascii=False)
     )
     await gate.intake.report(agent, Result(id, body.result, error))
-    return _call(await gate.outcomes.of(agent, id))
+    return as_call(await gate.outcomes.of(agent, id))
 
 
 @routes.get("/calls/{id}", response_model_exclude_unset=True, openapi_extra=AGENT)
@@ -168,4 +168,4 @@ async def read_call(
     outcome = await gate.outcomes.of(agent, id)
     if outcome.approval:
         outcome = replace(outcome, approval=await gate.outcomes.when_decided(agent, outcome.approval.id, wait))
-    return _call(outcome)
+    return as_call(outcome)

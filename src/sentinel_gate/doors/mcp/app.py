@@ -16,9 +16,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sentinel_gate import __version__
 from sentinel_gate.core.canonical import Json, NotStrict, parse
-from sentinel_gate.doors.asgi import read_body, record_refusal, require_role
+from sentinel_gate.doors.asgi import again, read_body, record_refusal, require_role
 from sentinel_gate.doors.mcp import resources, tools
 from sentinel_gate.doors.mcp.callers import MESSAGE, Context
+from sentinel_gate.doors.mcp.names import SERVER_NAME
 from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.gate.capacity import Busy
 from sentinel_gate.gate.parts import compute
@@ -49,7 +50,7 @@ def _in_mcp_terms(
 
 def _server() -> Server[Any]:
     return Server(
-        "sentinel",
+        SERVER_NAME,
         version=__version__,
         # Headers that mirror arguments are for routers on the way; the gate reads the arguments themselves.
         get_tool_input_schema=lambda _: None,
@@ -88,7 +89,7 @@ async def open_gateway(gate: Gate) -> AsyncIterator[ASGIApp]:
         scope[MESSAGE] = message
         # A stream costs more than a plain reply, so there is one only where progress was asked for.
         chosen = streaming if _wants_progress(message) else plain
-        await chosen.handle_request(scope, _again(body, receive), _recording_errors(request, send))
+        await chosen.handle_request(scope, again(body, receive), _recording_errors(request, send))
 
     async with plain.run(), streaming.run():
         yield gateway
@@ -107,15 +108,6 @@ def _request_id(body: bytes) -> str | int | None:
     except (ValueError, RecursionError, KeyError, TypeError):
         return None
     return id if isinstance(id, int) or (isinstance(id, str) and id.isprintable()) else None
-
-
-def _again(body: bytes, receive: Receive) -> Receive:
-    unread = [{"type": "http.request", "body": body}]
-
-    async def replay() -> Message:
-        return unread.pop() if unread else await receive()
-
-    return replay
 
 
 def _recording_errors(request: Request, send: Send) -> Send:

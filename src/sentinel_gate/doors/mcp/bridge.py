@@ -5,10 +5,11 @@ Each line goes on as it came, byte for byte, so the gate's strict parsing sees w
 
 import asyncio
 import json
+import random
 import sys
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import aclosing, suppress
 
 import httpx2
 from mcp.shared import inbound
@@ -20,6 +21,8 @@ from sentinel_gate.host.http import LOOPBACK_DIRECT
 # Far above any server's limit, which is what a client should meet first.
 _LONGEST_LINE = 128_000_000
 _CONNECT_SECONDS = 10
+_TRIES_WHILE_BUSY = 4
+_LONGEST_RETRY_AFTER = 5
 
 
 async def bridge(url: str, headers: Mapping[str, str]) -> None:
@@ -77,7 +80,7 @@ class _Relay:
         id, answered = message.get("id"), False
         problem = "the gate's answer was cut off; if this was a call, it is not known whether it ran"
         try:
-            async with self._http.stream("POST", self._url, content=line, headers=self._routing(message)) as reply:
+            async with aclosing(await self._send(line, self._routing(message))) as reply:
                 if reply.headers.get("content-type", "").startswith("text/event-stream"):
                     async for event in httpx2.EventSource(reply, max_event_size=_LONGEST_LINE):
                         answered |= self._pass_on(message, _object(event.data))
@@ -91,6 +94,20 @@ class _Relay:
             pass
         if not answered and id is not None and "method" in message:
             _fail(id, INTERNAL_ERROR, problem)
+
+    async def _send(self, line: bytes, headers: dict[str, str]) -> httpx2.Response:
+        """A 429 means that nothing was run, and a client on stdio has no way to see Retry-After."""
+        request = self._http.build_request("POST", self._url, content=line, headers=headers)
+        for _ in range(_TRIES_WHILE_BUSY - 1):
+            reply = await self._http.send(request, stream=True)
+            if reply.status_code != httpx2.codes.TOO_MANY_REQUESTS:
+                return reply
+            await reply.aclose()
+            after = reply.headers.get("retry-after", "")
+            await asyncio.sleep(
+                min(int(after) if after.isdecimal() else 1, _LONGEST_RETRY_AFTER) * random.uniform(1, 1.5)
+            )
+        return await self._http.send(request, stream=True)
 
     def _routing(self, message: dict[str, Json]) -> dict[str, str]:
         """The headers that stdio has no place for."""

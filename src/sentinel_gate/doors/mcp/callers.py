@@ -8,10 +8,12 @@ from mcp.server.context import ServerRequestContext
 from starlette.requests import Request
 
 from sentinel_gate.core.canonical import Json
+from sentinel_gate.core.events import User
 from sentinel_gate.doors.asgi import CONVERSATION_HEADER, LONGEST_NAME, end_user, gate_of, key_of, named_header
 from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.gate.intake import standing_name, unseen
 from sentinel_gate.gate.refusals import Refusal
+from sentinel_gate.store.turns import Presumptions
 
 Context = ServerRequestContext[Any, Any]
 
@@ -43,12 +45,22 @@ class Caller:
 
     async def conversation(self) -> str:
         """A connection is not a conversation, and nothing that the model writes, such as an argument, names one."""
-        intake, user = self.gate.intake, end_user(self.request)
+        user = end_user(self.request)
+        name, idle = self._naming(user)
+        opening = [unseen("whatever the model read before, which the MCP gateway cannot see")] if idle else []
+        return await self.gate.intake.join(self.agent, name, user, opening, idle)
+
+    def recall(self) -> tuple[str, Presumptions] | None:
+        user = end_user(self.request)
+        name, idle = self._naming(user)
+        return self.gate.intake.recall(self.agent, name, user, idle)
+
+    def _naming(self, user: User | None) -> tuple[str, timedelta | None]:
+        """The conversation's name; and for the standing one, how long it may be idle."""
         if name := self._name():
-            return await intake.join(self.agent, name, user, ())
+            return name, None
         idle = timedelta(minutes=self.gate.parts.config.settings.gateway.idle_minutes)
-        opening = [unseen("whatever the model read before, which the MCP gateway cannot see")]
-        return await intake.join(self.agent, standing_name(user.id if user else None), user, opening, idle)
+        return standing_name(user.id if user else None), idle
 
     def _name(self) -> str | None:
         header = named_header(self.request, CONVERSATION_HEADER)

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 
+SERVER_NAME = "sentinel"
 WAIT_TOOL = "sentinel_wait_for_approval"
 
 _ACCEPTED = re.compile(r"[a-zA-Z0-9_-]{1,64}")

@@ -13,6 +13,7 @@ from sentinel_gate.core.events import Message, Provenance
 from sentinel_gate.core.paths import is_number
 from sentinel_gate.core.tools import Effect
 from sentinel_gate.core.verdicts import Verdict
+from sentinel_gate.doors.asgi import key_of
 from sentinel_gate.doors.mcp import replies
 from sentinel_gate.doors.mcp.callers import Caller, Context
 from sentinel_gate.doors.mcp.names import WAIT_TOOL, exposed_name
@@ -20,6 +21,7 @@ from sentinel_gate.gate.catalog import UNAVAILABLE, without_meta
 from sentinel_gate.gate.refusals import NotFound
 from sentinel_gate.gate.requests import CallRequest, Progress
 from sentinel_gate.store.calls import Status
+from sentinel_gate.store.turns import Presumptions
 
 # Some clients give up on any request after 5 s.
 _LISTING_SECONDS = 3
@@ -63,26 +65,54 @@ async def call_tool(context: Context, params: CallToolRequestParams) -> CallTool
     gate, agent, arguments = caller.gate, caller.agent, caller.params.get("arguments") or {}
     if params.name == WAIT_TOOL:
         return await _wait(caller, arguments)
-    settings = gate.parts.config.settings
     conversation = await caller.conversation()
-    if await gate.catalog.any_unaccepted(_callable(caller)):
+    if await _taints(caller, conversation):
         await gate.intake.taint(agent, conversation, _UNACCEPTED)
-    request = CallRequest(
-        agent,
-        conversation,
-        next((name for name in settings.tools if exposed_name(name) == params.name), params.name),
-        arguments,
-        redeem_by_retry=True,
-        repeat_seconds=settings.gateway.repeat_seconds,
-        no_release=True,
-        progress=_relay(context, caller) if context.meta and "progress_token" in context.meta else None,
-    )
+    progress = _relay(context, caller) if context.meta and "progress_token" in context.meta else None
+    request = _request(caller, conversation, progress, None)
     outcome = await gate.enforcement.call(request)
     if outcome.status is Status.HELD and outcome.approval:
-        ticket = await gate.outcomes.when_decided(agent, outcome.approval.id, settings.gateway.hold_seconds)
+        seconds = gate.parts.config.settings.gateway.hold_seconds
+        ticket = await gate.outcomes.when_decided(agent, outcome.approval.id, seconds)
         if ticket.state in (State.APPROVED, State.REJECTED, State.USED):
             outcome = await gate.enforcement.call(request)
     return replies.of_outcome(outcome, gate.parts)
+
+
+async def request_from_memory(caller: Caller) -> CallRequest | None:
+    """For a caller whose key is yet to be checked. None if anything has to be looked up or added first."""
+    recalled = caller.recall()
+    if recalled is None or await _taints(caller, recalled[0]):
+        return None
+    return _request(caller, recalled[0], None, {**recalled[1], "key": key_of(caller.request).id})
+
+
+async def _taints(caller: Caller, conversation: str) -> bool:
+    """Whether the tools' definitions are the first untrusted text that the model may have read."""
+    gate = caller.gate
+    if gate.intake.is_as_bad_as(caller.agent, conversation, _UNACCEPTED):
+        return False
+    return await gate.catalog.any_unaccepted(_callable(caller))
+
+
+def _request(
+    caller: Caller, conversation: str, progress: Progress | None, presumed: Presumptions | None
+) -> CallRequest:
+    settings, params = caller.gate.parts.config.settings, caller.params
+    tool = params["name"]
+    if tool not in settings.tools:
+        tool = next((name for name in settings.tools if exposed_name(name) == tool), tool)
+    return CallRequest(
+        caller.agent,
+        conversation,
+        tool,
+        params.get("arguments") or {},
+        redeem_by_retry=True,
+        repeat_seconds=settings.gateway.repeat_seconds,
+        no_release=True,
+        progress=progress,
+        presumed=presumed,
+    )
 
 
 def _callable(caller: Caller) -> dict[str, ToolSettings]:

@@ -1,0 +1,109 @@
+"""A plain `tools/call` that can be decided from memory, without the SDK's server around it.
+
+The SDK's own functions check the request and shape the reply. Whatever is unusual is left to its server.
+"""
+
+import json
+
+from mcp.shared.exceptions import MCPError
+from mcp.shared.inbound import (
+    ERROR_CODE_HTTP_STATUS,
+    InboundModernRoute,
+    classify_inbound_request,
+    find_duplicated_routing_header,
+)
+from mcp_types import (
+    DEFAULT_NEGOTIATED_VERSION,
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    INVALID_REQUEST,
+    PARSE_ERROR,
+    SERVER_INFO_META_KEY,
+    CallToolResult,
+)
+from mcp_types.methods import serialize_server_result, validate_client_request
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from starlette.requests import Request
+from starlette.responses import Response
+
+from sentinel_gate import __version__
+from sentinel_gate.core.canonical import Json, NotStrict, parse
+from sentinel_gate.doors.asgi import gate_of, record_refusal
+from sentinel_gate.doors.mcp import replies
+from sentinel_gate.doors.mcp.callers import MESSAGE, Caller
+from sentinel_gate.doors.mcp.names import SERVER_NAME, WAIT_TOOL
+from sentinel_gate.doors.mcp.tools import request_from_memory
+from sentinel_gate.gate.capacity import Busy
+from sentinel_gate.gate.refusals import Refusal
+from sentinel_gate.gate.turns import NeedsLock
+from sentinel_gate.store.database import Unavailable
+
+_METHOD = "tools/call"
+_MEMBERS = {"jsonrpc", "id", "method", "params"}
+_PARAMS = {"name", "arguments", "_meta"}
+_JSON = "application/json"
+# From a handler, these go with a 200.
+_GENERIC_ERRORS = (PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS)
+
+
+async def call_tool(request: Request, body: bytes) -> Response | None:
+    """None if nothing was done: the SDK's server then takes the request, and words any refusal."""
+    gate = gate_of(request)
+    version = request.headers.get("mcp-protocol-version", DEFAULT_NEGOTIATED_VERSION)
+    try:
+        message = request.scope[MESSAGE] = parse(body, max_depth=gate.parts.config.settings.limits.max_depth)
+        call = await request_from_memory(Caller(request)) if _is_plain(request, message, version) else None
+    except (NotStrict, Refusal, Unavailable):
+        return None
+    if call is None:
+        return None
+    try:
+        result = replies.of_outcome(await gate.enforcement.call(call), gate.parts)
+    except (NeedsLock, Busy):
+        return None
+    except Unavailable as error:
+        return await _error(request, version, INTERNAL_ERROR, f"{error}, so the request was refused")
+    except MCPError as error:
+        return await _error(request, version, error.code, error.message)
+    return _reply(request, 200, {"result": _shaped(result, version)})
+
+
+def _is_plain(request: Request, message: Json, version: str) -> bool:
+    if not (isinstance(message, dict) and message.keys() == _MEMBERS and type(message["id"]) in (int, str)):
+        return False
+    params, headers = message["params"], request.headers
+    if (message["jsonrpc"], message["method"]) != ("2.0", _METHOD) or not isinstance(params, dict):
+        return False
+    accepted = headers.get("accept", "").replace(" ", "").split(",")
+    if headers.get("content-type") != _JSON or _JSON not in accepted or find_duplicated_routing_header(headers.items()):
+        return False
+    if version not in HANDSHAKE_PROTOCOL_VERSIONS and not isinstance(
+        classify_inbound_request(message, headers=headers), InboundModernRoute
+    ):
+        return False
+    try:
+        validate_client_request(_METHOD, version, params)
+    except (KeyError, ValueError):
+        return False
+    return (
+        params.keys() <= _PARAMS and params["name"] != WAIT_TOOL and "progressToken" not in (params.get("_meta") or {})
+    )
+
+
+def _shaped(result: CallToolResult, version: str) -> Json:
+    shaped = serialize_server_result(_METHOD, version, result.model_dump(mode="json", by_alias=True, exclude_none=True))
+    if version not in HANDSHAKE_PROTOCOL_VERSIONS:
+        shaped["_meta"][SERVER_INFO_META_KEY] = {"name": SERVER_NAME, "version": __version__}
+    return shaped
+
+
+async def _error(request: Request, version: str, code: int, message: str) -> Response:
+    plain = version in HANDSHAKE_PROTOCOL_VERSIONS or code in _GENERIC_ERRORS
+    status = 200 if plain else ERROR_CODE_HTTP_STATUS.get(code, 200)
+    await record_refusal(request, status, f'an MCP error was the answer to "{_METHOD}"')
+    return _reply(request, status, {"error": {"code": code, "message": message}})
+
+
+def _reply(request: Request, status: int, answer: dict[str, Json]) -> Response:
+    reply = {"jsonrpc": "2.0", "id": request.scope[MESSAGE]["id"], **answer}
+    return Response(json.dumps(reply, separators=(",", ":")), status, media_type=_JSON)
