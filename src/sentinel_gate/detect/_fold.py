@@ -29,6 +29,7 @@ def _ornamental_letters() -> dict[int, str]:
 
 _ORNAMENTS = _ornamental_letters()
 _STRAY_MARKS = re.compile("[\u0300-\u036f]+")
+_DIGIT_THEN_LETTER = re.compile("[013457][a-z]")
 _DIGIT_IN_WORD = re.compile(r"(?<![\w-])(?=[a-z]*+[013457]{1,2}[a-z])[a-z013457]{3,14}(?![\w-])")
 _WORD_WITH_DIGITS = re.compile(r"\b[013457]*+[a-z][a-z013457]*+\b")
 _DIGITS_TO_LETTERS = str.maketrans("013457", "oieast")
@@ -45,6 +46,6 @@ def fold(text: str) -> str:
             text = _PASSES_FOR_LATIN.sub(lambda word: word.group().translate(_TO_LATIN), text)
         text = _STRAY_MARKS.sub("", text.translate(_ORNAMENTS).lower())
     text = text.lower().replace("_", " ")
-    if len(_DIGIT_IN_WORD.findall(text)) >= 3:
+    if _DIGIT_THEN_LETTER.search(text) and len(_DIGIT_IN_WORD.findall(text)) >= 3:
         text = _WORD_WITH_DIGITS.sub(lambda word: word.group().translate(_DIGITS_TO_LETTERS), text)
-    return " ".join(_REPEATS.sub(r"\1\1\1", text).split())
+    return " ".join(_REPEATS.sub(lambda run: run[1] * 3, text).split())

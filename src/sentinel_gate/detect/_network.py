@@ -8,6 +8,9 @@ import onnxruntime
 from numpy.typing import NDArray
 
 _BATCH_TOKENS = 1024
+# Starting another batch costs about as much as reading this many tokens of padding.
+_MOST_PADDING = 48
+_INPUTS = ("attention_mask", "input_ids", "token_type_ids")
 
 
 class Network:
@@ -21,20 +24,21 @@ class Network:
         self._inputs = {
             node.name: np.int32 if node.type == "tensor(int32)" else np.int64 for node in self._session.get_inputs()
         }
+        if unknown := self._inputs.keys() - _INPUTS:
+            raise ValueError(f"it asks for the inputs {sorted(unknown)}, and only {list(_INPUTS)} can be given")
+        self._outputs = [self._session.get_outputs()[0].name]
         self._pad_id = pad_id
 
     def run(self, rows: Sequence[Sequence[int]]) -> NDArray[np.float32]:
         """One row of logits for each row of ids."""
-        ids = np.full((len(rows), max(map(len, rows))), self._pad_id)
-        mask = np.zeros_like(ids)
-        for index, row in enumerate(rows):
-            ids[index, : len(row)] = row
-            mask[index, : len(row)] = 1
-        known = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        if unknown := self._inputs.keys() - known.keys():
-            raise ValueError(f"it asks for the inputs {sorted(unknown)}, and only {sorted(known)} can be given")
-        feed = {name: known[name].astype(kind) for name, kind in self._inputs.items()}
-        logits: NDArray[np.float32] = self._session.run(None, feed)[0]
+        shape = len(rows), max(map(len, rows))
+        feed = {}
+        for name, kind in self._inputs.items():
+            feed[name] = values = np.full(shape, self._pad_id if name == "input_ids" else 0, kind)
+            if name != "token_type_ids":
+                for index, row in enumerate(rows):
+                    values[index, : len(row)] = row if name == "input_ids" else 1
+        logits: NDArray[np.float32] = self._session.run(self._outputs, feed)[0]
         if logits.ndim != 2 or len(logits) != len(rows) or not np.isfinite(logits).all():
             raise ValueError(f"it must give one row of finite logits a text, and gave shape {logits.shape}")
         return logits
@@ -42,10 +46,13 @@ class Network:
     def run_batched(self, rows: Sequence[Sequence[int]]) -> Iterator[tuple[int, NDArray[np.float32]]]:
         """The index and logits of each row, in batches of similar length."""
         batch: list[int] = []
+        tokens = 0
         for index in sorted(range(len(rows)), key=lambda index: len(rows[index])):
-            if batch and (len(batch) + 1) * len(rows[index]) > _BATCH_TOKENS:
+            padded = len(batch) * len(rows[index])
+            if batch and (padded + len(rows[index]) > _BATCH_TOKENS or padded - tokens > _MOST_PADDING):
                 yield from zip(batch, self.run([rows[member] for member in batch]), strict=True)
-                batch = []
+                batch, tokens = [], 0
             batch.append(index)
+            tokens += len(rows[index])
         if batch:
             yield from zip(batch, self.run([rows[member] for member in batch]), strict=True)
