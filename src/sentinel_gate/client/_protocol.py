@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import random
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -119,7 +120,8 @@ def _ask(request: Request, read: Callable[[Any], T]) -> Flow[T]:
             after = response.headers.get("Retry-After", "")
             asked = min(int(after), _LONGEST_RETRY_AFTER) if after.isdecimal() else 0
         refused = _RefusedOnResend
-        yield Sleep(max(pauses.pop(0), asked))
+        # Spread out, or callers that were turned away together would come back together.
+        yield Sleep(max(pauses.pop(0), asked) * random.uniform(1, 1.5))
 
 
 def _read_response(response: Any, read: Callable[[Any], T], refused: type[RequestRefused]) -> T:

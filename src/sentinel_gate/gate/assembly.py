@@ -1,9 +1,10 @@
 """Puts the gate together, and takes it apart in the right order."""
 
+import asyncio
 import logging
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from sentinel_gate.config.load import Configuration
@@ -19,7 +20,8 @@ from sentinel_gate.gate.parts import Parts, open_parts
 from sentinel_gate.gate.review import Review
 from sentinel_gate.gate.scanning import Detector, Scanner
 from sentinel_gate.gate.upstreams.links import Links
-from sentinel_gate.store.database import Location, connect
+from sentinel_gate.store import calls, watch
+from sentinel_gate.store.database import Location, Unavailable, connect
 
 log = logging.getLogger(__name__)
 
@@ -81,8 +83,21 @@ class Gates:
             self._housekeeping = Housekeeping(gate.parts, gate.outcomes, gate.links, gate.enforcement.server, own)
             await self._housekeeping.start()
             self._stack.push_async_callback(self._housekeeping.stop)
+            self._stack.push_async_callback(self._give_up_calls, gate)
         self._housekeeping.follow(gate.parts, gate.outcomes, gate.links)
         self._in_force = gate
+
+    async def _give_up_calls(self, gate: Gate) -> None:
+        """Those that were cut short by the end. Another server would see to them, but there may be none for long."""
+        with suppress(Unavailable, TimeoutError):
+            async with asyncio.timeout(_SHUTDOWN_SECONDS):
+                async with self.parts.database.connection() as connection:
+                    running = await watch.running_on(connection, gate.enforcement.server)
+                    cut = [await calls.get(connection, id) for id in running]
+                for call in filter(None, cut):
+                    await gate.outcomes.give_up(
+                        call.agent, call.conversation, call.id, "its server stopped while it ran"
+                    )
 
     @asynccontextmanager
     async def _scanner(self, parts: Parts, detector: Detector | None) -> AsyncIterator[Scanner]:

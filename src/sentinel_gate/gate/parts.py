@@ -56,7 +56,6 @@ class Parts:
 
     def redacted(self, record: Record) -> Record:
         """Every record of the gate's passes through here on its way to the audit trail."""
-        self.observer.recorded(record.kind)
         tool = record.tool
         if tool is not None and tool not in self.config.tools:
             tool = self.redactor.text(tool) if len(tool) <= _LONGEST_RECORDED_NAME else "[a long name]"
@@ -64,6 +63,7 @@ class Parts:
 
     async def record(self, connection: Connection, record: Record) -> None:
         await audit.append(connection, self.redacted(record))
+        self.observer.recorded(record.kind)
 
     async def record_alone(self, record: Record) -> None:
         async with self.database.connection() as connection:

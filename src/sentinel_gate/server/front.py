@@ -1,5 +1,6 @@
 """The first thing that a request meets: it gets an id, a generation and a place, and is counted when it ends."""
 
+import asyncio
 import itertools
 import logging
 import re
@@ -26,6 +27,7 @@ _PLAIN_ROUTES = frozenset((_READY, _LIVE, "/mcp", "/metrics", "/v1/status", "/v1
 _AGENT_ROUTE = re.compile(r"(/v1/conversations/)[^/]+(/calls|/messages)|(/v1/calls/)[^/]+(/result|)")
 # nginx's number for a caller that hung up before any reply.
 _NO_REPLY = 499
+_CUT_SHORT = "the server stopped before this request ended; if it was a call, it is not known whether it ran"
 
 
 class Front:
@@ -67,12 +69,18 @@ class Front:
             if path == _LIVE and scope["method"] in ("GET", "HEAD"):
                 await JSONResponse({"status": "ok"})(scope, receive, stamped)
             elif self.stopping and path == _READY:
-                await refusal(scope, 503, "the server is stopping", {})(scope, receive, stamped)
+                await refusal(scope, 503, "the server is stopping")(scope, receive, stamped)
             elif pressure.step_up(scope, visit, generation.gate.parts.config.settings):
                 await generation.app(scope, receive, stamped)
             else:
                 scope["sentinel.gate"] = generation.gate
                 await pressure.turn_away(scope, receive, stamped, Busy("too many requests wait for their key's check"))
+        except asyncio.CancelledError:
+            # The time to drain is up. Left to uvicorn, this would be a 500 and a traceback.
+            if not self.stopping:
+                raise
+            if status == _NO_REPLY:
+                await refusal(scope, 503, _CUT_SHORT, {"Retry-After": "1"})(scope, receive, stamped)
         finally:
             generation.requests -= 1
             pressure.step_off(visit)

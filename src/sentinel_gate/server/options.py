@@ -6,6 +6,8 @@ from pathlib import Path
 
 # For closing upstreams, sealing the last records and stopping the embedded database.
 _CLOSING_SECONDS = 15
+# One of several processes whose event loop has not turned for this long is replaced.
+SILENT_SECONDS = 60
 
 
 @dataclass(frozen=True)

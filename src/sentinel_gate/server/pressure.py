@@ -9,7 +9,9 @@ from collections import defaultdict
 from collections.abc import Hashable
 from time import perf_counter
 
+from mcp_types import INTERNAL_ERROR
 from starlette.requests import Request
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sentinel_gate.config.settings import Settings
@@ -30,7 +32,7 @@ _HEALTH = "/health"
 _SMALL = 16_000
 _MOST_KNOWN = 10_000
 # A body that takes longer than this to arrive is not decided under a configuration that was replaced meanwhile.
-_ARRIVAL_SECONDS = 5
+_ARRIVAL_SECONDS = 2
 _RECORD_EVERY_SECONDS = 1
 
 
@@ -83,7 +85,12 @@ class Pressure:
 
     async def turn_away(self, scope: Scope, receive: Receive, send: Send, busy: Busy, lane: str = _DOORSTEP) -> None:
         metrics.turned_away(lane).inc()
-        await refusal(scope, busy.status, str(busy), {})(scope, receive, send)
+        if scope["path"].rstrip("/") == "/mcp":
+            # Without the request's id, which would take reading its body. Clients show the cause in this form only.
+            error = {"jsonrpc": "2.0", "id": None, "error": {"code": INTERNAL_ERROR, "message": str(busy)}}
+            await JSONResponse(error, busy.status)(scope, receive, send)
+        else:
+            await refusal(scope, busy.status, str(busy))(scope, receive, send)
         # A record of each would be the very work that there is no room for.
         if (now := perf_counter()) - self._recorded_at > _RECORD_EVERY_SECONDS:
             self._recorded_at = now

@@ -10,7 +10,8 @@ from sentinel_gate.doors.proxy.app import PREFIX
 from sentinel_gate.doors.proxy.outlet import error_document
 
 
-def refusal(scope: Scope, status: int, cause: str, headers: Mapping[str, str]) -> Response:
+def refusal(scope: Scope, status: int, cause: str, headers: Mapping[str, str] | None = None) -> Response:
+    # A provider's SDK shows the cause only if it comes in the provider's own form.
     if scope["path"].startswith(PREFIX):
         return JSONResponse(error_document(None, status, cause), status, headers)
     return problem(status, cause, headers)

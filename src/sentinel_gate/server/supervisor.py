@@ -20,7 +20,7 @@ from sentinel_gate.server import metrics
 from sentinel_gate.server.logs import log_to_stderr
 from sentinel_gate.server.member import Failed, Reloaded, announce_serving, serve_supervised
 from sentinel_gate.server.monitor import http_url
-from sentinel_gate.server.options import Options
+from sentinel_gate.server.options import SILENT_SECONDS, Options
 from sentinel_gate.server.signals import CAUGHT, Signals
 from sentinel_gate.server.status import status_file
 from sentinel_gate.store.database import locate
@@ -30,7 +30,6 @@ log = logging.getLogger(__name__)
 # Forked, a process starts at once and shares the memory of what is imported. macOS's libraries do not allow that.
 _CONTEXT = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
 _LOOK_SECONDS = 0.1
-_SILENT_SECONDS = 60
 _LONGEST_PAUSE = 30
 
 
@@ -42,6 +41,8 @@ class _Child:
     ready: bool = False
     silent: float = 0
     failure: str = ""
+    # It was asked to reload, and has not done so.
+    behind: bool = False
 
     def signal(self, number: signal.Signals) -> None:
         # Until it has been waited for, its id cannot pass to another process.
@@ -55,6 +56,7 @@ class _Slot:
     child: _Child | None = None
     start_at: float = 0
     pause: float = 0
+    behind: bool = False
 
 
 class Supervisor:
@@ -94,13 +96,19 @@ class Supervisor:
         for slot in self._slots:
             if slot.child is None and time.monotonic() >= slot.start_at:
                 slot.child = self._start(slot.options)
+                # With no watch on the files, it would never learn of the reload that its slot has missed.
+                if slot.behind and not self._options.watch:
+                    self._signals.reload.set()
         self._listen()
         if self._signals.reload.is_set():
             self._signals.reload.clear()
+            for slot in self._slots:
+                slot.behind = True
             for child in self._children:
+                child.behind = True
                 child.signal(signal.SIGHUP)
         for slot in self._slots:
-            if slot.child and (slot.child.silent > _SILENT_SECONDS or not slot.child.process.is_alive()):
+            if slot.child and (slot.child.silent > SILENT_SECONDS or not slot.child.process.is_alive()):
                 self._retire(slot, slot.child)
         if not self._announced and all(slot.child and slot.child.ready for slot in self._slots):
             self._announced = True
@@ -134,7 +142,7 @@ class Supervisor:
             while child.pipe.poll():
                 report = child.pipe.recv()
                 if isinstance(report, Reloaded):
-                    self._sources = report.sources
+                    self._sources, child.behind = report.sources, False
                 elif isinstance(report, Failed):
                     child.failure = report.cause
                 else:
@@ -145,8 +153,8 @@ class Supervisor:
     def _retire(self, slot: _Slot, child: _Child) -> None:
         stuck = child.process.is_alive()
         how = self._reap(child)
-        slot.child = None
-        how = f"it did not answer for {_SILENT_SECONDS} s" if stuck else how
+        slot.child, slot.behind = None, child.behind
+        how = f"it did not answer for {SILENT_SECONDS} s" if stuck else how
         if self._signals.stop.is_set():
             return  # The signal went to the whole group.
         if not self._announced:

@@ -24,6 +24,9 @@ class Telemetry(Observer):
     def __init__(self, config: Configuration, service: str) -> None:
         self.config = config
         self.tracer = _tracer(service)
+        # Rare, and worth an alert, which a series that begins at 1 would not set off.
+        for kind in ("tool.suspended", "configuration.refused"):
+            metrics.records(kind)
 
     def decided(self, agent: str, tool: str, conversation: str, call: str, verdict: Verdict, began: float) -> None:
         seconds, outcome, settings = perf_counter() - began, verdict.outcome.value, self.config.settings

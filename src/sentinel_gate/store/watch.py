@@ -33,6 +33,11 @@ async def backlog(connection: Connection) -> Backlog:
     return Backlog(**{name: float(value or 0) for name, value in (await only(connection, _BACKLOG)).items()})
 
 
+async def running_on(connection: Connection, server: int) -> list[str]:
+    query = "SELECT id FROM calls WHERE status = 'running' AND server = %s"
+    return [row["id"] for row in await every(connection, query, (server,))]
+
+
 async def still_pending(connection: Connection, approvals: Collection[str]) -> set[str]:
     query = f"SELECT id FROM approvals WHERE id = ANY(%s) AND {_PENDING}"
     return {row["id"] for row in await every(connection, query, (list(approvals),))}
