@@ -1,0 +1,31 @@
+"use client";
+
+import { useWaiting } from "@/api/live";
+import { useMay } from "@/session/session";
+import { useParams } from "@/ui/address";
+import { Page, Tabs } from "@/ui/Page";
+import { Advisories } from "./Advisories";
+import { AgentList } from "./AgentList";
+import { AgentView } from "./AgentView";
+import { DisputeQueue } from "./DisputeQueue";
+
+export function AgentsPage() {
+  const params = useParams();
+  const reader = useMay("auditor", "publisher");
+  const open = useWaiting()?.disputes;
+  if (params.name) return <AgentView key={params.name} name={params.name} />;
+  const tab = reader && params.tab === "disputes" ? "disputes" : undefined;
+  return (
+    <Page title="Agents">
+      {reader && (
+        <Tabs
+          page="/agents/"
+          current={tab}
+          tabs={[{ label: "Registry" }, { id: "disputes", label: "Disputes", count: open }]}
+        />
+      )}
+      {tab ? <DisputeQueue /> : <AgentList />}
+      {reader && !tab && <Advisories />}
+    </Page>
+  );
+}

@@ -1,0 +1,73 @@
+import { Button } from "@mantine/core";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { Download } from "lucide-react";
+import { api, byId, reply } from "@/api/client";
+import { Untrusted } from "@/text/Untrusted";
+import { Notice } from "@/ui/Notice";
+import { Panel } from "@/ui/Panel";
+import { Loaded } from "@/ui/states";
+import { Dependencies } from "./Dependencies";
+import { Findings } from "./Findings";
+import { Stages } from "./stages";
+
+function Save({ run, what, children }: { run: string; what: "report" | "signed-report"; children: string }) {
+  return (
+    <Button
+      component="a"
+      href={`/v1/runs/${encodeURIComponent(run)}/${what}`}
+      download={`${what}.json`}
+      size="compact-xs"
+      variant="subtle"
+      leftSection={<Download size={13} />}
+    >
+      {children}
+    </Button>
+  );
+}
+
+export function Report({ agent, run, mayDispute }: { agent: string; run: string; mayDispute: boolean }) {
+  const found = useQuery({
+    queryKey: ["report", run],
+    queryFn: () => reply(api.GET("/v1/runs/{id}/report", byId(run))),
+    staleTime: Infinity,
+    // A run that ends must not close a dispute that is being written.
+    placeholderData: keepPreviousData,
+  });
+  return (
+    <Loaded query={found} framed>
+      {(report) => (
+        <>
+          {report.badge_reason && (
+            <Notice
+              tone={report.badge === "none" ? "bad" : "info"}
+              title={report.badge === "none" ? "Why it has no badge" : "Why its badge is no higher"}
+            >
+              <Untrusted>{report.badge_reason}</Untrusted>
+            </Notice>
+          )}
+          <Panel
+            flush
+            title="The four stages"
+            about={
+              <Untrusted>{`Version ${report.version ?? "unknown"} scored ${report.score}. A check that did not run costs what failing it would.`}</Untrusted>
+            }
+            actions={
+              <>
+                <Save run={run} what="report">
+                  Report
+                </Save>
+                <Save run={run} what="signed-report">
+                  Signed report
+                </Save>
+              </>
+            }
+          >
+            <Stages report={report} />
+          </Panel>
+          <Findings agent={agent} report={report} mayDispute={mayDispute} />
+          <Dependencies run={run} findings={report.findings} />
+        </>
+      )}
+    </Loaded>
+  );
+}

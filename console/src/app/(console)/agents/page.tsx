@@ -1,0 +1,1 @@
+export { AgentsPage as default } from "@/agents/AgentsPage";

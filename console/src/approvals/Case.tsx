@@ -1,0 +1,122 @@
+import { Button, Text } from "@mantine/core";
+import { useMutation } from "@tanstack/react-query";
+import { useEffect, useRef } from "react";
+import { api, byId, reply } from "@/api/client";
+import { Quote } from "@/text/Quote";
+import { Name, Untrusted } from "@/text/Untrusted";
+import { Value } from "@/text/Value";
+import { Link } from "@/ui/Link";
+import { Failure, Notice } from "@/ui/Notice";
+import { Part } from "@/ui/Panel";
+import { Reasons } from "@/ui/Reasons";
+import { Status } from "@/ui/Status";
+import { Ago } from "@/ui/Time";
+import { useStanding, type Approval } from "./approval";
+import styles from "./case.module.css";
+import { Decision } from "./Decision";
+import { Evidence } from "./Evidence";
+import { TimeLeft } from "./TimeLeft";
+
+function Asked({ messages }: { messages: string[] }) {
+  if (messages.length === 0) return <Text c="dimmed">The gate saw no message from the user in this conversation.</Text>;
+  return messages.map((message, index) => (
+    <Quote key={index} tone="info" caption={messages.length > 1 && index === messages.length - 1 && "Latest"}>
+      <Untrusted lines>{message}</Untrusted>
+    </Quote>
+  ));
+}
+
+/** One approval, whole. Give it the approval's id as its key, so that nothing carries over to another. */
+export function Case({ approval: live, onNext }: { approval: Approval; onNext?: () => void }) {
+  const state = useStanding(live);
+  const reveal = useMutation({
+    mutationFn: () => reply(api.POST("/v1/approvals/{id}/reveal", byId(live.id))),
+    gcTime: 0,
+  });
+  // The call and its digest come from one reply; how it stands comes from the latest.
+  const call = reveal.data ?? live;
+  const heading = useRef<HTMLHeadingElement>(null);
+  useEffect(() => {
+    // The control that had the focus went with the last approval.
+    if (document.activeElement === document.body) heading.current?.focus({ preventScroll: true });
+  }, []);
+
+  return (
+    <article aria-labelledby="call">
+      <header className={styles.head}>
+        <div>
+          <h2 id="call" ref={heading} tabIndex={-1}>
+            <Untrusted>{call.agent}</Untrusted> <span>{state === "pending" ? "wants" : "asked"} to run</span>{" "}
+            <Name>{call.tool}</Name>
+          </h2>
+          <div className={styles.meta}>
+            {call.effect && <Status>{call.effect}</Status>}
+            {call.user && (
+              <span>
+                For <Untrusted>{call.user.id}</Untrusted>
+                {call.user.roles.length > 0 && <Untrusted>{` (${call.user.roles.join(", ")})`}</Untrusted>}
+              </span>
+            )}
+            <span>
+              Held <Ago at={call.created_at} />
+            </span>
+            <Link to="/conversations/" params={{ id: call.conversation }}>
+              Open the conversation
+            </Link>
+          </div>
+        </div>
+        {state === "pending" ? <TimeLeft until={live.expires_at} /> : <Status>{state}</Status>}
+      </header>
+
+      {call.digest === null ? (
+        <div className={styles.why}>
+          <Notice tone="neutral" title="Its content has expired">
+            The conversation is past its retention time, so the call can no longer be shown. The audit trail keeps its
+            record.
+          </Notice>
+        </div>
+      ) : (
+        <>
+          <div className={styles.why}>
+            <Part title="Why it is held">
+              <Reasons reasons={call.reasons} />
+            </Part>
+          </div>
+          <div className={styles.columns}>
+            <div>
+              <Part title="What the user asked">
+                <Asked messages={call.asked} />
+              </Part>
+              <Part title="What the agent wants to do">
+                {call.masked && (
+                  <Notice
+                    tone="warn"
+                    title="Some values are masked"
+                    action={
+                      <Button size="xs" variant="default" loading={reveal.isPending} onClick={() => reveal.mutate()}>
+                        Reveal
+                      </Button>
+                    }
+                  >
+                    They look like credentials, but a payload can be made to. Revealing is audited.
+                  </Notice>
+                )}
+                <Failure error={reveal.error} />
+                <div className={styles.arguments} role="group" aria-label="Arguments">
+                  <Value value={call.arguments} />
+                </div>
+                <div className={styles.digest}>
+                  Digest <Name>{call.digest}</Name>
+                </div>
+              </Part>
+            </div>
+            <div>
+              <Evidence approval={call} />
+            </div>
+          </div>
+        </>
+      )}
+      <Decision approval={live} digest={call.digest} state={state} onNext={onNext} />
+    </article>
+  );
+}

@@ -1,0 +1,116 @@
+import { Button } from "@mantine/core";
+import { useTimeout } from "@mantine/hooks";
+import { useQueryClient } from "@tanstack/react-query";
+import { useRef, useState } from "react";
+import { useAction } from "@/api/action";
+import { api, byId, reply } from "@/api/client";
+import { Name } from "@/text/Untrusted";
+import { Key } from "@/ui/Key";
+import { Failure } from "@/ui/Notice";
+import { useShortcuts } from "@/ui/shortcuts";
+import type { Approval } from "./approval";
+import styles from "./case.module.css";
+import { GrantDialog, RejectDialog } from "./dialogs";
+import { Outcome } from "./Outcome";
+
+/** A click or a key that lands this soon after a call appeared was meant for something else. */
+export const SETTLING = 600;
+
+interface Props {
+  approval: Approval;
+  /** Of the call that is on screen. */
+  digest: string | null;
+  state: Approval["state"];
+  onNext?: () => void;
+}
+
+export function Decision({ approval, digest, state, onNext }: Props) {
+  const cache = useQueryClient();
+  const [dialog, setDialog] = useState<"reject" | "grant">();
+  const [settled, setSettled] = useState(false);
+  const [aimed, setAimed] = useState(false);
+  useTimeout(() => setSettled(true), SETTLING, { autoInvoke: true });
+  const approveButton = useRef<HTMLButtonElement>(null);
+
+  const show = (decided: Approval) => cache.setQueryData(["approvals", "one", decided.id], decided);
+  const approve = useAction(
+    () => reply(api.POST("/v1/approvals/{id}/approve", { ...byId(approval.id), body: { digest: digest ?? "" } })),
+    { changes: ["approvals"], then: show },
+  );
+
+  const open = state === "pending" || state === "approved";
+  const mayApprove = state === "pending" && digest !== null && !approval.cannot_approve;
+  const mayGrant = approval.grantable && (mayApprove || state === "approved" || state === "used");
+  useShortcuts({
+    // No single key approves: this one only leads to the button.
+    a: () => approveButton.current?.focus(),
+    r: () => open && setDialog("reject"),
+    g: () => mayGrant && setDialog("grant"),
+  });
+
+  return (
+    <footer className={styles.decision}>
+      <Failure error={approve.error} title="Your approval was not confirmed" />
+      <div role="status" className={styles.outcome}>
+        <Outcome approval={approval} state={state} />
+      </div>
+      <div className={styles.buttons}>
+        <div className={styles.hint}>
+          {mayApprove && aimed ? (
+            <strong>
+              Enter approves this <Name>{approval.tool}</Name> call.
+            </strong>
+          ) : (
+            mayApprove &&
+            `Approving covers this exact call, once.${approval.required > 1 ? ` It takes ${approval.required} approvers.` : ""}`
+          )}
+        </div>
+        {mayGrant && (
+          <Button
+            variant="default"
+            aria-keyshortcuts="G"
+            rightSection={<Key>G</Key>}
+            onClick={() => setDialog("grant")}
+          >
+            Grant
+          </Button>
+        )}
+        {open && (
+          <Button
+            variant="default"
+            c="var(--bad)"
+            aria-keyshortcuts="R"
+            rightSection={<Key>R</Key>}
+            onClick={() => setDialog("reject")}
+          >
+            Reject
+          </Button>
+        )}
+        {mayApprove && (
+          <Button
+            ref={approveButton}
+            aria-keyshortcuts="A"
+            rightSection={<Key>{aimed ? "↵" : "A"}</Key>}
+            disabled={!settled}
+            loading={approve.isPending}
+            onFocus={(event) => setAimed(event.currentTarget.matches(":focus-visible"))}
+            onBlur={() => setAimed(false)}
+            onKeyDown={(event) => event.repeat && event.key === "Enter" && event.preventDefault()}
+            onClick={() => approve.mutate()}
+          >
+            Approve
+          </Button>
+        )}
+        {!mayApprove && onNext && (
+          <Button aria-keyshortcuts="J" rightSection={<Key>J</Key>} onClick={onNext}>
+            Next
+          </Button>
+        )}
+      </div>
+      {dialog === "reject" && (
+        <RejectDialog approval={approval} open={open} onClose={() => setDialog(undefined)} onDone={show} />
+      )}
+      {dialog === "grant" && <GrantDialog approval={approval} onClose={() => setDialog(undefined)} />}
+    </footer>
+  );
+}

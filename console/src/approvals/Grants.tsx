@@ -1,0 +1,99 @@
+import { Button, Text } from "@mantine/core";
+import { KeySquare } from "lucide-react";
+import { useState } from "react";
+import { useAction } from "@/api/action";
+import { api, byId, reply, type Schema } from "@/api/client";
+import { usePages } from "@/api/pages";
+import { Name, Untrusted } from "@/text/Untrusted";
+import { PagedTable } from "@/ui/DataTable";
+import { count } from "@/ui/format";
+import { FormDialog } from "@/ui/FormDialog";
+import { Link } from "@/ui/Link";
+import { Panel } from "@/ui/Panel";
+import { Empty } from "@/ui/states";
+import { Ago } from "@/ui/Time";
+
+type Grant = Schema["Grant"];
+
+function RevokeDialog({ grant, onClose }: { grant: Grant; onClose: () => void }) {
+  const revoke = useAction(() => reply(api.POST("/v1/grants/{id}/revoke", byId(grant.id))), {
+    changes: ["grants"],
+    done: "Grant revoked.",
+    then: onClose,
+  });
+  return (
+    <FormDialog title="Revoke this grant" verb="Revoke grant" danger action={revoke} onClose={onClose}>
+      <Text>
+        Calls to <Name>{grant.tool}</Name>{" "}
+        {grant.target && (
+          <>
+            with <Name>{grant.target}</Name>
+          </>
+        )}{" "}
+        will be held again.
+      </Text>
+    </FormDialog>
+  );
+}
+
+export function Grants() {
+  const [revoking, setRevoking] = useState<Grant>();
+  const grants = usePages(["grants"], (cursor) => reply(api.GET("/v1/grants", { params: { query: { cursor } } })), {
+    refetchInterval: 15_000,
+  });
+  return (
+    <Panel
+      flush
+      title="Open grants"
+      about="Targets that an approver has trusted for a tool, for a number of uses and a time."
+    >
+      <PagedTable
+        label="Open grants"
+        pages={grants}
+        rowKey={(grant) => grant.id}
+        empty={
+          <Empty icon={KeySquare} title="No open grants">
+            Choose Grant on a held call to stop being asked about the same target.
+          </Empty>
+        }
+        columns={[
+          {
+            header: "Target",
+            kind: "wide",
+            cell: (grant) => (grant.target ? <Name>{grant.target}</Name> : "The tool itself"),
+          },
+          { header: "Tool", cell: (grant) => <Name>{grant.tool}</Name>, sortBy: (grant) => grant.tool },
+          { header: "Agent", cell: (grant) => <Untrusted>{grant.agent}</Untrusted>, sortBy: (grant) => grant.agent },
+          {
+            header: "Covers",
+            cell: ({ conversation }) =>
+              conversation ? (
+                <Link to="/conversations/" params={{ id: conversation }}>
+                  One conversation
+                </Link>
+              ) : (
+                "Every conversation"
+              ),
+          },
+          { header: "Uses left", kind: "number", cell: (grant) => count(grant.uses_left) },
+          {
+            header: "Expires",
+            cell: (grant) => <Ago at={grant.expires_at} />,
+            sortBy: (grant) => Date.parse(grant.expires_at),
+          },
+          { header: "Granted by", cell: (grant) => <Untrusted>{grant.granted_by}</Untrusted> },
+          {
+            header: "Actions",
+            kind: "actions",
+            cell: (grant) => (
+              <Button size="compact-sm" variant="default" onClick={() => setRevoking(grant)}>
+                Revoke
+              </Button>
+            ),
+          },
+        ]}
+      />
+      {revoking && <RevokeDialog grant={revoking} onClose={() => setRevoking(undefined)} />}
+    </Panel>
+  );
+}

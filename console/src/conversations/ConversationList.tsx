@@ -1,0 +1,75 @@
+import { SegmentedControl } from "@mantine/core";
+import { MessagesSquare } from "lucide-react";
+import { api, reply } from "@/api/client";
+import { usePages } from "@/api/pages";
+import { useMay } from "@/session/session";
+import { Name, Untrusted } from "@/text/Untrusted";
+import { oneOf, setParams, useParams } from "@/ui/address";
+import { PagedTable } from "@/ui/DataTable";
+import { choices, Filters, SearchField } from "@/ui/filters";
+import { count } from "@/ui/format";
+import { Link } from "@/ui/Link";
+import { Page } from "@/ui/Page";
+import { Panel } from "@/ui/Panel";
+import { Empty } from "@/ui/states";
+import { Ago } from "@/ui/Time";
+import { Marks } from "./Marks";
+
+const ONLY = ["tainted", "flagged", "held"] as const;
+
+const tally = (value: number) => (value ? count(value) : <span className="muted">0</span>);
+
+export function ConversationList() {
+  const params = useParams();
+  const only = oneOf(ONLY, params.only);
+  const query = { agent: params.agent, ...(only && { [only]: true }), limit: 50 };
+  const conversations = usePages(["audit", "conversations", query], (cursor) =>
+    reply(api.GET("/v1/conversations", { params: { query: { ...query, cursor } } })),
+  );
+  const filtered = only || params.agent;
+  return (
+    <Page title="Conversations" about={!useMay("auditor") && "As an approver, you see those in which a call was held."}>
+      <Panel flush>
+        <Filters>
+          <SearchField name="agent" label="An agent's exact name" />
+          <SegmentedControl
+            size="xs"
+            aria-label="Show"
+            data={choices("All", ONLY)}
+            value={only ?? ""}
+            onChange={(value) => setParams({ only: value })}
+          />
+        </Filters>
+        <PagedTable
+          label="Conversations"
+          pages={conversations}
+          rowKey={(row) => row.id}
+          empty={
+            <Empty icon={MessagesSquare} title={filtered ? "No conversation matches" : "No conversations yet"}>
+              {filtered
+                ? "Those whose content has expired are not listed."
+                : "One appears here when an agent first speaks to the gate."}
+            </Empty>
+          }
+          columns={[
+            {
+              header: "Conversation",
+              cell: ({ id }) => (
+                <Link to="/conversations/" params={{ id }}>
+                  <Name>{id}</Name>
+                </Link>
+              ),
+            },
+            { header: "Agent", cell: (row) => <Untrusted>{row.agent}</Untrusted> },
+            { header: "End user", cell: (row) => row.user && <Untrusted>{row.user.id}</Untrusted> },
+            { header: "Exposure", kind: "wide", cell: (row) => <Marks conversation={row} /> },
+            { header: "Calls", kind: "number", cell: (row) => tally(row.calls) },
+            { header: "Prompts", kind: "number", cell: (row) => tally(row.prompts) },
+            { header: "Denied", kind: "number", cell: (row) => tally(row.denied) },
+            { header: "Last active", cell: (row) => <Ago at={row.active_at} /> },
+          ]}
+        />
+      </Panel>
+    </Page>
+  );
+}

@@ -1,0 +1,124 @@
+import { Checkbox, NativeSelect, Stack, Text, TextInput } from "@mantine/core";
+import { useInputState } from "@mantine/hooks";
+import { useState } from "react";
+import { useAction } from "@/api/action";
+import { api, byId, reply, type Schema } from "@/api/client";
+import { useMay } from "@/session/session";
+import { Name } from "@/text/Untrusted";
+import { FormDialog } from "@/ui/FormDialog";
+
+type Webhook = Schema["Webhook"];
+type Event = Webhook["events"][number];
+
+const EVENTS: Record<Event, string> = {
+  "approval.requested": "A call is held",
+  "approval.decided": "A held call is approved or rejected",
+  "trust_score.updated": "An agent's score or badge changes",
+  "verification.completed": "A verification ends",
+  "dispute.resolved": "A dispute is decided",
+};
+const FORMATS = [
+  { value: "standard", label: "Standard Webhooks" },
+  { value: "slack", label: "Slack message" },
+];
+const OVERLAPS = [
+  { value: "86400", label: "For 24 hours" },
+  { value: "3600", label: "For 1 hour" },
+  { value: "0", label: "Not at all" },
+];
+
+interface Props {
+  webhook: Webhook;
+  onClose: () => void;
+  onSecret: (secret: string) => void;
+}
+
+export function AddDialog({ onClose, onSecret }: Omit<Props, "webhook">) {
+  const admin = useMay("admin");
+  const [url, setUrl] = useInputState("");
+  const [format, setFormat] = useInputState<Webhook["format"]>("standard");
+  const [chosen, setChosen] = useState(Object.keys(EVENTS));
+  // Only an admin's webhook hears of approvals, and Slack hears of nothing else.
+  const offered = (Object.keys(EVENTS) as Event[]).filter((event) =>
+    event.startsWith("approval.") ? admin : format !== "slack",
+  );
+  const events = offered.filter((event) => chosen.includes(event));
+  const add = useAction(() => reply(api.POST("/v1/webhooks", { body: { url: url.trim(), format, events } })), {
+    changes: ["webhooks"],
+    then: ({ secret }) => {
+      onClose();
+      onSecret(secret);
+    },
+  });
+  return (
+    <FormDialog
+      title="New webhook"
+      verb="Add webhook"
+      disabled={!url.trim() || events.length === 0}
+      action={add}
+      onClose={onClose}
+    >
+      <TextInput
+        label="URL"
+        type="url"
+        placeholder="https://hooks.example/sentinel"
+        data-autofocus
+        autoComplete="off"
+        value={url}
+        onChange={setUrl}
+      />
+      {admin && <NativeSelect label="Format" data={FORMATS} value={format} onChange={setFormat} />}
+      <Checkbox.Group label="Send when" value={chosen} onChange={setChosen}>
+        <Stack gap={8} mt={6}>
+          {offered.map((event) => (
+            <Checkbox key={event} value={event} label={EVENTS[event]} />
+          ))}
+        </Stack>
+      </Checkbox.Group>
+    </FormDialog>
+  );
+}
+
+export function RotateDialog({ webhook, onClose, onSecret }: Props) {
+  const [overlap, setOverlap] = useInputState("86400");
+  const rotate = useAction(
+    () =>
+      reply(api.POST("/v1/webhooks/{id}/rotate", { ...byId(webhook.id), body: { overlap_seconds: Number(overlap) } })),
+    {
+      changes: ["webhooks"],
+      then: ({ secret }) => {
+        onClose();
+        onSecret(secret);
+      },
+    },
+  );
+  return (
+    <FormDialog title="Rotate the secret" verb="Make a new secret" action={rotate} onClose={onClose}>
+      <Text>
+        Deliveries to <Name>{webhook.origin}</Name> will be signed with a new secret.
+      </Text>
+      <NativeSelect
+        label="The old one signs too"
+        data-autofocus
+        data={OVERLAPS}
+        value={overlap}
+        onChange={setOverlap}
+      />
+    </FormDialog>
+  );
+}
+
+export function RemoveDialog({ webhook, onClose }: Omit<Props, "onSecret">) {
+  const remove = useAction(() => reply(api.DELETE("/v1/webhooks/{id}", byId(webhook.id))), {
+    changes: ["webhooks"],
+    done: "Webhook removed.",
+    then: onClose,
+  });
+  return (
+    <FormDialog title="Remove this webhook" verb="Remove webhook" danger action={remove} onClose={onClose}>
+      <Text>
+        <Name>{webhook.origin}</Name> gets no more events. Its log goes too, with whatever has not been sent yet.
+      </Text>
+    </FormDialog>
+  );
+}
