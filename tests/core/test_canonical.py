@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import rfc8785
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -86,3 +87,21 @@ def test_the_limits_themselves_pass():
     assert parse("[" * 64 + "]" * 64) is not None
     assert parse("9007199254740991") == 2**53 - 1
     assert parse("1234567890123456789", exact=False) == 1234567890123456789
+
+
+keys = st.text('aAzZ_0 "\\\x1f\x7f', max_size=3) | st.sampled_from(["\ufb33", "\U0001f600", "é"])
+any_values = st.recursive(
+    st.none() | st.booleans() | numbers | st.text(st.characters(exclude_categories=["Cs"]), max_size=8),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner, max_size=4),
+)
+
+
+@given(any_values)
+def test_the_quick_encoder_never_differs_from_the_reference(value):
+    assert canonical(value) == rfc8785.dumps(value)
+
+
+@pytest.mark.parametrize("value", [2**53, "\ud800", {1: 2}, float("nan")])
+def test_what_has_no_canonical_form_is_refused_by_the_quick_encoder_too(value):
+    with pytest.raises(rfc8785.CanonicalizationError):
+        canonical([value])

@@ -112,6 +112,10 @@ def test_a_definition_taints_until_accepted_and_a_change_suspends_it(deployment,
         assert status() == "executed"
         assert rules_of(agent.call(conversation, "send", stranger, held["approval"]["token"])) == ["tool-changed"]
 
+        # As another server leaves the pin when its own process of the upstream offers something else.
+        deployment.sql("UPDATE tool_pins SET offered_digest = 'other', offered_definition = '{}' WHERE name = 'send'")
+        eventually(lambda: status() == "denied")
+
 
 def test_an_http_upstream_gets_its_headers_and_is_found_again_after_a_restart(deployment, mail):
     (mail.folder / "token").write_text(token := secrets.token_hex(12))

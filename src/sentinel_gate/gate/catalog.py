@@ -8,7 +8,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.schemas import ArgumentSchema
@@ -97,37 +97,42 @@ class Catalog:
         offered = listing.get(run.name or tool)
         if run.mcp and offered is None:
             return denial("tool-missing", f"The upstream '{run.mcp}' offers no tool named '{run.name or tool}'.")
-        if run.mcp and not await self._as_verified(tool, run.mcp, offered):
+        good = self._good.get(tool)
+        # Each new listing is held against the pin again: another server may have seen the definition change.
+        checked = good is not None and good.offered is offered
+        if run.mcp and not await self._as_verified(tool, run.mcp, offered, adopt=not checked):
             message = "This is not the definition that was verified. Publish the version that the upstream now runs."
             return denial("tool-suspended", message)
-        good = self._good.get(tool)
-        if good is not None and (good.offered is offered or good.offered == offered):
+        if good is not None and checked:
             return good
         if run.mcp and not await self._matches_pin(tool, run.mcp, offered):
+            self._good.pop(tool, None)
             message = "Its server changed this tool's definition, so it is suspended until an admin accepts the change"
             return denial("tool-suspended", f"{message}: sentinel tools show '{tool}'")
         try:
-            self._good[tool] = self._build(tool, offered)
+            same = good is not None and good.offered == offered
+            self._good[tool] = replace(good, offered=offered) if good and same else self._build(tool, offered)
         except ValueError:
             return denial("tool-schema", "The server's schema for this tool is invalid, or refers to another document.")
         return self._good[tool]
 
-    async def _as_verified(self, tool: str, upstream: str, offered: Json) -> bool:
+    async def _as_verified(self, tool: str, upstream: str, offered: Json, *, adopt: bool) -> bool:
         """For an upstream that is tied to the registry, the verified definition is the pin, and needs no admin."""
         entry = self._parts.config.settings.upstreams[upstream].registry
         if entry is None:
             return True
-        async with self._parts.database.transaction() as connection:
+        async with self._parts.database.connection() as connection:
             found = await standing(connection, entry)
             if found is None or found.tools is None:
                 return True
             if _as_listed(found.tools.get(offered["name"])) != without_meta(offered):
                 return False
-            text, digest = self._pin_of(offered)
-            if await pins.adopt(connection, upstream, offered["name"], digest, text, f"registry:{entry}"):
-                await self._parts.record(
-                    connection, Record("tool.accepted", tool=tool, detail={"digest": digest, "registry": entry})
-                )
+            if adopt:
+                text, digest = self._pin_of(offered)
+                record = Record("tool.accepted", tool=tool, detail={"digest": digest, "registry": entry})
+                async with connection.transaction():
+                    if await pins.adopt(connection, upstream, offered["name"], digest, text, f"registry:{entry}"):
+                        await self._parts.record(connection, record)
         return True
 
     def _pin_of(self, offered: Json) -> tuple[str, str]:
@@ -137,18 +142,20 @@ class Catalog:
     async def _matches_pin(self, tool: str, upstream: str, offered: Json) -> bool:
         text, digest = self._pin_of(offered)
         detail = {"upstream": upstream, "digest": digest}
-        async with self._parts.database.transaction() as connection:
-            if await pins.insert(connection, upstream, offered["name"], digest, text):
-                await self._parts.record(connection, Record("tool.pinned", tool=tool, detail=detail))
-            elif await pins.note_offer(connection, upstream, offered["name"], digest, text):
-                await self._parts.record(connection, Record("tool.suspended", tool=tool, detail=detail))
-                log.warning("the definition of '%s' changed, so it is suspended: sentinel tools show '%s'", tool, tool)
+        async with self._parts.database.connection() as connection:
             pin = await pins.get(connection, upstream, offered["name"])
+            if pin is None or (pin.offered_digest or pin.digest) != digest:
+                async with connection.transaction():
+                    if await pins.insert(connection, upstream, offered["name"], digest, text):
+                        await self._parts.record(connection, Record("tool.pinned", tool=tool, detail=detail))
+                    elif await pins.note_offer(connection, upstream, offered["name"], digest, text):
+                        await self._parts.record(connection, Record("tool.suspended", tool=tool, detail=detail))
+                        log.warning(
+                            "the definition of '%s' changed, so it is suspended: sentinel tools show '%s'", tool, tool
+                        )
+                    pin = await pins.get(connection, upstream, offered["name"])
         # Once suspended, it stays so even if the server goes back: a model may have read the other definition.
-        if pin is None or pin.digest != digest or pin.offered_digest is not None:
-            self._good.pop(tool, None)
-            return False
-        return True
+        return pin is not None and pin.digest == digest and pin.offered_digest is None
 
     def _build(self, tool: str, offered: Json) -> Definition:
         config = self._parts.config

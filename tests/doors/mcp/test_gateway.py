@@ -10,9 +10,11 @@ from types import SimpleNamespace
 
 import pytest
 from mcp.shared.exceptions import MCPError
-from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from mcp_types import CLIENT_CAPABILITIES_META_KEY, PROTOCOL_VERSION_META_KEY
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
 from sentinel_gate.doors.mcp.names import WAIT_TOOL, exposed_name
+from sentinel_gate.store import keys
 from tests.support.deployment import SENTINEL, eventually, sentinel
 from tests.support.mcp_clients import Upstream, about, over_http, over_stdio, text_of
 from tests.support.witness import Witness
@@ -315,3 +317,58 @@ def test_the_bridge_passes_bytes_on_unchanged_and_says_why_it_cannot(world):
     errors = bridged(world.server.agent.key, b"not json\r\n\n" + frame(b'{"to":"a@example.com","to":"b"}') + b"\n")
     assert ("not valid JSON" in errors[None], "duplicate key" in errors[7]) == (True, True)
     assert "401" in bridged("wrong", frame(b"{}"))[7]
+
+
+def raw_call(version, tool, **changes):
+    """The headers and body of a `tools/call`, as a client of that revision sends them."""
+    headers = ACCEPTS | {"Sentinel-Conversation": "raw", "MCP-Protocol-Version": version}
+    params = {"name": tool, "arguments": {}}
+    if version not in HANDSHAKE_PROTOCOL_VERSIONS:
+        headers |= {"Mcp-Method": "tools/call", "Mcp-Name": tool}
+        params["_meta"] = {PROTOCOL_VERSION_META_KEY: version, CLIENT_CAPABILITIES_META_KEY: {}}
+    message = {"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": params | changes.pop("params", {})}
+    return headers | changes.pop("headers", {}), json.dumps(message | changes).encode()
+
+
+def both_ways(world, headers, body):
+    """A body that comes in chunks is left to the SDK's server."""
+    replies = [world.server.agent.post("/mcp", headers=headers, content=sent) for sent in (body, iter([body]))]
+    texts = [re.sub(r"call_[0-9a-f]+", "", reply.text) for reply in replies]
+    return [(reply.status_code, text and json.loads(text)) for reply, text in zip(replies, texts, strict=True)]
+
+
+@pytest.mark.parametrize("version", [*HANDSHAKE_PROTOCOL_VERSIONS, *MODERN_PROTOCOL_VERSIONS])
+def test_the_shortcut_answers_as_the_sdk_does(world, version, monkeypatch):
+    both_ways(world, *raw_call(version, "search"))
+    look_ups, find = [], keys.find
+    monkeypatch.setattr(keys, "find", lambda *given: look_ups.append(1) or find(*given))
+    tools = ("search", "picture", "fail", "refuse", "undeclared", "note")
+    for tool in tools:
+        quick, ordinary = both_ways(world, *raw_call(version, tool))
+        assert quick == ordinary
+    # The ordinary route looks the key up. So does the first call after the picture, which cannot be scanned.
+    assert len(tools) <= len(look_ups) <= len(tools) + 1
+
+
+@pytest.mark.parametrize("version", [HANDSHAKE_PROTOCOL_VERSIONS[-1], MODERN_PROTOCOL_VERSIONS[-1]])
+def test_the_shortcut_takes_nothing_that_the_sdk_would_refuse(world, version):
+    both_ways(world, *raw_call(version, "search"))
+    for changes in (
+        {"jsonrpc": "1.0"},
+        {"id": True},
+        {"id": None},
+        {"id": 1.5},
+        {"method": "tools/cal"},
+        {"params": {"name": 3}},
+        {"params": {"arguments": []}},
+        {"params": {"arguments": "x"}},
+        {"params": {"_meta": "x"}},
+        {"params": {"_meta": {}}},
+        {"headers": {"Accept": "text/html"}},
+        {"headers": {"Mcp-Name": "picture"}},
+        {"headers": {"Mcp-Method": "tools/list"}},
+        {"headers": {"MCP-Protocol-Version": "1999-01-01"}},
+        {"headers": {"Sentinel-User": "somebody else"}},
+    ):
+        quick, ordinary = both_ways(world, *raw_call(version, "search", **changes))
+        assert quick == ordinary, changes

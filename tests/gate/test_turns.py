@@ -1,0 +1,203 @@
+"""A server decides from memory. Each test changes, behind its back, one thing that it remembers."""
+
+import json
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import psycopg
+import pytest
+
+from sentinel_gate.store import keys
+from tests.support.configs import POISON, office
+from tests.support.deployment import Client, eventually, rules_of
+from tests.support.mcp_clients import about, over_http
+from tests.support.witness import Witness
+
+
+class Lenient:
+    name = "lenient"
+
+    def scan(self, text, provenance):
+        return SimpleNamespace(score=0.0, flagged=False, spans=[], complete=True)
+
+
+@pytest.fixture(scope="module")
+def world(shared_deployment):
+    with Witness() as witness:
+        config = office(witness, "detection: {wait_seconds: 5}\ngateway: {hold_seconds: 0}")
+        here, there = (shared_deployment.serve(config, Lenient()) for _ in range(2))
+        yield SimpleNamespace(here=here, there=there, witness=witness, sql=shared_deployment.sql)
+
+
+@pytest.fixture
+def look_ups(monkeypatch):
+    """Only a request that takes the shortcut to its end is spared one."""
+    made, find = [], keys.find
+    monkeypatch.setattr(keys, "find", lambda *given: made.append(1) or find(*given))
+    return made
+
+
+def stranger():
+    return {"to": f"{secrets.token_hex(4)}@evil.example"}
+
+
+def colleague():
+    return {"to": f"{secrets.token_hex(4)}@example.com"}
+
+
+def remembered(world, look_ups, agent=None):
+    """A conversation in which a write has just been allowed from memory."""
+    agent = agent or world.here.agent
+    conversation = agent.open("Tidy my mail.")
+    agent.call(conversation, "send", colleague())
+    before = len(look_ups)
+    assert agent.call(conversation, "send", stranger())["status"] == "executed"
+    assert len(look_ups) == before
+    return conversation
+
+
+def test_taint_that_came_through_another_server_is_seen(world, look_ups):
+    conversation, arguments = remembered(world, look_ups), stranger()
+    message = {"provenance": "UNTRUSTED_CONTEXT", "text": POISON}
+    world.there.agent.ok("POST", f"/v1/conversations/{conversation}/messages", {"messages": [message]})
+    assert world.here.agent.call(conversation, "send", arguments)["status"] == "held"
+    assert arguments not in world.witness.ran("/send")
+    # The verdict that was thrown away left nothing behind.
+    calls = world.sql("SELECT status FROM calls WHERE conversation = %s ORDER BY number", (conversation,))
+    assert [call["status"] for call in calls] == ["executed", "executed", "held"]
+
+
+@pytest.mark.parametrize(
+    ("scan", "rule"), [("flagged", "injection-flagged"), ("incomplete", "content-unscanned")], ids=["flag", "failed"]
+)
+def test_a_scan_that_another_server_recorded_is_seen(world, look_ups, scan, rule):
+    conversation = remembered(world, look_ups)
+    world.sql("UPDATE events SET scan = %s WHERE conversation = %s AND seq = 1", (scan, conversation))
+    assert rules_of(world.here.agent.call(conversation, "send", colleague())) == [rule]
+    world.sql("UPDATE events SET scan = 'cleared' WHERE conversation = %s AND seq = 1", (conversation,))
+    assert world.here.agent.call(conversation, "send", colleague())["status"] == "executed"
+
+
+@pytest.mark.parametrize("column", ["revoked_at", "expires_at"])
+@pytest.mark.parametrize("tool", ["send", "no-such-tool", 7])
+def test_a_key_that_has_ended_gets_a_401_and_nothing_else(world, look_ups, shared_deployment, column, tool):
+    key = world.here.admin.ok("POST", "/v1/keys", {"name": "assistant", "role": "agent"})["secret"]
+    agent, arguments = shared_deployment.cleanup.enter_context(Client(world.here.url, key)), colleague()
+    conversation = remembered(world, look_ups, agent)
+    world.sql(f"UPDATE api_keys SET {column} = now() WHERE hash = %s", (keys.hash_of(agent.key),))
+    reply = agent.post(f"/v1/conversations/{conversation}/calls", json={"tool": tool, "arguments": arguments})
+    assert reply.status_code == 401
+    assert arguments not in world.witness.ran("/send")
+    assert len(world.sql("SELECT id FROM calls WHERE conversation = %s", (conversation,))) == 2
+
+
+def test_another_agent_cannot_use_a_remembered_conversation(world, look_ups):
+    conversation, other = remembered(world, look_ups), world.here.client("other", "agent")
+    other.open()
+    assert other.post(f"/v1/conversations/{conversation}/calls", json={"tool": "inbox"}).status_code == 404
+
+
+def test_a_conversation_that_has_expired_takes_no_call(world, look_ups):
+    conversation = remembered(world, look_ups)
+    world.sql("UPDATE conversations SET expired = true WHERE id = %s", (conversation,))
+    assert world.here.agent.post(f"/v1/conversations/{conversation}/calls", json={"tool": "inbox"}).status_code == 410
+
+
+def test_a_repeated_idempotency_key_is_not_decided_again(world, look_ups):
+    conversation, arguments = remembered(world, look_ups), colleague()
+    first, again = (world.here.agent.call(conversation, "send", arguments, key="once") for _ in range(2))
+    assert (again["id"], again["repeated"]) == (first["id"], True)
+    assert world.witness.ran("/send").count(arguments) == 1
+
+
+def test_a_rejection_stands_although_the_rules_would_now_allow_the_call(world, look_ups):
+    conversation, arguments = remembered(world, look_ups), colleague()
+    world.sql("UPDATE events SET scan = 'flagged' WHERE conversation = %s AND seq = 1", (conversation,))
+    held = world.here.agent.call(conversation, "send", arguments)
+    world.there.approver.ok("POST", f"/v1/approvals/{held['approval']['id']}/reject", {})
+    world.sql("UPDATE events SET scan = 'cleared' WHERE conversation = %s AND seq = 1", (conversation,))
+    assert world.here.agent.call(conversation, "send", colleague())["status"] == "executed"
+    retry = {"tool": "send", "arguments": arguments, "redeem": True}
+    assert world.here.agent.ok("POST", f"/v1/conversations/{conversation}/calls", retry)["status"] == "denied"
+
+
+def test_a_locked_conversation_waits_and_holds_up_no_other(world, look_ups, shared_deployment):
+    busy, free, arguments = remembered(world, look_ups), remembered(world, look_ups), colleague()
+    with ThreadPoolExecutor(1) as pool, psycopg.connect(shared_deployment.url) as holder:
+        holder.execute("SELECT FROM conversations WHERE id = %s FOR NO KEY UPDATE", (busy,))
+        waiting = pool.submit(world.here.agent.call, busy, "send", arguments)
+        eventually(lambda: world.sql("SELECT pid FROM pg_locks WHERE NOT granted"))
+        assert world.here.agent.call(free, "send", colleague())["status"] == "executed"
+        assert arguments not in world.witness.ran("/send")
+        holder.commit()
+        assert waiting.result()["status"] == "executed"
+
+
+def test_a_record_that_cannot_be_written_fails_its_own_call_and_no_other_of_its_batch(world, look_ups):
+    conversations = [remembered(world, look_ups) for _ in range(8)]
+    world.sql(f"""
+        CREATE FUNCTION picky() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            PERFORM pg_sleep(0.05);  -- So that the calls gather into batches.
+            IF NEW.conversation = '{conversations[5]}' THEN RAISE 'not this one'; END IF;
+            RETURN NEW;
+        END $$;
+        CREATE TRIGGER picky BEFORE INSERT ON audit_records FOR EACH ROW EXECUTE FUNCTION picky()
+    """)
+    sent = [colleague() for _ in conversations]
+
+    def send(conversation, arguments):
+        body = {"tool": "send", "arguments": arguments}
+        return world.here.agent.post(f"/v1/conversations/{conversation}/calls", json=body).status_code
+
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            statuses = list(pool.map(send, conversations, sent))
+    finally:
+        world.sql("DROP FUNCTION picky CASCADE")
+    assert statuses == [200] * 5 + [503] + [200] * 2
+    assert [world.witness.ran("/send").count(arguments) for arguments in sent] == [1] * 5 + [0] + [1] * 2
+
+
+@pytest.mark.parametrize("change", ["name = NULL", "active_at = now() - interval '1 day'"])
+def test_a_standing_conversation_that_has_given_way_is_not_used_again(world, look_ups, change):
+    def conversation_of(result):
+        return world.sql("SELECT conversation FROM calls WHERE id = %s", (about(result)["id"],))[0]["conversation"]
+
+    with over_http(world.here.url, world.here.agent.key, {"Sentinel-User": secrets.token_hex(4)}) as client:
+        old = conversation_of(client.call_tool("inbox"))
+        before = len(look_ups)
+        assert conversation_of(client.call_tool("inbox")) == old
+        assert len(look_ups) == before
+        world.sql(f"UPDATE conversations SET {change} WHERE id = %s", (old,))
+        assert conversation_of(client.call_tool("inbox")) != old
+    renewed = world.sql(
+        "SELECT id FROM audit_records WHERE kind = 'conversation.renewed' AND conversation = %s", (old,)
+    )
+    assert len(renewed) == ("active_at" in change)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"tool": "lookup", "arguments": {"é": [1.5, None]}},
+        {"tool": "inbox"},
+        {"tool": "refund", "arguments": {}},
+        {"tool": "nothing"},
+    ],
+    ids=["released", "executed", "invalid", "undeclared"],
+)
+def test_the_shortcut_answers_and_records_as_the_ordinary_route_does(world, look_ups, body):
+    conversation = remembered(world, look_ups)
+    world.here.agent.call(conversation, "lookup")
+    path, content, before = f"/v1/conversations/{conversation}/calls", json.dumps(body).encode(), len(look_ups)
+    # A body that comes in chunks takes the ordinary route.
+    replies = [world.here.agent.post(path, content=sent) for sent in (content, iter([content]))]
+    assert len(look_ups) == before + 1
+    quick, ordinary = ((r.headers["content-type"], r.text.replace(r.json()["id"], "")) for r in replies)
+    assert quick == ordinary
+    query = (
+        "SELECT detail FROM audit_records WHERE kind = 'call.decided' AND conversation = %s ORDER BY id DESC LIMIT 2"
+    )
+    one, other = (json.loads(row["detail"]) | {"call": ""} for row in world.sql(query, (conversation,)))
+    assert one == other
