@@ -201,3 +201,17 @@ def test_the_shortcut_answers_and_records_as_the_ordinary_route_does(world, look
     )
     one, other = (json.loads(row["detail"]) | {"call": ""} for row in world.sql(query, (conversation,)))
     assert one == other
+
+
+def test_a_result_that_comes_after_its_call_was_given_up_is_recorded_before_it_is_handed_on(world, look_ups):
+    conversation = remembered(world, look_ups)
+
+    def given_up(_):
+        world.sql("UPDATE calls SET status = 'unknown' WHERE conversation = %s AND status = 'running'", (conversation,))
+        return 200, {"late": True}
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(world.witness.replies, "/inbox", given_up)
+        call = world.here.agent.call(conversation, "inbox")
+    stored = world.there.agent.ok("GET", f"/v1/calls/{call['id']}")
+    assert (call["result"], stored["status"], stored["result"]) == ({"late": True}, "executed", {"late": True})

@@ -16,7 +16,7 @@ from weakref import WeakValueDictionary
 
 from sentinel_gate.core.events import User
 from sentinel_gate.gate.parts import Parts
-from sentinel_gate.gate.refusals import Conflict, Gone, NotFound
+from sentinel_gate.gate.refusals import Gone, NotFound
 from sentinel_gate.gate.turns import Known, Locked, NeedsLock, Turn
 from sentinel_gate.store import conversations, events, turns
 from sentinel_gate.store.conversations import ConversationRow
@@ -72,7 +72,7 @@ class Conversations:
                 turn = Locked(id, await self._catch_up(connection, row), self._parts.keyring, connection)
                 yield turn
                 if turn.writes.records and await turns.write(connection, [await turn.encoded()]):
-                    raise Conflict("this call has its result already, or is no longer waiting for one")
+                    raise Unavailable("the conversation changed while its lock was held")
             await self._committed(turn)
 
     def recall(self, id: str, agent: str) -> Known | None:

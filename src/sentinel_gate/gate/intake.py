@@ -169,9 +169,8 @@ class Intake:
                 raise Conflict("this call has its result already") if isinstance(turn, Locked) else NeedsLock
             scan = partial(self._scanner.first_state, result, tool=tool)
             labelled = await turn.append(result, scan)
-            was = Status.RELEASED if reported else Status.RUNNING
             status = Status.EXECUTED if result.error is None else Status.FAILED
-            turn.writes.finish = Finish(result.call, was, status, turn.seq, result.unsent)
+            turn.writes.finish = Finish(result.call, status, turn.seq, result.unsent)
             content = json.dumps([result.value, result.error, result.blocks])
             detail = {"call": result.call, "status": status, **self._describe(turn, content, labelled)}
             actor = agent if reported else None

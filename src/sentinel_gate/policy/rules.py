@@ -21,6 +21,10 @@ VIEWS = ("number", "text", "texts", "flag", "total", "calls")
 _CONTEXT = {"Var": "context"}
 _ANNOTATIONS = ("id", "outcome", "message")
 _TOKEN = re.compile(r'//[^\n]*|"(?:\\.|[^"\\])*"|[^\s;"/]+|\S', re.DOTALL)
+# Cedar's parser recurses on each of these, and a stack that overflows there takes the whole process with it.
+_NESTS = re.compile(r"[(\[{}\])]|&&|\|\||[.+*!-]|\bif\b")
+_DEEPEST, _MOST_OPERATORS = 200, 2000
+_TOO_DEEP = "the rule is nested too deeply, or chains too many terms; split it, or test a set: [..].contains(..)"
 
 
 class RuleError(SentinelError):
@@ -47,7 +51,25 @@ class Rule:
 
 
 def read_rules(name: str, source: str) -> list[Rule]:
-    return [_rule(name, line, text) for line, text in _statements(source)]
+    rules = []
+    for line, text in _statements(source):
+        try:
+            _check_depth(text)
+            rules.append(_rule(name, line, text))
+        except RecursionError:
+            raise RuleError(f"{name}:{line}", _TOO_DEEP) from None
+    return rules
+
+
+def _check_depth(text: str) -> None:
+    code = " ".join(token for token in _TOKEN.findall(text) if not token.startswith(('"', "//")))
+    depth = operators = 0
+    for mark in _NESTS.findall(code):
+        # Nothing closes an `if`, so each counts to the end of its rule.
+        depth += (mark in ("(", "[", "{", "if")) - (mark in (")", "]", "}"))
+        operators += mark not in ("(", ")", "}", "]")
+        if depth > _DEEPEST or operators > _MOST_OPERATORS:
+            raise RecursionError
 
 
 def _statements(source: str) -> Iterator[tuple[int, str]]:

@@ -9,18 +9,16 @@ import math
 from collections.abc import Callable
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sentinel_gate.doors.asgi import again, key_of, read_body, record_refusal
 from sentinel_gate.doors.http.api import needs_no_key
-from sentinel_gate.doors.http.problems import FAILURE, problem, unavailable
+from sentinel_gate.doors.http.problems import FAILURE, unavailable
 from sentinel_gate.doors.http.rates import Bucket
-from sentinel_gate.doors.proxy.app import PREFIX
-from sentinel_gate.doors.proxy.outlet import error_document
 from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.gate.refusals import Refusal
-from sentinel_gate.server import browsers
+from sentinel_gate.server import browsers, replies
 from sentinel_gate.server.shortcuts import shortcut_for
 from sentinel_gate.store import keys
 from sentinel_gate.store.database import Unavailable
@@ -62,9 +60,8 @@ class Guard:
             if not isinstance(error, Unavailable):
                 log.exception("a request failed")
             if not started:
-                await (
-                    _error(scope, *unavailable(error)) if isinstance(error, Unavailable) else _error(scope, *FAILURE)
-                )(scope, receive, send)
+                failure = unavailable(error) if isinstance(error, Unavailable) else (*FAILURE, {})
+                await replies.refusal(scope, *failure)(scope, receive, send)
 
     async def _admit(self, request: Request) -> tuple[int, str] | None:
         """Puts the key in the scope, or gives the status and cause of the refusal."""
@@ -124,14 +121,7 @@ class Guard:
     async def _refuse(self, request: Request, status: int, cause: str, headers: dict[str, str]) -> Response:
         if not self._recordable.take():
             await record_refusal(request, status, cause)
-        return _error(request.scope, status, cause, headers)
-
-
-def _error(scope: Scope, status: int, cause: str, headers: dict[str, str] | None = None) -> Response:
-    # A provider's SDK shows the cause only if it comes in the provider's own form.
-    if scope["path"].startswith(PREFIX):
-        return JSONResponse(error_document(None, status, cause), status, headers)
-    return problem(status, cause, headers)
+        return replies.refusal(request.scope, status, cause, headers)
 
 
 def _presented(request: Request) -> str:

@@ -56,10 +56,7 @@ class NewCall:
 
 @dataclass(frozen=True)
 class Finish:
-    """Gives a call its result, if its status is still `was` and it has none."""
-
     id: str
-    was: Status
     status: Status
     result_seq: int
     unsent: bool

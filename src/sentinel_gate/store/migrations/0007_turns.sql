@@ -43,17 +43,12 @@ BEGIN
         END IF;
 
         IF turn.finish IS NOT NULL THEN
-            -- The status is compared as a pattern so that the row is found by its id, not among all running calls.
+            -- Even one that was given up as unknown meanwhile: a result that is handed on must be on record.
             UPDATE calls c
             SET status = turn.finish->>'status', result_seq = (turn.finish->'result_seq')::integer,
                 unsent = (turn.finish->'unsent')::boolean, finished_at = clock_timestamp()
-            WHERE c.id = turn.finish->>'id' AND c.status LIKE turn.finish->>'was' AND c.result_seq IS NULL;
-            IF NOT FOUND THEN
-                RETURN NEXT turn.ordinality - 1;
-                CONTINUE;
-            END IF;
+            WHERE c.id = turn.finish->>'id';
         END IF;
-
         IF turn.events <> '[]' THEN
             UPDATE conversations c
             SET events = c.events + jsonb_array_length(turn.events), active_at = now(),
