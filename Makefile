@@ -2,8 +2,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV_COMPILE := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate --python-version 3.11
+NPM := PATH="$(CURDIR)/.cache/node/bin:$$PATH" npm --prefix console
 
-.PHONY: install demo test lint lock
+.PHONY: install tools browser demo test lint console lock
 
 install: .venv/.installed
 
@@ -14,17 +15,31 @@ install: .venv/.installed
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps -e .
 	touch $@
 
+# Node and a browser are for working on the console and testing it. Running Sentinel needs neither.
+tools: install console/node_modules/.package-lock.json browser
+
+console/node_modules/.package-lock.json: console/package-lock.json | install
+	scripts/need node
+	$(NPM) ci --no-audit --no-fund --loglevel=error
+
+browser:
+	scripts/need chromium
+
 demo: install
 	$(BIN)/sentinel demo $(ARGS)
 
-test: install
+test: tools
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
-lint: install
+lint: install console/node_modules/.package-lock.json
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(NPM) run --silent check
+
+console: install console/node_modules/.package-lock.json
+	$(NPM) run --silent build
 
 lock:
 	$(UV_COMPILE) pyproject.toml --all-extras --group dev -o requirements.lock
