@@ -101,6 +101,12 @@ def test_the_metrics_count_what_happened(server, tools):
     assert more("scan_seconds_count", state="clean") == 1
     assert more("audit_records_total", kind="call.decided") == 3
     assert more("pending_approvals") == 1
+    assert (
+        more("decision_seconds_bucket", verdict="hold", le="+Inf")
+        == more("decision_seconds_bucket", verdict="hold", le="120.0")
+        == 1
+    )
+    assert 0 < more("decision_seconds_sum", verdict="hold") < more("request_seconds_sum")
     assert now("database_up") == 1 and now("oldest_pending_seconds") > 0
 
 

@@ -30,7 +30,7 @@ from tests.support.mcp_clients import over_http
 # `sentinel`, with less patience for a process that is stuck.
 IMPATIENT = (
     *(sys.executable, "-c"),
-    "import sentinel_gate.server.options as o, sentinel_gate.cli.main as m; o.SILENT_SECONDS = 5; m.main()",
+    "import sentinel_gate.server.options as o, sentinel_gate.cli.main as m; o.SILENT_SECONDS = 2; m.main()",
 )
 
 
@@ -42,7 +42,7 @@ def file(shared_deployment, shared_witness):
 @pytest.fixture(scope="module")
 def server(shared_deployment, file):
     flags = ("--workers", 2, "--metrics-port", 0, "--no-watch", "--no-worker")
-    started = serve(shared_deployment, file, *flags, program=IMPATIENT)
+    started = serve(shared_deployment, file, *flags)
     # No connection is kept: the process at its other end may be the next to be killed.
     for client in (started.agent, started.admin, started.approver):
         client.headers["Connection"] = "close"
@@ -59,6 +59,7 @@ def through_each(server, work):
     for other in members(server):
         other.suspend()
         try:
+            eventually(lambda other=other: other.status() == psutil.STATUS_STOPPED)
             results.append(work())
         finally:
             other.resume()
@@ -77,6 +78,8 @@ def test_any_process_takes_any_step_and_the_metrics_add_up(server, tools):
     uses = through_each(server, lambda: server.agent.call(conversation, "wire", {}, first["approval"]["token"]))
     assert [use["status"] for use in uses] == ["executed", "denied"]
     assert tools.ran("/wire") == [{}]
+    # Each publishes its numbers when it is scraped, and else twice a second.
+    through_each(server, lambda: metrics_of(server))
     for now in (*through_each(server, lambda: metrics_of(server)), open_metrics(server)):
         assert now("decisions_total", tool="wire") - before("decisions_total", tool="wire") == 4
         assert now("processes") == 2
@@ -95,7 +98,7 @@ def test_a_killed_process_is_replaced_on_the_last_good_configuration(server, fil
     (digest,) = {each["digest"] for each in reload(server)["processes"]}
     put(file, "tools: [")
     assert all(each["refused"] for each in reload(server)["processes"])
-    before = metrics_of(server)
+    before = through_each(server, lambda: metrics_of(server))[-1]
     for victim in members(server):
         victim.kill()
         both_are_back(server, victim)
@@ -104,7 +107,8 @@ def test_a_killed_process_is_replaced_on_the_last_good_configuration(server, fil
         call["status"] for call in through_each(server, lambda: server.agent.call(server.agent.open(), "added"))
     ] == ["executed"] * 2
     eventually(lambda: all(each["refused"] for each in status_of(server)["processes"]))
-    now = open_metrics(server)
+    now = through_each(server, lambda: metrics_of(server))[-1]
+    assert open_metrics(server)("processes") == 2
     assert (now("processes"), now("processes_replaced_total", cause="ended")) == (2, 2)
     assert now("decisions_total") == before("decisions_total") + 2
     assert now("configuration_stale") == 1
@@ -112,11 +116,14 @@ def test_a_killed_process_is_replaced_on_the_last_good_configuration(server, fil
     assert not reload(server)["stale"]
 
 
-def test_a_stuck_process_is_replaced(server):
-    stuck = members(server)[-1]
+def test_a_stuck_process_is_replaced(shared_deployment, file):
+    server = serve(shared_deployment, file, "--workers", 2, "--no-worker", program=IMPATIENT)
+    supervisor = psutil.Process(server.process.pid)
+    stuck = supervisor.children()[-1]
     stuck.suspend()
-    both_are_back(server, stuck)
-    assert gone(stuck) and metrics_of(server)("processes_replaced_total", cause="stuck") == 1
+    eventually(lambda: len(now := supervisor.children()) == 2 and stuck not in now)
+    assert gone(stuck) and f"process {stuck.pid} is being replaced: it did not answer" in server.log.read_text()
+    server.stop()
 
 
 def test_a_server_that_cannot_start_says_why_once(server, file):

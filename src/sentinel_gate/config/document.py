@@ -1,6 +1,7 @@
 """Reads a YAML file that people write into a pydantic model, and reports each fault with its file and line."""
 
 import errno
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -66,6 +67,7 @@ class Document:
     expand: Callable[[Path, str], str] = lambda path, text: text
     lines: dict[Path, int] = field(default_factory=dict)
     content_of: Callable[[FilePath], bytes] = read_file
+    _values: int = field(default=0, init=False)
 
     def read(self, model: type[Model]) -> Model:
         try:
@@ -96,8 +98,7 @@ class Document:
 
     def _value(self, node: yaml.Node, path: Path, *, typed: bool) -> Json:
         self.lines.setdefault(path, node.start_mark.line + 1)
-        if len(self.lines) > _MOST_VALUES:
-            raise ConfigError(f"{self.file}: more than {_MOST_VALUES:,} values")
+        self._count()
         typed = typed or self.is_json(path)
         if isinstance(node, yaml.SequenceNode):
             return [self._value(item, (*path, index), typed=typed) for index, item in enumerate(node.value)]
@@ -105,12 +106,18 @@ class Document:
             return self._mapping(node, path, typed=typed)
         if node.tag == _TAG + "null":
             return None
-        if typed:
-            return node.value if getattr(node, "style", None) else _json_scalar(node.value)
         try:
+            if typed:
+                return node.value if getattr(node, "style", None) else _json_scalar(node.value)
             return self.expand(path, node.value)
         except ValueError as error:
             raise self.error(path, str(error)) from None
+
+    def _count(self) -> None:
+        """Each visit, not each place: merges of merges visit the same few places again and again."""
+        self._values += 1
+        if self._values > _MOST_VALUES:
+            raise ConfigError(f"{self.file}: more than {_MOST_VALUES:,} values")
 
     def _mapping(self, node: yaml.MappingNode, path: Path, *, typed: bool) -> Json:
         members: dict[str, Json] = {}
@@ -122,6 +129,7 @@ class Document:
                 for source in item.value if isinstance(item, yaml.SequenceNode) else [item]:
                     if not isinstance(source, yaml.MappingNode):
                         raise self.error(path, "'<<' takes a mapping")
+                    self._count()
                     merged = self._mapping(source, path, typed=typed) | merged
                 continue
             self.lines[(*path, key.value)] = key.start_mark.line + 1
@@ -144,6 +152,8 @@ class Document:
 
 def _json_scalar(text: str) -> Json:
     if number := _JSON_NUMBER.fullmatch(text):
+        if math.isinf(float(text)):
+            raise ValueError("this number is too large; put it in quotes")
         return float(text) if number[1] or number[2] else int(text)
     return {"true": True, "false": False}.get(text.lower(), text)
 

@@ -5,14 +5,14 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sentinel_gate.doors.asgi import record_refusal, require_role
+from sentinel_gate.doors.asgi import record_refusal
 from sentinel_gate.doors.http.problems import problem
-from sentinel_gate.gate.refusals import Forbidden
+from sentinel_gate.doors.http.routing import AUDITOR, may_use
 from sentinel_gate.server.monitor import Monitor
 from sentinel_gate.server.status import Status
-from sentinel_gate.store.keys import KeyRole
 
 _METRICS, _STATUS = "/metrics", "/v1/status"
+_FORBIDDEN = (403, "this needs a key with the role auditor or admin")
 
 
 def with_insight(doors: ASGIApp, monitor: Monitor, status: Status) -> ASGIApp:
@@ -21,11 +21,9 @@ def with_insight(doors: ASGIApp, monitor: Monitor, status: Status) -> ASGIApp:
     async def answer(request: Request) -> Response:
         if "sentinel.key" not in request.scope:
             return problem(401, "send a key as 'Authorization: Bearer KEY'", {"WWW-Authenticate": "Bearer"})
-        try:
-            require_role(request, KeyRole.AUDITOR, KeyRole.ADMIN)
-        except Forbidden as refused:
-            await record_refusal(request, refused.status, str(refused))
-            return problem(refused.status, str(refused))
+        if not may_use(request, AUDITOR):
+            await record_refusal(request, *_FORBIDDEN)
+            return problem(*_FORBIDDEN)
         if request.scope["path"] == _STATUS:
             return JSONResponse(status.of_server())
         return Response(await monitor.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

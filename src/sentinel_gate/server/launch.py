@@ -1,6 +1,5 @@
-"""Starts `sentinel serve` or `sentinel worker`. Whatever keeps metrics is imported only once their place is settled."""
+"""Starts `sentinel serve` or `sentinel worker`. The doors are slow to import, so a faulty file is told of first."""
 
-import os
 import resource
 import tempfile
 from collections.abc import Callable
@@ -12,24 +11,19 @@ from sentinel_gate.config.load import Configuration
 from sentinel_gate.server.options import Options
 from sentinel_gate.server.signals import Signals
 
-_METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 _MOST_OPEN_FILES = 65_536
 
 
 def serve(load: Callable[[], Configuration], host: str, port: int, processes: int, options: Options) -> None:
     signals, config = _prepare(), load()
-    if processes == 1:
-        from sentinel_gate.server.member import serve_alone
-        from sentinel_gate.server.serve import listen
+    from sentinel_gate.server.member import serve_alone
+    from sentinel_gate.server.serve import listen
+    from sentinel_gate.server.supervisor import Supervisor
 
-        with listen(host, port) as listener:
+    with listen(host, port) as listener:
+        if processes == 1:
             return serve_alone(config, listener, options, signals)
-    with tempfile.TemporaryDirectory(prefix="sentinel-serve-") as folder:
-        os.environ[_METRICS_FOLDER] = folder
-        from sentinel_gate.server.serve import listen
-        from sentinel_gate.server.supervisor import Supervisor
-
-        with listen(host, port) as listener:
+        with tempfile.TemporaryDirectory(prefix="sentinel-serve-") as folder:
             return Supervisor(config, listener, replace(options, folder=Path(folder)), signals, processes).run()
 
 
@@ -47,9 +41,6 @@ def work(load: Callable[[], Configuration], options: Options) -> None:
 def _prepare() -> Signals:
     signals = Signals()
     signals.catch_early()
-    # If it is set, that is for some other program.
-    for name in (_METRICS_FOLDER, _METRICS_FOLDER.lower()):
-        os.environ.pop(name, None)
     # At the usual 1,024, connections would run out before `limits.max_in_flight` could refuse anything.
     with suppress(OSError, ValueError):
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

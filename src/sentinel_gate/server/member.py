@@ -17,6 +17,7 @@ import uvloop
 
 from sentinel_gate.config.load import Configuration, load_kept
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.server import series
 from sentinel_gate.server.logs import announce
 from sentinel_gate.server.options import Options
 from sentinel_gate.server.serve import serving
@@ -65,6 +66,7 @@ def serve_supervised(
     file: Path, sources: Mapping[Path, bytes], listener: socket.socket, options: Options, pipe: Connection, parent: int
 ) -> None:
     """The whole life of a supervisor's child."""
+    series.forget()
     signals = Signals(supervised=True)
     signals.catch(*CAUGHT)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, CAUGHT)

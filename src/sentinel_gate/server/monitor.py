@@ -4,14 +4,15 @@ import asyncio
 import mmap
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
-from prometheus_client import CollectorRegistry, generate_latest, start_http_server
+from prometheus_client import CollectorRegistry, Metric, generate_latest, start_http_server
+from prometheus_client.registry import Collector
 
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.server import metrics
+from sentinel_gate.server import metrics, series
 from sentinel_gate.server.logs import announce
 from sentinel_gate.server.options import Options
 from sentinel_gate.store import watch
@@ -23,41 +24,47 @@ _LAG_TICKS = 60
 _DATABASE_SECONDS = 3
 
 
-class Monitor:
+class Monitor(Collector):
     def __init__(self, database: Database, folder: Path | None) -> None:
         # Called on every tick.
         self.samplers: list[Callable[[], None]] = [_sample_memory]
         self.registry = CollectorRegistry()
-        self.registry.register(metrics.Exposition(folder, self._backlog_from_a_thread))
+        self.registry.register(self)
         self._database = database
+        self._folder = folder
         self._loop = asyncio.get_running_loop()
 
     async def text(self) -> bytes:
-        self._sample()
         return await asyncio.to_thread(generate_latest, self.registry)
+
+    def collect(self) -> Iterator[Metric]:
+        """From another thread than the event loop's, which may be the very thing that is stuck."""
+        asked = asyncio.run_coroutine_threadsafe(self._afresh(), self._loop)
+        try:
+            backlog = asked.result(_DATABASE_SECONDS)
+        except (TimeoutError, Unavailable):
+            asked.cancel()
+            backlog = None
+        # Its own from the file too: numbers that only this process knew would fall when another answered next.
+        return metrics.families(series.published(self._folder) if self._folder else [series.snapshot()], backlog)
 
     async def tick(self) -> None:
         lags: deque[float] = deque(maxlen=_LAG_TICKS)
         while True:
-            self._sample()
+            self.sample()
             due = time.monotonic() + _TICK_SECONDS
             await asyncio.sleep(_TICK_SECONDS)
             lags.append(max(time.monotonic() - due, 0))
             metrics.loop_lag.set(max(lags))
 
-    def _sample(self) -> None:
-        for sample in self.samplers:
-            sample()
+    def sample(self) -> None:
+        for sampler in self.samplers:
+            sampler()
+        if self._folder:
+            series.publish(self._folder)
 
-    def _backlog_from_a_thread(self) -> watch.Backlog | None:
-        asked = asyncio.run_coroutine_threadsafe(self._backlog(), self._loop)
-        try:
-            return asked.result(_DATABASE_SECONDS)
-        except (TimeoutError, Unavailable):
-            asked.cancel()
-            return None
-
-    async def _backlog(self) -> watch.Backlog:
+    async def _afresh(self) -> watch.Backlog:
+        self.sample()
         async with self._database.connection() as connection:
             return await watch.backlog(connection)
 
@@ -83,6 +90,7 @@ async def open_monitor(database: Database, options: Options) -> AsyncIterator[Mo
             stack.callback(server.server_close)
             stack.push_async_callback(asyncio.to_thread, server.shutdown)
             announce(options, f"Metrics are at {http_url(host, server.server_port)}/metrics")
+        stack.callback(monitor.sample)
         stack.callback(asyncio.create_task(monitor.tick()).cancel)
         yield monitor
 

@@ -68,7 +68,7 @@ class Pressure:
         self._known: set[int] = set()
         self._recorded_at = 0.0
         for lane in (_DOORSTEP, *_LANES):
-            metrics.turned_away(lane)
+            metrics.turned_away.show(lane)
 
     def step_up(self, scope: Scope, visit: Visit, settings: Settings) -> bool:
         known = visit.credential if visit.credential in self._known else "strangers"
@@ -84,7 +84,7 @@ class Pressure:
             visit.on_doorstep = None
 
     async def turn_away(self, scope: Scope, receive: Receive, send: Send, busy: Busy, lane: str = _DOORSTEP) -> None:
-        metrics.turned_away(lane).inc()
+        metrics.turned_away.add(lane)
         if scope["path"].rstrip("/") == "/mcp":
             # Without the request's id, which would take reading its body. Clients show the cause in this form only.
             error = {"jsonrpc": "2.0", "id": None, "error": {"code": INTERNAL_ERROR, "message": str(busy)}}
@@ -97,10 +97,10 @@ class Pressure:
             await record_refusal(Request(scope), busy.status, str(busy))
 
     def sample(self) -> None:
-        metrics.in_flight.labels(_DOORSTEP).set(self._doorstep.used)
+        metrics.in_flight.set(self._doorstep.used, _DOORSTEP)
         for lane in _LANES:
-            metrics.in_flight.labels(lane).set(self._requests[lane].used)
-            metrics.bytes_in_flight.labels(lane).set(self._bytes[lane].used)
+            metrics.in_flight.set(self._requests[lane].used, lane)
+            metrics.bytes_in_flight.set(self._bytes[lane].used, lane)
 
     def around(self, doors: ASGIApp) -> ASGIApp:
         """Goes behind the guard."""
@@ -181,7 +181,7 @@ class _Body:
             if self._visit.size is None:
                 self._arrived += len(message.get("body", b""))
                 if not self.fits(self._arrived):
-                    metrics.turned_away(self._lane).inc()
+                    metrics.turned_away.add(self._lane)
                     raise _too_many_bytes()
             if self._parts.waiting.ended.is_set() and perf_counter() - self._visit.began > _ARRIVAL_SECONDS:
                 raise Busy("the server was reloaded or began to stop while this request was arriving", None)

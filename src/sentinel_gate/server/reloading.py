@@ -39,7 +39,7 @@ class Reloader:
         # What set off a reload that only the database kept from happening.
         self._owed: str | None = None
         for outcome in ("loaded", "refused"):
-            metrics.reloads(outcome)  # A series that begins at 1 shows no increase.
+            metrics.reloads.show(outcome)
         status.loaded(parts.config.file, digest(parts))
 
     async def run(self) -> None:
@@ -89,13 +89,13 @@ class Reloader:
             for warning in reading.config.warnings:
                 log.warning("%s", warning)
             log.info("the configuration was reloaded (%s)", digest(self._parts))
-            metrics.reloads("loaded").inc()
+            metrics.reloads.add("loaded")
             self._status.loaded(reading.config.file, digest(self._parts))
 
     async def _refuse(self, cause: str, trigger: str) -> None:
         cause = self._parts.redactor.text(cause)[:_LONGEST_CAUSE]
         log.error("the new configuration was refused, and the old one stays in force: %s", cause)
-        metrics.reloads("refused").inc()
+        metrics.reloads.add("refused")
         detail = {"cause": cause, "trigger": trigger, "process": os.getpid(), "in_force": digest(self._parts)}
         with suppress(Unavailable):
             await self._parts.record_alone(Record("configuration.refused", detail=detail))

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,7 +25,7 @@ class Status:
 
     def loaded(self, file: Path, digest: str) -> None:
         metrics.stale.set(0)
-        metrics.loaded_at.set_to_current_time()
+        metrics.loaded_at.set(time.time())
         self._set(file=str(file.absolute()), digest=digest, loaded_at=_now(), refused=None)
 
     def refused(self, cause: str) -> None:

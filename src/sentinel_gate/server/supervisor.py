@@ -12,11 +12,9 @@ from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
-from prometheus_client.multiprocess import mark_process_dead
-
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.server import metrics
+from sentinel_gate.server import metrics, series
 from sentinel_gate.server.logs import log_to_stderr
 from sentinel_gate.server.member import Failed, Reloaded, announce_serving, serve_supervised
 from sentinel_gate.server.monitor import http_url
@@ -78,7 +76,8 @@ class Supervisor:
         self._killed = False
         log_to_stderr(options, config.secrets)
         for cause in ("ended", "stuck"):
-            metrics.replacements(cause)
+            metrics.replacements.show(cause)
+        series.publish(self._folder)
 
     def run(self) -> None:
         self._signals.catch(*CAUGHT)
@@ -162,7 +161,8 @@ class Supervisor:
         # One that cannot even start is tried less and less often.
         slot.pause = 0 if child.ready else min(max(2 * slot.pause, 1), _LONGEST_PAUSE)
         slot.start_at = time.monotonic() + slot.pause
-        metrics.replacements("stuck" if stuck else "ended").inc()
+        metrics.replacements.add("stuck" if stuck else "ended")
+        series.publish(self._folder)
         log.error("process %d is being replaced: %s", child.pid, child.failure or how)
 
     def _reap(self, child: _Child) -> str:
@@ -170,7 +170,7 @@ class Supervisor:
         child.process.join()
         self._hear(child)
         child.pipe.close()
-        mark_process_dead(child.pid, str(self._folder))  # type: ignore[no-untyped-call]
+        series.retire(self._folder, child.pid)
         status_file(self._folder, child.pid).unlink(missing_ok=True)
         code = child.process.exitcode or 0
         self._killed |= code < 0
