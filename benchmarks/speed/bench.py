@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import socket
+import statistics
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,7 +15,7 @@ import psycopg
 
 from benchmarks.gate import ARGUMENTS
 from benchmarks.served import scratch_folder
-from benchmarks.speed.load import post
+from benchmarks.speed.load import drive, post
 from sentinel_gate.store.cluster import Cluster
 from tests.support.deployment import Client, eventually, sentinel, spawn_server
 
@@ -48,6 +49,18 @@ class Gate:
     def requests(self, kind: str, conversation: str | None = None) -> Iterator[bytes]:
         path = f"/v1/conversations/{conversation or self.conversation()}/calls"
         return distinct(path, kind, {"Authorization": f"Bearer {self.agent.key}"})
+
+    def median_ms(self, requests: Iterator[bytes]) -> float:
+        """One at a time."""
+        return statistics.median(drive(self.url, [requests], RELEASED, 600).latencies) * 1000
+
+
+def compare(before: str, after: str, pairs: Sequence[Sequence[float]]) -> None:
+    """Each pair was measured back to back, so that whatever else the machine did fell on both."""
+    first, second = (statistics.median(side) for side in zip(*pairs, strict=True))
+    ratios = sorted(late / early for early, late in pairs)
+    spread = f"{statistics.median(ratios):.2f} times ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+    print(f"{before}: {first:.2f} ms; {after}: {second:.2f} ms; {spread}", flush=True)
 
 
 def distinct(path: str, kind: str, headers: dict[str, str]) -> Iterator[bytes]:
