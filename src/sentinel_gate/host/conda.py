@@ -8,20 +8,31 @@ from sentinel_gate.errors import SentinelError
 from sentinel_gate.host.home import make_folder, sentinel_home
 from sentinel_gate.host.locks import exclusive
 
+_COMPLETE = ".complete"
+
 
 def conda_prefix(spec: str) -> Path:
     """The prefix that holds the package `spec` (such as `postgresql=17`), installed on first use."""
-    programs = make_folder(sentinel_home() / "programs")
-    prefix = programs / re.sub(r"[^A-Za-z0-9]+", "-", spec)
-    complete = prefix / ".complete"
+    prefix = _prefix(spec)
+    if is_installed(spec):
+        return prefix
+    programs = make_folder(prefix.parent)
     with exclusive(programs / "install.lock"):
-        if not complete.exists():
+        if not is_installed(spec):
             try:
                 asyncio.run(_install(spec, prefix, programs / "cache"))
             except Exception as error:
                 raise SentinelError(f"could not install {spec} from conda-forge: {error}") from error
-            complete.touch()
+            (prefix / _COMPLETE).touch()
     return prefix
+
+
+def is_installed(spec: str) -> bool:
+    return (_prefix(spec) / _COMPLETE).exists()
+
+
+def _prefix(spec: str) -> Path:
+    return sentinel_home() / "programs" / re.sub(r"[^A-Za-z0-9]+", "-", spec)
 
 
 async def _install(spec: str, prefix: Path, cache: Path) -> None:

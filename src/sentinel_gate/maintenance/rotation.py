@@ -47,9 +47,9 @@ async def rotate(connection: Connection, url: str, *, force: bool, say: Callable
             f"the secret key comes from {secret_key.VARIABLE}, which only you can change. Make a new one "
             f"(openssl rand -hex 32), store it where you keep your secrets, and give it in {NEW_KEY}"
         )
+    successor = _succeeding(keyring, given or secret_key.random())
     async with connection.transaction():
         await _keep_others_out(connection, url, force=force)
-        successor = _succeeding(keyring, given or secret_key.random())
         if not secret_key.in_environment():
             secret_key.propose(successor.secret)
         await _hand_over(connection, keyring, successor)

@@ -66,14 +66,22 @@ class Account:
 
 def programs(account: Account, major: int | None) -> Path:
     """The folder of programs of that major version, or of the newest one: the machine's own, else conda-forge's."""
+    found = _on_this_machine(account)
+    wanted = major or max((version for version in found if version >= _OLDEST), default=_FROM_CONDA)
+    return found.get(wanted) or conda_prefix(f"postgresql={wanted}") / "bin"
+
+
+def is_installed() -> bool:
+    return any(version >= _OLDEST for version in _on_this_machine(Account.for_database(None)))
+
+
+def _on_this_machine(account: Account) -> dict[int, Path]:
     folders = [folder for place in _USUAL_PLACES for folder in Path("/").glob(place)]
     if on_path := shutil.which("pg_ctl"):
         folders.append(Path(on_path).resolve().parent)
-    found = {
+    return {
         _major(folder): folder for folder in folders if (folder / "initdb").exists() and not account.blocked_by(folder)
     }
-    wanted = major or max((version for version in found if version >= _OLDEST), default=_FROM_CONDA)
-    return found.get(wanted) or conda_prefix(f"postgresql={wanted}") / "bin"
 
 
 def _major(folder: Path) -> int:

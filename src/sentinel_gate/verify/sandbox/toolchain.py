@@ -35,13 +35,17 @@ def bubblewrap() -> tuple[Path, Path]:
     """The program, and the path that holds all that it needs."""
     if sys.platform != "linux":
         raise NotRun("The sandbox needs Linux. Run Sentinel in a Linux virtual machine, or in WSL 2.")
-    if (found := shutil.which("bwrap")) and _can_bound_disk(found):
-        return Path(found).resolve(), Path(found).resolve()
+    if found := machines_bubblewrap():
+        return found, found
     try:
         prefix = conda_prefix("bubblewrap").resolve()
     except (SentinelError, OSError) as error:
         raise NotRun(f"The sandbox needs bubblewrap 0.7 or later; install that package ({error}).") from error
     return prefix / "bin/bwrap", prefix
+
+
+def machines_bubblewrap() -> Path | None:
+    return Path(found).resolve() if (found := shutil.which("bwrap")) and _can_bound_disk(found) else None
 
 
 @functools.cache

@@ -1,0 +1,92 @@
+"""Checks of what the gate talks to, and of a running server. No tool is called."""
+
+import asyncio
+import logging
+import secrets
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import httpx2
+
+from sentinel_gate.config.load import Configuration
+from sentinel_gate.core.redaction import Redactor
+from sentinel_gate.gate.parts import Parts
+from sentinel_gate.gate.upstreams.link import Unreachable
+from sentinel_gate.gate.upstreams.links import Links
+from sentinel_gate.gate.waiting import Waiting
+from sentinel_gate.host.http import LOOPBACK_DIRECT
+from sentinel_gate.maintenance.doctor.results import Results, not_needed, not_run, ok, problem, some, warning
+from sentinel_gate.store.database import Database, Location
+from sentinel_gate.store.keyring import Keyring
+
+_SECONDS = 5
+
+
+async def upstreams(config: Configuration) -> Results:
+    if not config.settings.upstreams:
+        return not_needed("no MCP server is configured")
+    # Links use the configuration and the redactor. This database is never opened, so no tool is pinned.
+    unopened, keyring = Database(Location("")), Keyring(secrets.token_hex())
+    links = Links(
+        Parts(config, unopened, keyring, Redactor(keyring.derive("masks"), config.secrets), Waiting(unopened))
+    )
+    # The MCP SDK logs URLs and what a server printed, and either may hold a secret.
+    logging.disable()
+    try:
+        found = await asyncio.gather(*(_upstream(config, links, name) for name in config.settings.upstreams))
+    finally:
+        await links.close()
+        logging.disable(logging.NOTSET)
+    return [result for results in found for result in results]
+
+
+async def _upstream(config: Configuration, links: Links, name: str) -> Results:
+    upstream = config.settings.upstreams[name]
+    try:
+        offered = await links.to(name).tools(upstream.connect_timeout_seconds, fresh=True)
+    except Unreachable as error:
+        how = "Run its command by hand to see why." if upstream.command else "Check its url and credentials."
+        return problem(str(error), how)
+    wanted = {tool.run.name or own for own, tool in config.settings.tools.items() if tool.run.mcp == name}
+    if missing := wanted - offered.keys():
+        return problem(f"{name} offers no tool named {some(missing)}", f"It has: {some(offered)}. Mend 'run.name'.")
+    return ok(f"{name} offers {len(offered)} tools")
+
+
+async def endpoints(config: Configuration) -> Results:
+    """A connection, and no request: any request to a tool would run it."""
+    urls = [tool.run.http for tool in config.settings.tools.values() if tool.run.http]
+    urls += [provider.url for provider in config.settings.providers.values()]
+    places = {(url.scheme, url.hostname or "", url.port) for url in map(urlsplit, urls)}
+    found = await asyncio.gather(*(_endpoint(*place) for place in sorted(places, key=str)))
+    return [result for results in found for result in results] or not_needed("no HTTP tool or provider is configured")
+
+
+async def _endpoint(scheme: str, host: str, port: int | None) -> Results:
+    port = port or (443 if scheme == "https" else 80)
+    if host not in ("localhost", "127.0.0.1", "::1") and {scheme, "all"} & set(getproxies()) and not proxy_bypass(host):
+        return not_run(f"{host} is reached through a proxy")
+    try:
+        async with asyncio.timeout(_SECONDS):
+            tls = httpx2.create_ssl_context() if scheme == "https" else None
+            (await asyncio.open_connection(host, port, ssl=tls))[1].close()
+    except OSError as error:
+        cause = error.strerror or f"no answer within {_SECONDS} s"
+        return problem(f"cannot connect to {host}:{port}: {cause}", "Start it, or mend its URL.")
+    return ok(f"{host}:{port} takes connections")
+
+
+def server(url: str, *, expected: bool) -> Results:
+    try:
+        with httpx2.Client(timeout=_SECONDS, mounts=LOOPBACK_DIRECT) as http:
+            status = http.get(f"{url}/health").status_code
+    except (httpx2.HTTPError, httpx2.InvalidURL):
+        return (problem if expected else warning)(
+            f"none answers at {url}", "Run 'sentinel serve', or set SENTINEL_URL."
+        )
+    if status == httpx2.codes.SERVICE_UNAVAILABLE:
+        remedy = "Its log says why. After a rotation of the secret key, or a restore, restart it."
+        return problem(f"the one at {url} is not ready", remedy)
+    if status != httpx2.codes.OK:
+        return problem(f"{url}/health gives HTTP {status}, so that is no Sentinel", "Set SENTINEL_URL.")
+    return ok(f"the one at {url} is ready")

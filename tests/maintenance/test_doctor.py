@@ -1,0 +1,153 @@
+import json
+import os
+import secrets
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from sentinel_gate.maintenance.doctor import database, machine
+from sentinel_gate.store import secret_key
+from tests.maintenance.releases import story
+from tests.maintenance.support import OLD_KEY, Office, run
+
+MAIL_SERVER = Path(__file__).parents[2] / "examples/mcp/mail_server.py"
+
+
+@pytest.fixture(autouse=True)
+def closed(monkeypatch):
+    """The URL of a port that is ours, and refuses connections."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("SENTINEL_URL", url := f"http://127.0.0.1:{reserved.getsockname()[1]}")
+        yield url
+
+
+@pytest.fixture(autouse=True)
+def console(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("console")
+    (folder / "_next/static").mkdir(parents=True)
+    (folder / "_next/static/main.js").touch()
+    (folder / "index.html").write_text('<script src="/_next/static/main.js"></script>')
+    monkeypatch.setattr(machine, "STATIC", folder)
+    return folder
+
+
+class Found(dict):
+    def states(self, *checks):
+        return [worst for check in checks for worst in sorted({each["state"] for each in self[check]})]
+
+    def said(self, check):
+        return " ".join(f"{each['message']} {each['remedy']}" for each in self[check])
+
+
+def doctor(config, *options, status=1, **env):
+    found = Found()
+    for each in json.loads(run("doctor", "-c", config, "--json", *options, status=status, env=env).stdout)["checks"]:
+        found.setdefault(each["check"], []).append(each)
+    assert all(each["remedy"] for results in found.values() for each in results if each["state"] == "problem")
+    return found
+
+
+def test_on_a_bare_machine_it_makes_nothing_and_passes_nothing_that_it_could_not_check(open_folder):
+    found = doctor(open_folder / "sentinel.yaml", SENTINEL_HOME=str(open_folder / "home"))
+    assert {check for check in found if "ok" in found.states(check)} - {"disk", "sandbox"} == {"home"}
+    assert found.states("configuration", "database", "audit-trail", "detector") == ["problem", "warning"] + 2 * [
+        "not_run"
+    ]
+    assert "sentinel init" in found.said("configuration")
+    assert not list(open_folder.iterdir())
+
+
+def test_a_healthy_deployment(released, monkeypatch):
+    running, config = Office(released), released.folder / "sentinel.yaml"
+    config.write_text(config.read_text().replace("enabled: false", "enabled: true"))
+    monkeypatch.setenv("SENTINEL_URL", running.server.url)
+    monkeypatch.setattr(machine, "sandbox", lambda: machine.not_needed("it has a test of its own"))
+    monkeypatch.setattr(machine, "_TOO_LITTLE_SPACE", 0)
+    found = doctor(config, status=0)
+    checks = ("database", "migrations", "secret-key", "audit-trail", "api-keys", "approvers", "detector", "console")
+    assert set(found.states(*checks, "home", "endpoints", "jobs", "server")) == {"ok"}
+
+    monkeypatch.setattr(database, "_MOST_RECORDS_READ", 10)
+    config.write_text(story.CONFIG)
+    assert "not run     audit-trail" in run("doctor", "-c", config, status=3).said
+    assert doctor(config, "--whole-trail", status=0).states("audit-trail") == ["ok"]
+
+
+def test_it_names_each_fault_and_changes_nothing(released, console, closed, monkeypatch):
+    monkeypatch.delenv("SENTINEL_SECRET_KEY")
+    secret_key.propose(OLD_KEY)
+    secret_key.adopt()
+    secret_key.key_file().chmod(0o644)
+    secret_key.key_file().parent.chmod(0o777)
+    (console / "_next/static/main.js").unlink()
+    monkeypatch.setattr(machine, "_TOO_LITTLE_SPACE", 2**70)
+    monkeypatch.setattr(machine, "_LITTLE_SPACE", 2**70)
+    released.sql("""
+        SET session_replication_role = replica; UPDATE audit_records SET actor = 'nobody' WHERE id = 3;
+        UPDATE api_keys SET expires_at = now() + interval '1 day' WHERE name = 'acme';
+        INSERT INTO registry_packages (ecosystem, name, version) VALUES ('npm', 'left-pad', '1.0.0');
+        UPDATE registry_watched SET packages = ARRAY(SELECT id FROM registry_packages);
+        INSERT INTO procrastinate_jobs (queue_name, task_name) VALUES ('stages', 'advance')
+    """)
+    config = released.write_config(f"""
+        detection: {{model: ./no such folder}}
+        agents: {{newcomer: {{}}}}
+        upstreams:
+          mail: {{command: {json.dumps([sys.executable, str(MAIL_SERVER)])}}}
+          gone: {{command: [no-such-program]}}
+        tools:
+          misspelt: {{effect: read, run: {{mcp: mail}}}}
+          pay: {{effect: write, approvers: 3, run: {{http: "{closed}/pay"}}}}
+    """)
+    before = released.records(), sorted(released.folder.rglob("*"))
+    found = doctor(config)
+    for check, state, words in [
+        ("home", "problem", "chmod o-w"),
+        ("disk", "problem", "Free some space"),
+        ("migrations", "warning", "sentinel backup"),
+        ("secret-key", "problem", "chmod 600"),
+        ("audit-trail", "problem", "record 3"),
+        ("api-keys", "warning", "sentinel keys create newcomer --role agent"),
+        ("api-keys", "warning", "every call of assistant is denied"),
+        ("api-keys", "warning", "sentinel keys rotate acme"),
+        ("approvers", "warning", "held call of pay"),
+        ("advisories", "problem", "npm was never synced"),
+        ("jobs", "warning", "no worker"),
+        ("detector", "problem", "no such folder"),
+        ("console", "problem", "main.js"),
+        ("upstreams", "problem", "offers no tool named misspelt"),
+        ("upstreams", "problem", "'gone' is not available"),
+        ("endpoints", "problem", "cannot connect"),
+        ("server", "problem", "none answers"),
+    ]:
+        assert found.states(check) == [state], found[check]
+        assert words in found.said(check)
+    assert (released.records(), sorted(released.folder.rglob("*"))) == before
+    assert (len(released.sql("SELECT 1 FROM migrations")), released.sql("SELECT 1 FROM tool_pins")) == (4, [])
+
+
+def test_what_a_fault_hides_has_not_run_and_no_secret_is_shown(released, closed):
+    config = released.write_config('upstreams: {crm: {url: "${CRM_URL}"}}')
+    found = doctor(config, SENTINEL_SECRET_KEY=secrets.token_hex(32))
+    assert found.states("secret-key", "audit-trail", "upstreams") == ["problem", "not_run", "not_run"]
+    assert "CRM_URL" in found.said("configuration")
+
+    password = secrets.token_hex(8)
+    found = doctor(config, SENTINEL_DATABASE_URL=closed.replace("http://", f"postgresql://me:{password}@"))
+    assert found.states("database", "migrations", "approvers") == ["problem", "not_run", "not_run"]
+    assert password not in json.dumps(found)
+
+
+def test_it_tries_the_sandbox_without_fetching_one(tmp_path, monkeypatch):
+    from sentinel_gate.verify.sandbox.toolchain import bubblewrap
+
+    program, _ = bubblewrap()
+    monkeypatch.setenv("SENTINEL_HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+    assert [result.state for result in machine.sandbox()] == ["ok"]
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert [result.state for result in machine.sandbox()] == ["not_run"]
+    assert not list(tmp_path.iterdir())
