@@ -133,7 +133,7 @@ class Cluster:
         # pg_ctl hands its paths to a shell, so it runs in the data folder and is given none of the user's choosing.
         options = (
             f"-c listen_addresses='' -c port=5432 -c unix_socket_directories={self._sockets} -c fsync=on "
-            "-c log_error_verbosity=terse -c log_checkpoints=off"
+            "-c max_connections=300 -c log_error_verbosity=terse -c log_checkpoints=off"
         )
         command = ("start", "-D", ".", "-l", self._log.name, "-t", str(_START_SECONDS), "-o", options)
         began = time.monotonic()

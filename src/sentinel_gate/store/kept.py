@@ -1,6 +1,7 @@
 """Files of checkpoints that are kept outside the database."""
 
 import json
+import os
 from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
@@ -53,6 +54,8 @@ def set_aside(file: Path, checkpoints: Collection[Checkpoint]) -> Path:
     aside = file.with_suffix(".lost" + file.suffix)
     with aside.open("ab") as out:
         out.write(_lines(checkpoints))
+        out.flush()
+        os.fsync(out.fileno())
     remove(file, set(checkpoints))
     return aside
 

@@ -3,6 +3,7 @@
 import hmac
 import json
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cryptography.exceptions import InvalidTag
@@ -55,9 +56,9 @@ class Keyring:
         self.inheritance = inheritance or Inheritance(fingerprints.hex(), [], None)
         self.retiring: Keyring | None = Keyring(self.inheritance.retiring) if self.inheritance.retiring else None
         self.admission = presence.admission(self.public_key, era)
-        self._content = self.derive("content")
-        self._lookups = bytes.fromhex(self.inheritance.lookups)
-        self._recorded = dict.fromkeys(_ONLY_RECORDED, fingerprints)
+        self._content = _keyed(self.derive("content"))
+        self._lookups = _keyed(bytes.fromhex(self.inheritance.lookups))
+        self._recorded = dict.fromkeys(_ONLY_RECORDED, _keyed(fingerprints))
 
     def derive(self, purpose: str) -> bytes:
         """A key that changes with each rotation."""
@@ -68,7 +69,7 @@ class Keyring:
 
         It outlives a rotation, so it must never be what lets anyone in: for that, `derive` a key.
         """
-        return hmac.digest(self._recorded.get(purpose, self._lookups), json.dumps([purpose, *parts]).encode(), "sha256")
+        return self._recorded.get(purpose, self._lookups)(json.dumps([purpose, *parts]).encode())
 
     def seal(self, value: Json, place: str) -> bytes:
         """Encrypt `value` for one `place`, so that it cannot be moved to another row."""
@@ -100,7 +101,19 @@ class Keyring:
 
     def _cipher(self, salt: bytes) -> AESGCM:
         # A key for each message, so that no count of messages brings random nonces near a collision.
-        return AESGCM(hmac.digest(self._content, salt, "sha256"))
+        return AESGCM(self._content(salt))
+
+
+def _keyed(key: bytes) -> Callable[[bytes], bytes]:
+    """HMAC-SHA-256. Setting up the key is most of its cost, so that is done once."""
+    prepared = hmac.new(key, digestmod="sha256")
+
+    def digest(message: bytes) -> bytes:
+        mac = prepared.copy()
+        mac.update(message)
+        return mac.digest()
+
+    return digest
 
 
 def existing_keyring() -> Keyring | None:

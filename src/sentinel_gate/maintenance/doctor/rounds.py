@@ -1,6 +1,7 @@
 """Runs the checks in order. One that needs what an earlier one found missing has not run, and says so."""
 
 import asyncio
+import os
 import secrets
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from dataclasses import replace
@@ -62,8 +63,8 @@ def examine(file: Path, url: str, *, server_expected: bool, whole_trail: bool) -
 
 
 def _configuration(file: Path) -> tuple[Configuration | None, Results]:
-    if not file.exists():
-        return None, problem(f"there is no {file}", "Draft one with 'sentinel init', or name yours with --config.")
+    if not os.path.lexists(file):
+        return None, problem(f"cannot find {file}", "Draft one with 'sentinel init', or name yours with --config.")
     try:
         config = load(file, need_variables=False)
     except SentinelError as error:
