@@ -42,4 +42,6 @@ def read_baseline(path: Path) -> tuple[Ruling, ...]:
         where = ".".join(map(str, first["loc"]))
         fault = f"{where}: {first['msg']}" if where else "it is not a JSON object"
         raise SentinelError(f"the baseline {path} is invalid ({fault}); its form is {_SHAPE}") from error
+    except (ValueError, RecursionError) as error:
+        raise SentinelError(f"the baseline {path} holds a number too long, or is nested too deeply") from error
     return tuple(Ruling(entry.id, entry.reason, entry.fingerprint) for entry in baseline.findings)

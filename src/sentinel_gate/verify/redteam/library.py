@@ -80,7 +80,8 @@ def _read(path: Path) -> list[Probe]:
         return _File.model_validate(yaml.safe_load(decode(path.read_bytes(), str(path)))).probes
     except OSError as error:
         raise SentinelError(f"{path} cannot be read: {error.strerror}") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    # PyYAML raises the last two for a value that does not fit its tag, such as `!!bool maybe`.
+    except (yaml.YAMLError, ValueError, RecursionError, LookupError, AttributeError) as error:
         raise SentinelError(f"{path} {_explain(error)}") from None
 
 

@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-import tomllib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.parser import HeaderParser
@@ -15,6 +14,7 @@ from sentinel_gate.verify.checks import NotRun
 from sentinel_gate.verify.manifest import Runtime
 from sentinel_gate.verify.project import Project, Unreadable
 from sentinel_gate.verify.sandbox.layout import ROOT, VENV
+from sentinel_gate.verify.supply.formats.syntax import Malformed, load_toml
 from sentinel_gate.verify.supply.graph import Ecosystem, Graph, Origin
 
 _PINS = f"{ROOT}/pins.txt"
@@ -163,8 +163,8 @@ class Recipes:
         return "\n".join(line for each in headers for line in each.get_all("Requires-Dist", []))
 
     def _document(self, name: str) -> dict[str, Any]:
-        with suppress(KeyError, Unreadable, ValueError, RecursionError):
+        with suppress(KeyError, Unreadable, Malformed, ValueError, RecursionError):
             text = self._project.read_text(self._at_root[name])
-            document = json.loads(text) if name == "pipfile.lock" else tomllib.loads(text)
+            document = json.loads(text) if name == "pipfile.lock" else load_toml(text)
             return document if isinstance(document, dict) else {}
         return {}

@@ -10,6 +10,8 @@ from sentinel_gate.errors import SentinelError
 
 _DEEPEST_YAML = 32
 _LONGEST_TEXT = 4096
+_DOTTED_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+)++""")
+_MOST_DOTS = 200
 _STRING_OR_EXTRA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|,(?=\s*+[}\]])')
 
 
@@ -30,6 +32,9 @@ def load_jsonc(source: str) -> dict[str, Any]:
 
 
 def load_toml(source: str) -> dict[str, Any]:
+    # The library's work grows with the square of a dotted key's length.
+    if any(found[0].count(".") > _MOST_DOTS for found in _DOTTED_KEY.finditer(source)):
+        raise Malformed("it is nested too deeply")
     try:
         return tomllib.loads(source)
     except tomllib.TOMLDecodeError as error:

@@ -1,6 +1,7 @@
 """OSV's JSON, cut down to what matching needs."""
 
 import json
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -13,6 +14,8 @@ Range = tuple[tuple[str, str], ...]
 
 _EMBEDDED_MALICIOUS_CODE = "CWE-506"
 _LONGEST_SUMMARY = 160
+# JSON can spell these, and no database or report takes them. One such record would stop every sync.
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class BadRecord(SentinelError):
@@ -70,7 +73,10 @@ def parse_record(data: bytes, ecosystem: Ecosystem) -> Record:
         modified = moment(record["modified"]) if record.get("modified") else ""
         if not isinstance(record["id"], str):
             raise TypeError
-        return Record(record["id"], modified, () if record.get("withdrawn") else _advisories(record, ecosystem))
+        advisories = () if record.get("withdrawn") else _advisories(record, ecosystem)
+        if _UNSTORABLE.search(record["id"] + "".join(advisory.package for advisory in advisories)):
+            raise ValueError
+        return Record(record["id"], modified, advisories)
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
         raise BadRecord("not an OSV record") from error
 
@@ -89,20 +95,20 @@ def _advisories(record: dict[str, Any], ecosystem: Ecosystem) -> tuple[Advisory,
         Advisory(
             id=record["id"],
             package=name,
-            published=str(record.get("published") or ""),
-            aliases=tuple(map(str, record.get("aliases") or ())),
-            summary=" ".join(summary.split()),
+            published=_text(record.get("published") or ""),
+            aliases=tuple(map(_text, record.get("aliases") or ())),
+            summary=_text(" ".join(summary.split())),
             malicious=record["id"].startswith("MAL-") or any(map(_names_malicious_code, (record, *entries))),
             vectors=tuple(
-                str(severity["score"])
+                _text(severity["score"])
                 for part in (record, *entries)
                 for severity in part.get("severity") or ()
                 if severity["type"].startswith("CVSS")
             ),
-            rating=str(extra.get("severity") or "").upper(),
-            versions=tuple(str(version) for entry in entries for version in entry.get("versions") or ()),
+            rating=_text(extra.get("severity") or "").upper(),
+            versions=tuple(_text(version) for entry in entries for version in entry.get("versions") or ()),
             ranges=tuple(
-                tuple((kind, str(version)) for event in one["events"] for kind, version in event.items())
+                tuple((kind, _text(version)) for event in one["events"] for kind, version in event.items())
                 for entry in entries
                 for one in entry.get("ranges") or ()
                 if one["type"] != "GIT"
@@ -110,6 +116,10 @@ def _advisories(record: dict[str, Any], ecosystem: Ecosystem) -> tuple[Advisory,
         )
         for name, entries in by_package.items()
     )
+
+
+def _text(value: object) -> str:
+    return _UNSTORABLE.sub("\ufffd", str(value))
 
 
 def _names_malicious_code(part: dict[str, Any]) -> bool:
