@@ -1,0 +1,47 @@
+"""The short form. The long one is: python -m benchmarks.faults"""
+
+import pytest
+
+from sentinel_gate.store.cluster import Cluster
+from tests.faults import mutants
+from tests.faults.injections import FAULTS
+from tests.faults.judge import judge
+from tests.faults.load import STORIES
+from tests.faults.rig import Rig
+from tests.faults.trial import race, settle, suffer
+from tests.support.deployment import Deployment
+
+SEED = 1
+
+
+@pytest.mark.timeout(600)
+def test_every_invariant_holds_through_every_fault(open_folder):
+    # Not the suite's cluster, since this one gets killed.
+    with Cluster(open_folder) as cluster, Deployment(cluster, open_folder) as deployment:
+        rig = Rig(cluster, deployment)
+        race(rig, SEED, times=1)
+        suffer(rig, SEED, calls=400, rounds=1, agents=2, rest=0.15)
+        settle(rig, hurry=True)
+        assert judge(rig) == {}
+
+    happened = rig.ledger.tally()
+    expected = [each.__name__ for each in (*FAULTS, *STORIES)]
+    expected += ["executed", "held", "denied", "released", "unknown", "through MCP", "intent looked up on arrival"]
+    assert [what for what in expected if not happened[what]] == []
+
+
+def test_invariants_break_without_the_row_locks(postgres, deployment):
+    rig = Rig(postgres, deployment, mutants.mutant(deployment.folder, mutants.ROW_LOCKS), workers=0)
+
+    def breaks(*invariants):
+        # A race can fail to overlap on a busy machine.
+        for seed in range(10):
+            race(rig, seed, times=1, patience=1.5)
+            if set(invariants) <= (broken := judge(rig)).keys():
+                return broken
+        pytest.fail(f"the races broke only {broken}")
+
+    # The constraints behind the locks still keep a call from running twice, at the price of refused requests.
+    assert "once" not in breaks("answered", "kept")
+    rig.sql(mutants.DROP_BACKSTOPS)
+    breaks("permitted", "once")
