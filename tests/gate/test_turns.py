@@ -215,3 +215,12 @@ def test_a_result_that_comes_after_its_call_was_given_up_is_recorded_before_it_i
         call = world.here.agent.call(conversation, "inbox")
     stored = world.there.agent.ok("GET", f"/v1/calls/{call['id']}")
     assert (call["result"], stored["status"], stored["result"]) == ({"late": True}, "executed", {"late": True})
+
+
+def test_a_write_starts_the_scan_that_was_lost_even_where_no_hold_would_follow(deployment, witness):
+    agent = deployment.serve(office(witness, "mode: observe\ndetection: {}"), Lenient()).agent
+    conversation = agent.open("Tidy my mail.")
+    agent.call(conversation, "send", colleague())
+    deployment.sql("UPDATE events SET scan = 'unscanned' WHERE seq = 1")
+    agent.call(conversation, "lookup")
+    assert agent.call(conversation, "send", colleague())["verdict"] == "allow"

@@ -132,6 +132,8 @@ class Enforcement:
                 admission = Admission(definition)
             else:
                 signals = await self._scanner.signals(turn)
+                if waits and signals.unscanned and not isinstance(turn, Locked):
+                    raise NeedsLock  # That way starts the scans that nobody is running, and waits for them.
                 admission = await admit(self._parts, turn, request, payload, definition, signals)  # 4
             return await self._record(turn, request, payload, admission)  # 5
 

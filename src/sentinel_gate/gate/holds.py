@@ -40,6 +40,7 @@ async def record_step(
             "expires_at": timestamp(approval.expires_at),
             "decided_by": actor if decided else None,
             "url": parts.approval_url(approval.id),
+            "console_url": parts.approval_page(approval.id),
         }
         await outbox.queue(connection, "approval.decided" if decided else "approval.requested", data)
 

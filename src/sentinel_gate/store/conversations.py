@@ -57,14 +57,6 @@ async def give_up_name(connection: Connection, id: str, idle: timedelta | None) 
     return (await connection.execute(query, {"id": id, "idle": idle})).rowcount == 1
 
 
-async def advance(connection: Connection, id: str, events: int, *, tainted: bool, private: bool) -> None:
-    await connection.execute(
-        "UPDATE conversations SET events = %s, tainted = tainted OR %s, private = private OR %s, active_at = now()"
-        " WHERE id = %s",
-        (events, tainted, private, id),
-    )
-
-
 async def expire_content(connection: Connection, idle: timedelta, limit: int) -> list[ConversationRow]:
     """Delete the content of conversations idle for that long, which closes them."""
     query = f"""

@@ -50,13 +50,6 @@ def seal(keyring: Keyring, conversation: str, seq: int, event: Event) -> bytes:
     return keyring.seal(_to_json(event), f"{conversation}/{seq}")
 
 
-async def insert(connection: Connection, conversation: str, seq: int, sealed: bytes, scan: ScanState | None) -> None:
-    await connection.execute(
-        "INSERT INTO events (conversation, seq, sealed, scan) VALUES (%s, %s, %s, %s)",
-        (conversation, seq, sealed, scan and scan.value),
-    )
-
-
 async def read(
     connection: Connection, keyring: Keyring, conversation: str, first: int = 1, last: int = _LAST
 ) -> AsyncIterator[Stored]:

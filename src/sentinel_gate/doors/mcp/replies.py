@@ -41,10 +41,10 @@ def of_outcome(outcome: CallOutcome, parts: Parts) -> CallToolResult:
     if outcome.result is not None:
         reply = _passed_through(outcome.result, outcome.repeated)
     elif outcome.status is Status.HELD and outcome.approval:
-        id, url = outcome.approval.id, parts.approval_url(outcome.approval.id)
-        about["approval"] = {"id": id, "state": outcome.approval.state.value, "url": url}
+        id, state, page = outcome.approval.id, outcome.approval.state.value, parts.approval_page(outcome.approval.id)
+        about["approval"] = {"id": id, "state": state, "url": parts.approval_url(id), "console_url": page}
         reply = _error(
-            f"Not executed: this call is waiting for approval by a person, at {url}\nWhy: {why}\n"
+            f"Not executed: this call is waiting for approval by a person, at {page}\nWhy: {why}\n"
             f"Retry the same call, with exactly the same arguments, once it is approved. "
             f'{WAIT_TOOL} with approval_id "{id}" waits for the decision.'
         )
