@@ -114,6 +114,19 @@ def test_a_backup_under_load_is_of_one_moment(deployment, witness, elsewhere, fi
     )
 
 
+def test_a_role_that_only_owns_its_database_can_restore_and_rotate(released, elsewhere, file):
+    run("backup", file)
+    other = elsewhere()
+    other.as_superuser(f"CREATE ROLE {other.name} LOGIN; ALTER DATABASE {other.name} OWNER TO {other.name}")
+    env = {"SENTINEL_DATABASE_URL": other.url.replace("//sentinel@", f"//{other.name}@")}
+    run("restore", file, env=env)
+    run("restore", file, "--replace", env=env)
+    run("keys", "rotate-secret", "--force", env=env | {rotation.NEW_KEY: secrets.token_hex(32)})
+    assert other.sql("SELECT DISTINCT tableowner FROM pg_tables WHERE schemaname = 'public'") == [
+        {"tableowner": other.name}
+    ]
+
+
 def test_a_damaged_or_altered_backup_changes_nothing(released, elsewhere, file):
     run("backup", file)
     other = elsewhere()

@@ -9,6 +9,7 @@ import pytest
 
 from sentinel_gate.maintenance.doctor import database, machine
 from sentinel_gate.store import secret_key
+from sentinel_gate.verify.sandbox.toolchain import bubblewrap
 from tests.maintenance.releases import story
 from tests.maintenance.support import OLD_KEY, Office, run
 
@@ -142,8 +143,6 @@ def test_what_a_fault_hides_has_not_run_and_no_secret_is_shown(released, closed)
 
 
 def test_it_tries_the_sandbox_without_fetching_one(tmp_path, monkeypatch):
-    from sentinel_gate.verify.sandbox.toolchain import bubblewrap
-
     program, _ = bubblewrap()
     monkeypatch.setenv("SENTINEL_HOME", str(tmp_path))
     monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")

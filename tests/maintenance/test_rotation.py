@@ -123,7 +123,7 @@ def test_older_exports_and_checkpoints_verify_and_the_old_keys_forgeries_do_not(
         run("audit", "verify", forged, status=1)
 
 
-def test_a_server_on_the_old_key_is_cut_off_and_corrupts_nothing(deployment, witness, rotate):
+def test_a_server_on_the_old_key_is_cut_off_and_corrupts_nothing(deployment, witness, rotate, capsys):
     config = office(witness, "webhooks: {allow_private: true}")
     stale = deployment.serve(config)
     hook = stale.admin.ok("POST", "/v1/webhooks", {"url": f"{witness.url}/hook", "events": ["approval.requested"]})
@@ -136,6 +136,7 @@ def test_a_server_on_the_old_key_is_cut_off_and_corrupts_nothing(deployment, wit
     rotate("--force")
     records = len(deployment.records())
     eventually(lambda: stale.agent.get("/health").status_code == 503)
+    eventually(lambda: "the secret key was rotated: restart" in capsys.readouterr().err)
     assert stale.agent.post(f"/v1/conversations/{conversation}/calls", json={"tool": "inbox"}).status_code == 503
     assert stale.agent.post("/v1/conversations", json={"messages": []}).status_code == 503
     assert (len(witness.ran("/inbox")), len(deployment.records())) == (1, records)

@@ -37,17 +37,36 @@ def duration(text: str) -> timedelta:
 
 def with_database(work: Callable[["Connection"], Awaitable[T]]) -> T:
     """Run `work` on the migrated database. No server is needed."""
+    from sentinel_gate.store.migrate import migrate
+
+    async def migrated(connection: "Connection", _: str) -> T:
+        await migrate(connection)
+        return await work(connection)
+
+    return with_database_as_is(migrated)
+
+
+def with_existing_database(work: Callable[["Connection", str], Awaitable[T]]) -> T:
+    """As `with_database_as_is`, for a command that must not make an embedded database either."""
+    from sentinel_gate.host.home import sentinel_home
+    from sentinel_gate.store.cluster import database_is_there
+
+    if not database_is_there():
+        raise SentinelError(f"there is no database in {sentinel_home()}; set SENTINEL_DATABASE_URL or SENTINEL_HOME")
+    return with_database_as_is(work)
+
+
+def with_database_as_is(work: Callable[["Connection", str], Awaitable[T]]) -> T:
+    """Without migrating it. `work` is given a connection and the database's URL."""
     import asyncio
 
     import psycopg
 
     from sentinel_gate.store.database import connect, locate
-    from sentinel_gate.store.migrate import migrate
 
     async def run(url: str) -> T:
         async with await connect(url) as connection:
-            await migrate(connection)
-            return await work(connection)
+            return await work(connection, url)
 
     with locate() as location:
         try:

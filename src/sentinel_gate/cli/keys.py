@@ -5,8 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sentinel_gate.cli._maintenance import with_existing_database
-from sentinel_gate.cli._shared import AsJson, duration, print_json, print_table, short_time, with_database
+from sentinel_gate.cli._shared import (
+    AsJson,
+    duration,
+    print_json,
+    print_table,
+    short_time,
+    with_database,
+    with_existing_database,
+)
 from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
 

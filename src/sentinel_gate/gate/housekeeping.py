@@ -9,6 +9,7 @@ from datetime import timedelta
 import psycopg
 
 from sentinel_gate.core.chain import Checkpoint
+from sentinel_gate.errors import SentinelError
 from sentinel_gate.gate.holds import record_step
 from sentinel_gate.gate.outcomes import Outcomes
 from sentinel_gate.gate.parts import Parts
@@ -127,14 +128,17 @@ class Housekeeping:
 
 
 async def _repeat(job: Callable[[], Awaitable[None]], seconds: float) -> None:
-    failing = False
+    # Each cause once: a lost connection may be followed by a refusal that says why.
+    told: set[str] = set()
     while True:
         began = time.monotonic()
         try:
             await job()
-            failing = False
+            told.clear()
         except Exception as error:
-            if not failing:
-                log.warning("housekeeping (%s) failed, and will keep trying", job.__name__.strip("_"), exc_info=error)
-            failing = True
+            ours = isinstance(error, SentinelError)
+            if (cause := str(error) if ours else type(error).__name__) not in told:
+                said = f"housekeeping ({job.__name__.strip('_')}) failed, and will keep trying"
+                log.warning("%s", f"{said}: {cause}" if ours else said, exc_info=None if ours else error)
+                told.add(cause)
         await asyncio.sleep(max(seconds - (time.monotonic() - began), seconds / 10))

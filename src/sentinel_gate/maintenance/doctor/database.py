@@ -123,7 +123,7 @@ async def api_keys(patient: Patient) -> Results:
     lasting = {(key.name, key.role) for key in active if not key.expires_at or key.expires_at > _now() + _SOON}
     if ending := {key.name for key in active if (key.name, key.role) not in lasting}:
         found += warning(f"the last key of {some(ending)} expires within a week", f"sentinel keys rotate {min(ending)}")
-    return found or ok(f"{len(active)} are active")
+    return found or ok(f"{len(active)} active")
 
 
 async def approvers(patient: Patient) -> Results:
@@ -137,7 +137,7 @@ async def approvers(patient: Patient) -> Results:
     active = [key for key in await keys.list_all(patient.connection) if key.state == "active"]
     people = {key.name for key in active if key.role in (KeyRole.APPROVER, KeyRole.ADMIN)}
     if short := [name for name, tool in config.tools.items() if tool.approvers > len(people)]:
-        said = f"{len(people)} have a key, too few to approve a held call of {some(short)}"
+        said = f"too few people have a key ({len(people)}) to approve a held call of {some(short)}"
         return warning(said, "sentinel keys create NAME --role approver, or: sentinel console link NAME")
     return ok(some(people))
 

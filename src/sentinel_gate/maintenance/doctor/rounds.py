@@ -74,7 +74,7 @@ def _configuration(file: Path) -> tuple[Configuration | None, Results]:
         config = load(file)
     except SentinelError as error:
         return config, problem(str(error), "Set it in the environment that the server has.") + found
-    return config, found or ok(f"{file}: {len(config.settings.agents)} agents, {len(config.tools)} tools")
+    return config, found or ok(f"{file} (agents: {len(config.settings.agents)}, tools: {len(config.tools)})")
 
 
 def _of_database(config: Configuration | None, whole_trail: bool) -> dict[str, Results]:
