@@ -10,6 +10,7 @@ import pytest
 from sentinel_gate.core import chain
 from sentinel_gate.maintenance import rotation, schema
 from sentinel_gate.maintenance.restore import BACKUP_KEY
+from sentinel_gate.store import kept, seals
 from sentinel_gate.store.keyring import Keyring, open_keyring
 from sentinel_gate.store.migrate import migrations
 from tests.maintenance.releases import story
@@ -143,6 +144,26 @@ def test_a_damaged_or_altered_backup_changes_nothing(released, elsewhere, file):
     assert not other.sql("SELECT 1 FROM pg_tables WHERE schemaname = 'public'")
 
 
+def test_a_strangers_backup_cannot_vouch_for_itself(released, elsewhere, file, monkeypatch):
+    run("backup", file, "--with-secret-key")
+    ours = elsewhere()
+    monkeypatch.setenv("SENTINEL_SECRET_KEY", secrets.token_hex(32))
+    run("audit", "verify")
+    for option in ("--check", "--replace"):
+        assert "does not count" in run("restore", file, option, status=2).said
+    no_key = {"SENTINEL_SECRET_KEY": None}
+    run("restore", file, "--check", env=no_key | {BACKUP_KEY: secrets.token_hex(32)}, status=2)
+    assert "was not checked" in run("restore", file, "--check", env=no_key).said
+    assert len(ours.records()) == 1
+
+
+def test_a_backup_that_contradicts_a_kept_checkpoint_is_refused(released, file):
+    run("backup", file)
+    seen = chain.Checkpoint.sign(Keyring(OLD_KEY).signing, 20, "1" * 64, "2026-01-01T00:00:00Z")
+    kept.keep(on_database(released, seals.kept_file), seen)
+    assert "record 20: it differs from a kept checkpoint" in run("restore", file, "--replace", status=2).said
+
+
 def test_a_broken_trail_is_restored_only_on_purpose(released, elsewhere, file):
     released.sql("SET session_replication_role = replica; UPDATE audit_records SET actor = 'nobody' WHERE id = 3")
     run("backup", file)
@@ -167,15 +188,15 @@ def test_a_backup_from_before_a_rotation_does_not_bring_the_old_key_back(release
 def test_a_database_restored_by_other_means_gets_the_same_safeguards(released, tmp_path):
     run("audit", "verify")
     ahead = chain.Checkpoint.sign(Keyring(OLD_KEY).signing, 99, "0" * 64, "2026-01-01T00:00:00Z")
-    (kept := tmp_path / "kept.jsonl").write_text(json.dumps(ahead.to_json()))
-    assert "No restore accounts" in run("audit", "set-aside", kept, status=1).said
+    (mine := tmp_path / "kept.jsonl").write_text(json.dumps(ahead.to_json()))
+    assert "No restore accounts" in run("audit", "set-aside", mine, status=1).said
     admission = on_database(released, open_keyring).admission
     released.sql(admission)
     run("restore", "--in-place")
     with pytest.raises(psycopg.Error, match="restored from a backup: restart"):
         released.sql(admission)
     assert {row["state"] for row in released.sql("SELECT state FROM approvals")} == {"expired"}
-    run("audit", "set-aside", kept)
+    run("audit", "set-aside", mine)
 
     # Whoever can only write to the database cannot pass a cut tail off as a restore.
     released.sql(
@@ -191,7 +212,7 @@ def test_the_embedded_database_comes_back_on_a_bare_machine(released, open_folde
     second = file.with_name("second.zip")
     assert "there is no database" in run("backup", second, env=bare, status=2).said
     assert not list(open_folder.iterdir())
-    run("restore", file, env=bare)
+    assert Keyring(OLD_KEY).public_key in run("restore", file, env=bare).said
     assert (open_folder / "secret.key").read_text().strip() == OLD_KEY
     run("backup", second, env=bare)
     run("restore", second, "--replace")

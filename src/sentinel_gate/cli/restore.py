@@ -1,5 +1,6 @@
 """`sentinel restore`"""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -38,6 +39,7 @@ def restore(
     """Restore a backup, and end the approvals, grants and sessions that going back in time would revive."""
     from sentinel_gate.maintenance import restore as restoring
     from sentinel_gate.maintenance.archive import Reader
+    from sentinel_gate.store import secret_key
 
     if in_place == (file is not None) or (in_place and (check or replace)):
         raise typer.BadParameter("give either a backup, or --in-place without --check and --replace", param_hint="FILE")
@@ -50,7 +52,10 @@ def restore(
             # First, so that a damaged file is called that, whatever PostgreSQL would have made of its rows.
             backup.check()
             if check:
-                typer.echo(visible(f"The backup of {backup.manifest.made_at} is whole, and its secret key is here."))
+                made_at, signer = backup.manifest.made_at, backup.manifest.public_key
+                typer.echo(visible(f"The backup of {made_at} is whole, and signed by {signer}."))
+                if not (secret_key.current() or os.environ.get(restoring.BACKUP_KEY)):
+                    typer.echo("That key is the one inside it, so who made it was not checked.")
                 return
             restored = with_database_as_is(lambda db, _: restoring.restore(db, backup, options))
             typer.echo(visible(f"Restored the backup of {backup.manifest.made_at}."))
@@ -64,7 +69,8 @@ def _account(restored: "Restored", *, moving: bool) -> Iterator[str]:
     else:
         yield f"The audit trail is intact: {restored.records:,} records. The restore is recorded after them."
     if restored.key_file:
-        yield f"The secret key is now in {restored.key_file}."
+        yield f"This machine had no secret key, and now has the backup's, in {restored.key_file}."
+        yield f"Its public key is {restored.public_key}: compare that with a checkpoint that you kept."
     if restored.rotated:
         yield "The backup had another secret key than this machine, and has been rotated to this machine's."
     if restored.keys_revoked:

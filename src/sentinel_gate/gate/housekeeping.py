@@ -14,9 +14,10 @@ from sentinel_gate.gate.holds import record_step
 from sentinel_gate.gate.outcomes import Outcomes
 from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.upstreams.links import Links
-from sentinel_gate.store import approvals, calls, conversations, expiry, kept, seals
+from sentinel_gate.store import approvals, calls, conversations, kept, proxy, seals
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection
+from sentinel_gate.store.registry import superseded
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +87,7 @@ class Housekeeping:
     async def _tidy(self) -> None:
         await self._links.close_idle()
         async with self._parts.database.connection() as connection:
-            await expiry.forget_held_replies(connection)
+            await proxy.drop_expired_holds(connection)
         await self._expire_conversations()
         await self._expire_versions()
         async with self._parts.database.connection() as connection:
@@ -105,7 +106,7 @@ class Housekeeping:
     async def _expire_versions(self) -> None:
         while days := self._parts.config.settings.retention.superseded_days:
             async with self._parts.database.transaction() as connection:
-                expired = await expiry.expire_versions(connection, timedelta(days=days), _EXPIRY_BATCH)
+                expired = await superseded.expire(connection, timedelta(days=days), _EXPIRY_BATCH)
                 for row in expired:
                     record = Record("version.expired", None, row["agent"], detail={"version": row["version"]})
                     await self._parts.record(connection, record)

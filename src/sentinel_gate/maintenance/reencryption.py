@@ -8,9 +8,10 @@ from typing import Any
 from psycopg.errors import LockNotAvailable
 
 from sentinel_gate.registry import signing, sources
-from sentinel_gate.store import audit, expiry, seals
+from sentinel_gate.store import audit, seals
 from sentinel_gate.store.database import Connection, Row, every
 from sentinel_gate.store.keyring import Keyring
+from sentinel_gate.store.registry import superseded
 
 _PAGE_ROWS, _PAGE_BYTES = 500, 8_000_000
 
@@ -100,7 +101,7 @@ async def _store(connection: Connection, column: Column, rows: list[Row]) -> boo
         async with connection.transaction(), connection.cursor() as cursor:
             # Sooner than PostgreSQL looks for a deadlock, so that it is never the server that gives way.
             await connection.execute("SET LOCAL lock_timeout = '200ms'")
-            await expiry.allow_source_change(connection)
+            await superseded.allow_source_change(connection)
             await cursor.executemany(query, rows)
     except LockNotAvailable:
         return False

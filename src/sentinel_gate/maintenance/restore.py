@@ -43,19 +43,25 @@ class Restored:
     # The backup's key has handed over to this machine's.
     rotated: bool = False
     key_file: Path | None = None
+    public_key: str = ""
     lost_checkpoints: list[chain.Checkpoint] = field(default_factory=list)
     set_aside_in: Path | None = None
 
 
 def secret_of(public_key: str, included: str | None) -> str:
-    """The secret key that a backup was made with."""
+    """The secret key that a backup was made with.
+
+    Anyone can make a backup that holds its own key, so that one counts only where the operator has named none.
+    """
     given = os.environ.get(BACKUP_KEY)
-    for secret in (secret_key.current(), given and secret_key.checked(given, BACKUP_KEY), included):
+    named = [secret for secret in (secret_key.current(), given and secret_key.checked(given, BACKUP_KEY)) if secret]
+    for secret in named or [included or ""]:
         if secret and Keyring(secret).public_key == public_key:
             return secret
     raise SentinelError(
         f"the backup needs the secret key that was in force when it was made, whose public key is {public_key}. Give "
         f"it in {BACKUP_KEY}. After a rotation, look in the files secret.key.until-* of the old SENTINEL_HOME"
+        + (". The key inside the backup does not count on a machine that has one of its own" if included else "")
     )
 
 
@@ -83,7 +89,7 @@ async def restore(connection: Connection, backup: Reader | None, options: Option
     if own is None:
         secret_key.adopt()
         restored.key_file = secret_key.key_file()
-    file = await seals.kept_file(connection)
+    restored.public_key, file = keyring.public_key, await seals.kept_file(connection)
     if restored.lost_checkpoints:
         restored.set_aside_in = kept.set_aside(file, restored.lost_checkpoints)
     if head := await seals.head(connection, keyring.public_key):
@@ -151,9 +157,11 @@ async def _settle(
 ) -> Restored:
     restored = Restored(webhooks=await rewind.count_webhooks(connection))
     sealed = await seals.head(connection, keyring.public_key)
+    checkpoints = await seals.kept_here(connection)
     await seals.seal_waiting(connection, keyring)
     try:
-        restored.records = await seals.verify(connection, keyring.public_key, ())
+        reached = [each for each in checkpoints if sealed and each.seq <= sealed.seq]
+        restored.records = await seals.verify(connection, keyring.public_key, reached)
     except chain.Broken as broken:
         if not options.accept_broken_trail:
             raise SentinelError(
@@ -161,7 +169,6 @@ async def _settle(
                 "give --accept-broken-trail"
             ) from None
         restored.broken = str(broken)
-    checkpoints = await seals.kept_here(connection)
     borne_out = await kept.borne_out(connection, checkpoints)
     restored.lost_checkpoints = [each for each in checkpoints if each not in borne_out]
     if options.moving and restored.lost_checkpoints:

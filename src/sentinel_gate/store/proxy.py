@@ -140,3 +140,10 @@ async def hold(connection: Connection, request: bytes, kept: Kept, until: dateti
 async def drop_hold(connection: Connection, request: bytes, conversation: str) -> None:
     query = "DELETE FROM proxy_holds WHERE request = %s AND conversation = %s"
     await connection.execute(query, (request, conversation))
+
+
+async def drop_expired_holds(connection: Connection) -> None:
+    await connection.execute(
+        "DELETE FROM proxy_holds WHERE request IN"
+        " (SELECT request FROM proxy_holds WHERE expires_at < now() FOR UPDATE SKIP LOCKED)"
+    )

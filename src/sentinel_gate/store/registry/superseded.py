@@ -1,4 +1,4 @@
-"""Deletes what has outlived its use, beside a conversation's content, which `store.conversations` expires."""
+"""Deletes what superseded versions no longer need."""
 
 from datetime import timedelta
 
@@ -22,7 +22,7 @@ async def allow_source_change(connection: Connection) -> None:
     await connection.execute("SELECT set_config('sentinel.maintenance', 'on', true)")
 
 
-async def expire_versions(connection: Connection, age: timedelta, limit: int) -> list[Row]:
+async def expire(connection: Connection, age: timedelta, limit: int) -> list[Row]:
     """Delete the source, evidence and reports of versions that were superseded so long ago. Needs a transaction."""
     due = await every(connection, _SUPERSEDED, {"age": age, "limit": limit})
     if numbers := [row["number"] for row in due]:
@@ -33,10 +33,3 @@ async def expire_versions(connection: Connection, age: timedelta, limit: int) ->
             ([row["agent"] for row in due], numbers),
         )
     return due
-
-
-async def forget_held_replies(connection: Connection) -> None:
-    await connection.execute(
-        "DELETE FROM proxy_holds WHERE request IN"
-        " (SELECT request FROM proxy_holds WHERE expires_at < now() FOR UPDATE SKIP LOCKED)"
-    )
