@@ -147,6 +147,29 @@ def test_bytes_are_counted_whether_or_not_a_request_states_them(server):
         assert server.client("second", "agent").post("/v1/conversations", content=iter([body])).status_code == 201
 
 
+def test_callers_that_wait_in_the_database_leave_connections_for_others(server, shared_deployment):
+    """One agent, in two lanes, asks for more connections than the pool has."""
+    conversations = [server.agent.open() for _ in range(2 * SHARE)]
+    released = [server.agent.call(conversation, "note") for conversation in conversations[SHARE:]]
+    second = server.client("second", "agent")
+    message = {"messages": [{"provenance": "USER_INPUT", "text": "Hello"}]}
+    blocked = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()"
+    with psycopg.connect(shared_deployment.url) as blocker:
+        blocker.execute("SELECT FROM conversations WHERE id = ANY(%s) FOR UPDATE", (conversations,))
+        stuck = [
+            Unfinished(server.agent, "POST", f"/v1/conversations/{id}/messages", message)
+            for id in conversations[:SHARE]
+        ]
+        stuck += [
+            Unfinished(server.agent, "POST", f"/v1/calls/{call['id']}/result", {"result": 1}) for call in released
+        ]
+        eventually(lambda: len(shared_deployment.sql(blocked)) >= 9)
+        assert second.call(second.open(), "quick")["status"] == "executed"
+        assert server.approver.ok("GET", "/v1/approvals") and second.get("/health").status_code == 200
+        assert len(shared_deployment.sql(blocked)) == 9
+    assert [request.finish()[0] for request in stuck] == [200] * len(stuck)
+
+
 def test_made_up_keys_share_one_place_on_the_doorstep(server, shared_deployment):
     server.approver.ok("GET", "/v1/approvals")
     strangers = [SimpleNamespace(key=f"made-up-{n}", base_url=server.url) for n in range(3 * SHARE)]

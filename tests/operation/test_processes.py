@@ -67,7 +67,8 @@ def through_each(server, work):
 
 
 def both_are_back(server, without):
-    return eventually(lambda: len(now := members(server)) == 2 and without not in now)
+    eventually(lambda: gone(without))
+    eventually(lambda: len({each["process"] for each in status_of(server)["processes"]} - {without.pid}) == 2)
 
 
 def test_any_process_takes_any_step_and_the_metrics_add_up(server, tools):
@@ -116,7 +117,8 @@ def test_a_killed_process_is_replaced_on_the_last_good_configuration(server, fil
     assert not reload(server)["stale"]
 
 
-def test_a_stuck_process_is_replaced(shared_deployment, file):
+def test_a_stuck_process_is_replaced(shared_deployment, tools, tmp_path):
+    file = put(tmp_path / "sentinel.yaml", settings_for(tools))
     server = serve(shared_deployment, file, "--workers", 2, "--no-worker", program=IMPATIENT)
     supervisor = psutil.Process(server.process.pid)
     stuck = supervisor.children()[-1]
@@ -126,7 +128,8 @@ def test_a_stuck_process_is_replaced(shared_deployment, file):
     server.stop()
 
 
-def test_a_server_that_cannot_start_says_why_once(server, file):
+def test_a_server_that_cannot_start_says_why_once(server, tools, tmp_path):
+    file = put(tmp_path / "sentinel.yaml", settings_for(tools))
     env = {"SENTINEL_SECRET_KEY": "another key " * 3}
     done = sentinel("serve", "-c", file, "--port", 0, "--workers", 2, env=env, check=2)
     assert done.stderr.count("does not fit this database") == 1 and "Traceback" not in done.stderr

@@ -60,18 +60,19 @@ class Gates:
         self, config: Configuration, detector: Detector | None, patience: float = _SHUTDOWN_SECONDS
     ) -> AsyncIterator[Gate]:
         """At the end, calls under way get `patience` seconds."""
-        parts, locks, earlier = self.parts.under(config), self._locks, self._in_force
+        # No name for the gate in force: this frame lasts, and would keep that gate and its model in memory.
+        parts, locks = self.parts.under(config), self._locks
         async with AsyncExitStack() as stack:
-            links = Links(parts, earlier.links if earlier else None)
+            links = Links(parts, self._in_force.links if self._in_force else None)
             stack.push_async_callback(links.close)
-            scanner = await stack.enter_async_context(self._scanner(parts, detector))
+            scanner = await stack.enter_async_context(self._using(self._scanner(parts, detector)))
             catalog = Catalog(parts, links)
             intake, outcomes = Intake(parts, locks, scanner), Outcomes(parts, locks, scanner)
             enforcement = Enforcement(parts, locks, catalog, scanner, intake, outcomes, links)
             stack.push_async_callback(enforcement.close, patience)
-            if earlier:
+            if self._in_force:
                 # Housekeeping shows one number to be alive. A call under another would be taken for an orphan.
-                enforcement.server = earlier.enforcement.server
+                enforcement.server = self._in_force.enforcement.server
             yield Gate(parts, intake, enforcement, outcomes, Review(parts), catalog, links, scanner, detector)
 
     async def put_in_force(self, gate: Gate, trigger: str) -> None:
@@ -83,12 +84,14 @@ class Gates:
             self._housekeeping = Housekeeping(gate.parts, gate.outcomes, gate.links, gate.enforcement.server, own)
             await self._housekeeping.start()
             self._stack.push_async_callback(self._housekeeping.stop)
-            self._stack.push_async_callback(self._give_up_calls, gate)
+            self._stack.push_async_callback(self._give_up_calls)
         self._housekeeping.follow(gate.parts, gate.outcomes, gate.links)
         self._in_force = gate
 
-    async def _give_up_calls(self, gate: Gate) -> None:
+    async def _give_up_calls(self) -> None:
         """Those that were cut short by the end. Another server would see to them, but there may be none for long."""
+        gate = self._in_force
+        assert gate is not None
         with suppress(Unavailable, TimeoutError):
             async with asyncio.timeout(_SHUTDOWN_SECONDS):
                 async with self.parts.database.connection() as connection:
@@ -99,14 +102,15 @@ class Gates:
                         call.agent, call.conversation, call.id, "its server stopped while it ran"
                     )
 
-    @asynccontextmanager
-    async def _scanner(self, parts: Parts, detector: Detector | None) -> AsyncIterator[Scanner]:
+    def _scanner(self, parts: Parts, detector: Detector | None) -> Scanner:
         """The one in force, with its scans under way, if it would do the same."""
         earlier, detection = self._in_force, parts.config.settings.detection
         if earlier and earlier.detector is detector and earlier.parts.config.settings.detection == detection:
-            scanner = earlier.scanner
-        else:
-            scanner = Scanner(parts, detector)
+            return earlier.scanner
+        return Scanner(parts, detector)
+
+    @asynccontextmanager
+    async def _using(self, scanner: Scanner) -> AsyncIterator[Scanner]:
         self._scanners[scanner] += 1
         try:
             yield scanner

@@ -16,6 +16,7 @@ from sentinel_gate.gate.waiting import Waiting
 from sentinel_gate.store import audit
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection, Database, Location, connect
+from sentinel_gate.store.fairness import FairDatabase
 from sentinel_gate.store.keyring import Keyring, open_keyring
 from sentinel_gate.store.migrate import migrate
 
@@ -50,9 +51,14 @@ class Parts:
         return replace(self, config=config, waiting=Waiting(self.database))
 
     def approval_url(self, approval: str) -> str:
+        """For programs."""
+        return f"{self.url}/v1/approvals/{approval}"
+
+    def approval_page(self, approval: str) -> str:
+        """For people."""
         if self.config.settings.console.enabled:
             return f"{self.url}/approvals/?id={approval}"
-        return f"{self.url}/v1/approvals/{approval}"
+        return self.approval_url(approval)
 
     def redacted(self, record: Record) -> Record:
         """Every record of the gate's passes through here on its way to the audit trail."""
@@ -80,7 +86,7 @@ async def open_parts(
         keyring = await open_keyring(connection)
     password = str(conninfo_to_dict(location.url).get("password") or "")
     redactor = Redactor(keyring.derive("masks"), {*config.secrets, keyring.secret, password})
-    async with Database(replace(location, admission=keyring.admission)) as database:
+    async with FairDatabase(replace(location, admission=keyring.admission)) as database:
         yield Parts(config, database, keyring, redactor, Waiting(database), url, observer or Observer())
 
 

@@ -1,6 +1,7 @@
 """A gate and its doors for each configuration in use. A request stays with the one that it began with."""
 
 import asyncio
+import gc
 import logging
 from collections.abc import Callable
 from contextlib import suppress
@@ -60,7 +61,7 @@ class Generations:
         # A task of its own, since the MCP SDK must be entered and left in one.
         life = asyncio.create_task(self._live(config, detector, trigger, born))
         self._lives.add(life)
-        life.add_done_callback(self._lives.discard)
+        life.add_done_callback(self._ended)
         try:
             return await asyncio.shield(born)
         except asyncio.CancelledError:
@@ -80,6 +81,12 @@ class Generations:
         """Wait no longer for what is under way."""
         if not self._out_of_time.done():
             self._out_of_time.set_result(None)
+
+    def _ended(self, life: asyncio.Task[None]) -> None:
+        self._lives.discard(life)
+        if self._lives:
+            # A gate is full of cycles, and so old that it, and perhaps a model, would lie about for hours.
+            asyncio.get_running_loop().call_soon(gc.collect)
 
     async def _live(
         self, config: Configuration, detector: Detector | None, trigger: str, born: asyncio.Future[Gate]

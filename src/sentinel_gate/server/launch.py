@@ -1,5 +1,6 @@
 """Starts `sentinel serve` or `sentinel worker`. The doors are slow to import, so a faulty file is told of first."""
 
+import gc
 import resource
 import tempfile
 from collections.abc import Callable
@@ -20,6 +21,8 @@ def serve(load: Callable[[], Configuration], host: str, port: int, processes: in
     from sentinel_gate.server.serve import listen
     from sentinel_gate.server.supervisor import Supervisor
 
+    # What is imported lives for good. Out of the collector's sight, it costs no pauses, and stays shared after a fork.
+    gc.freeze()
     with listen(host, port) as listener:
         if processes == 1:
             return serve_alone(config, listener, options, signals)

@@ -8,6 +8,7 @@ out calls, nor agents approvers; and within a lane, nobody may hold more than th
 from collections import defaultdict
 from collections.abc import Hashable
 from time import perf_counter
+from weakref import WeakValueDictionary
 
 from mcp_types import INTERNAL_ERROR
 from starlette.requests import Request
@@ -21,6 +22,7 @@ from sentinel_gate.gate.capacity import Busy, Room
 from sentinel_gate.gate.parts import Parts
 from sentinel_gate.server import metrics
 from sentinel_gate.server.replies import refusal
+from sentinel_gate.store.fairness import SHARE, Share
 from sentinel_gate.store.keys import KeyRole
 
 VISIT = "sentinel.visit"
@@ -43,7 +45,7 @@ class Visit:
 
     def __init__(self, scope: Scope) -> None:
         self.began = perf_counter()
-        self.on_doorstep: Hashable = None
+        self.on_doorstep: Share | None = None
         self.traceparent = credential = b""
         # None for a body that comes in chunks.
         self.size: int | None = 0
@@ -65,17 +67,20 @@ class Pressure:
         self._requests: defaultdict[str, Room] = defaultdict(Room)
         self._bytes: defaultdict[str, Room] = defaultdict(Room)
         # Credentials that the guard has let in. All others share one place: making more up must gain nothing.
-        self._known: set[int] = set()
+        self._known: dict[int, Share] = {}
+        # Of the database's connections, by principal.
+        self._shares: WeakValueDictionary[str, Share] = WeakValueDictionary()
+        self._strangers, self._health = Share(), Share()
         self._recorded_at = 0.0
         for lane in (_DOORSTEP, *_LANES):
             metrics.turned_away.show(lane)
 
     def step_up(self, scope: Scope, visit: Visit, settings: Settings) -> bool:
-        known = visit.credential if visit.credential in self._known else "strangers"
-        holder = _HEALTH if scope["path"] == _HEALTH else known
-        if not self._doorstep.take(holder, 1, 2 * settings.limits.max_in_flight):
+        share = self._health if scope["path"] == _HEALTH else self._known.get(visit.credential, self._strangers)
+        if not self._doorstep.take(share, 1, 2 * settings.limits.max_in_flight):
             return False
-        visit.on_doorstep = holder
+        visit.on_doorstep = share
+        SHARE.set(share)
         return True
 
     def step_off(self, visit: Visit) -> None:
@@ -132,7 +137,8 @@ class Pressure:
         if visit.credential not in self._known:
             if len(self._known) >= _MOST_KNOWN:
                 self._known.clear()
-            self._known.add(visit.credential)
+            self._known[visit.credential] = self._shares.setdefault(key.name, Share())
+        SHARE.set(self._known[visit.credential])
         if key.role is KeyRole.AGENT:
             if path.startswith("/v1/calls/"):
                 # A tool that has run must be able to report, however many new calls there are.

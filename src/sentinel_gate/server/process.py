@@ -1,6 +1,7 @@
 """What a server and a worker have in common: a log, metrics and traces, the registry's jobs, and reloads."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -8,14 +9,17 @@ from dataclasses import dataclass
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.gate.loaded import record_loaded
 from sentinel_gate.gate.parts import Parts, open_parts
+from sentinel_gate.server.jobs import Jobs
 from sentinel_gate.server.logs import announce, log_to_stderr
 from sentinel_gate.server.monitor import Monitor, open_monitor
 from sentinel_gate.server.options import Options
-from sentinel_gate.server.reloading import Apply, Jobs, Reloader
+from sentinel_gate.server.reloading import Apply, Reloader
 from sentinel_gate.server.signals import Signals
 from sentinel_gate.server.status import Status
 from sentinel_gate.server.telemetry import Telemetry
 from sentinel_gate.store.database import Location
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,11 @@ class Process:
             self.telemetry.config = config
             if on_reload:
                 on_reload(config)
-            await jobs.follow(parts)
+            try:
+                await jobs.follow(parts)
+            except Exception:
+                # Not a refusal: the new configuration is in force by now.
+                log.exception("the registry's jobs did not start again, and wait for the next reload")
             return parts
 
         await jobs.follow(parts)

@@ -4,14 +4,13 @@ import asyncio
 import logging
 import os
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.config.watching import Reading
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.gate.loaded import digest
 from sentinel_gate.gate.parts import Parts
-from sentinel_gate.registry.service import open_registry
 from sentinel_gate.server import metrics
 from sentinel_gate.server.status import Status
 from sentinel_gate.store.audit import Record
@@ -100,23 +99,3 @@ class Reloader:
         with suppress(Unavailable):
             await self._parts.record_alone(Record("configuration.refused", detail=detail))
         self._status.refused(cause)
-
-
-class Jobs:
-    """The registry's worker. It is started anew only if a reload concerns it, as that interrupts its jobs."""
-
-    def __init__(self, *, wanted: bool) -> None:
-        self._wanted = wanted
-        self._stack = AsyncExitStack()
-        self._running_on: object = None
-
-    async def follow(self, parts: Parts) -> None:
-        settings = parts.config.settings
-        concerns = (settings.registry, settings.webhooks, settings.retention, settings.console.enabled, parts.url)
-        if concerns != self._running_on:
-            await self.close()
-            await self._stack.enter_async_context(open_registry(parts, worker=self._wanted))
-            self._running_on = concerns
-
-    async def close(self) -> None:
-        await self._stack.aclose()

@@ -33,10 +33,13 @@ _KEEP_ALIVE_SECONDS = 75
 
 @dataclass(frozen=True)
 class Running:
-    # The one that it started with.
-    gate: Gate
     url: str
     monitor: Monitor
+    _generations: Generations
+
+    @property
+    def gate(self) -> Gate:
+        return self._generations.current.gate
 
 
 class _Server(uvicorn.Server):
@@ -108,8 +111,7 @@ async def serving(
             lambda doors: pressure.around(with_insight(doors, process.monitor, process.status)),
         )
         stack.push_async_callback(generations.close, 0)
-        gate = await generations.replace(config, detector or load_detector(config), "start")
-        await connect_upstreams(gate)
+        await connect_upstreams(await generations.replace(config, detector or load_detector(config), "start"))
 
         async def apply(config: Configuration, trigger: str) -> Parts:
             detector = await _detector_for(config, generations.current.gate)
@@ -118,10 +120,10 @@ async def serving(
         front = Front(generations, pressure, process.telemetry)
         async with (
             _listening(front, generations, listener, options, signals.hurry),
-            process.following(gate.parts, apply, signals.reload, on_reload),
+            process.following(generations.current.gate.parts, apply, signals.reload, on_reload),
         ):
             try:
-                yield Running(gate, url, process.monitor)
+                yield Running(url, process.monitor, generations)
             finally:
                 front.stopping = True
 

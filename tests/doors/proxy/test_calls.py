@@ -28,7 +28,10 @@ def test_a_clean_call_an_injected_call_an_approval_and_a_replay(stage, each_way)
     assert (held.calls, held.statuses, held.stop) == ([], ["held"], app.stops[0])
     assert "tainted-unknown-origin" in held.rules
     assert held.text.startswith("Forwarding.")
-    assert held.decided[0]["approval"]["url"] in held.text
+    approval = held.decided[0]["approval"]
+    assert approval["url"] == f"{stage.server.url}/v1/approvals/{approval['id']}"
+    assert approval["console_url"] == f"{stage.server.url}/approvals/?id={approval['id']}"
+    assert approval["console_url"] in held.text
 
     assert held.again().decided[0]["approval"]["id"] == held.decided[0]["approval"]["id"]
     stage.approve(held)

@@ -66,7 +66,7 @@ class Ruling:
         if self.waits_for:
             return Edit(
                 notice=f"Sentinel: the call to '{name}' was not executed. It is waiting for approval by a person, at "
-                f"{parts.approval_url(self.waits_for.id)}\nWhy: {why}\n"
+                f"{parts.approval_page(self.waits_for.id)}\nWhy: {why}\n"
                 "Once it is approved, send the same request again, or make the same call with the same arguments."
             )
         return Edit(notice=f"Sentinel: the call to '{name}' was denied, and not executed. {why}")
@@ -78,7 +78,8 @@ class Ruling:
         if self.outcome:
             about |= {"id": self.outcome.id, "digest": self.outcome.digest}
             if approval := self.outcome.approval:
-                about["approval"] = {"id": approval.id, "state": approval.state, "url": parts.approval_url(approval.id)}
+                links = {"url": parts.approval_url(approval.id), "console_url": parts.approval_page(approval.id)}
+                about["approval"] = {"id": approval.id, "state": approval.state, **links}
         return about
 
 

@@ -1,0 +1,27 @@
+"""Keeps the registry's worker running under the configuration in force."""
+
+from contextlib import AsyncExitStack
+
+from sentinel_gate.gate.parts import Parts
+from sentinel_gate.registry.service import open_registry
+
+
+class Jobs:
+    """It is started anew only if a reload concerns it, as that interrupts its jobs."""
+
+    def __init__(self, *, wanted: bool) -> None:
+        self._wanted = wanted
+        self._stack = AsyncExitStack()
+        self._running_on: object = None
+
+    async def follow(self, parts: Parts) -> None:
+        settings = parts.config.settings
+        concerns = (settings.registry, settings.webhooks, settings.retention, settings.console.enabled, parts.url)
+        if concerns != self._running_on:
+            self._running_on = None
+            await self.close()
+            await self._stack.enter_async_context(open_registry(parts, worker=self._wanted))
+            self._running_on = concerns
+
+    async def close(self) -> None:
+        await self._stack.aclose()
