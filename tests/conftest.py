@@ -39,6 +39,12 @@ def postgres(_cluster_folder):
         yield cluster
 
 
+@pytest.fixture(scope="session")
+def verifier_home(tmp_path_factory):
+    """One state folder for the deployments that verify, so that the secret scanner compiles its rules once."""
+    return tmp_path_factory.mktemp("verifier home")
+
+
 def _deployment(postgres, folder):
     with Deployment(postgres, folder) as made, pytest.MonkeyPatch.context() as patch:
         for name, value in made.environment.items():

@@ -128,3 +128,14 @@ def test_the_shipped_detector_is_on_by_default_and_a_missing_model_stops_start_u
     (deployment.folder / "empty").mkdir()
     with pytest.raises(SentinelError, match="empty"):
         deployment.serve(office(witness, "detection: {model: empty}"))
+
+
+def test_one_agents_queue_of_scans_does_not_go_before_anothers(serve, detector):
+    server, scan, order = serve(), detector.scan, []
+    detector.scan = lambda text, provenance: order.append(text) or scan(text, provenance)
+    detector.may_finish.clear()
+    server.agent.open(*["flood"] * 20)
+    server.client("other", "agent").open("mine")
+    detector.may_finish.set()
+    eventually(lambda: len(order) == 21)
+    assert order.index("mine") <= 3

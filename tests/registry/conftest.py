@@ -3,12 +3,6 @@ import pytest
 from tests.registry.support import CONFIG
 
 
-@pytest.fixture(scope="session")
-def verifier_home(tmp_path_factory):
-    """One state folder for every deployment here, so that the secret scanner compiles its rules once."""
-    return tmp_path_factory.mktemp("verifier home")
-
-
 @pytest.fixture
 def deployment(deployment, verifier_home, monkeypatch):
     monkeypatch.setenv("SENTINEL_HOME", str(verifier_home))

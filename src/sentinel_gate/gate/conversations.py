@@ -25,7 +25,6 @@ from sentinel_gate.store.keyring import Keyring
 
 T = TypeVar("T")
 
-# In bytes of stored events.
 _CACHE_BUDGET = 32_000_000
 
 

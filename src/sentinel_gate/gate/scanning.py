@@ -4,8 +4,10 @@ import asyncio
 import logging
 import time
 from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import accumulate
 from typing import Protocol
 
@@ -27,6 +29,7 @@ _BETWEEN_PARTS = "\n\n"
 # Past this, content waits in the database instead of in memory, and is scanned when a call needs it to be.
 _MOST_QUEUED_CHARACTERS = 32_000_000
 _MOST_SPANS = 1000
+_THREADS = 2
 
 
 class Span(Protocol):
@@ -66,10 +69,12 @@ class Scanner:
     def __init__(self, parts: Parts, detector: Detector | None) -> None:
         self._parts = parts
         self._detector = detector
-        self._threads = ThreadPoolExecutor(2, "detector")
+        self._threads = ThreadPoolExecutor(_THREADS, "detector")
         # By conversation and event.
         self._running: dict[str, dict[int, asyncio.Task[None]]] = {}
-        self._queued = 0
+        # By agent, so that one with many long texts neither fills the queue nor keeps the others' scans waiting.
+        self._queued: Counter[str] = Counter()
+        self._places: defaultdict[str, asyncio.Semaphore] = defaultdict(partial(asyncio.Semaphore, _THREADS))
 
     @property
     def enabled(self) -> bool:
@@ -85,7 +90,7 @@ class Scanner:
         """Call once the event is committed."""
         if self._detector is None or seq in self._running.get(conversation, ()):
             return
-        if self._queued > _MOST_QUEUED_CHARACTERS:
+        if self._queued[agent] + self._queued.total() > _MOST_QUEUED_CHARACTERS:
             return
         size = sum(map(len, parts_to_scan(event, labelled)))
         tasks = self._running.setdefault(conversation, {})
@@ -94,9 +99,9 @@ class Scanner:
             del tasks[seq]
             if not tasks:
                 del self._running[conversation]
-            self._queued -= size
+            self._queued[agent] -= size
 
-        self._queued += size
+        self._queued[agent] += size
         tasks[seq] = asyncio.create_task(self._scan(self._detector, agent, (conversation, seq), event, labelled))
         tasks[seq].add_done_callback(done)
 
@@ -152,7 +157,8 @@ class Scanner:
         state, score, spans = ScanState.INCOMPLETE, None, []
         try:
             loop = asyncio.get_running_loop()
-            scan = await loop.run_in_executor(self._threads, detector.scan, _BETWEEN_PARTS.join(texts), provenance)
+            async with self._places[agent]:
+                scan = await loop.run_in_executor(self._threads, detector.scan, _BETWEEN_PARTS.join(texts), provenance)
         except Exception:
             log.exception("the detector failed, so the content counts as not scanned")
         else:

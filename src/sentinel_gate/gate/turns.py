@@ -7,7 +7,7 @@ from typing import Unpack
 
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.conversation import Conversation
-from sentinel_gate.core.events import Event, User
+from sentinel_gate.core.events import Event, Message, User
 from sentinel_gate.core.facts import Signals
 from sentinel_gate.core.results import Labelled
 from sentinel_gate.gate.parts import Parts, compute
@@ -18,8 +18,9 @@ from sentinel_gate.store.events import ScanState
 from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.store.turns import NewEvent, Presumptions, Writes
 
-# What a conversation's empty state counts for, beside the bytes of its events.
-_EMPTY_WEIGHT = 10_000
+# A conversation's weight is about the bytes of memory that it takes. Trusted text is indexed word by word.
+_EMPTY_WEIGHT = 13_000
+_TRUSTED_TEXT_FACTOR = 15
 
 
 class NeedsLock(Exception):
@@ -43,7 +44,7 @@ class Known:
     async def absorb(self, event: Event, size: int, labelled: Labelled | None = None) -> None:
         await compute(size, partial(self.state.absorb, event, labelled))
         self.events += 1
-        self.weight += size
+        self.weight += size * (_TRUSTED_TEXT_FACTOR if isinstance(event, Message) and event.trusted else 1)
 
 
 class Turn:

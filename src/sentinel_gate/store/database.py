@@ -158,5 +158,7 @@ async def _configure(connection: Connection) -> None:
     # whatever this database's defaults are.
     await connection.execute(
         "SET TIME ZONE 'UTC'; SET default_transaction_isolation = 'read committed'; SET lock_timeout = '30s';"
+        # If this machine vanishes, PostgreSQL must let go of its locks in seconds, not in its default two hours.
+        "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;"
         "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
     )
