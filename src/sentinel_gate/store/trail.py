@@ -11,7 +11,7 @@ from psycopg import sql
 
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.chain import GENESIS
-from sentinel_gate.store.audit import as_json
+from sentinel_gate.store.audit import Search, as_json
 from sentinel_gate.store.database import Connection, Row, every, one, only
 
 # In ids. Text is looked for in every record of a stretch; the columns mostly have an index.
@@ -22,17 +22,9 @@ _SEQ = "(SELECT seq FROM audit_seals WHERE record = r.id) AS seq"
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Wanted(Search):
     # A part of any column or of the detail, in any letter case.
     q: str | None = None
-    kind: str | None = None
-    actor: str | None = None
-    agent: str | None = None
-    conversation: str | None = None
-    tool: str | None = None
-    verdict: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -42,14 +34,12 @@ class Stretch:
     reached: int | None
 
 
-async def search(
-    connection: Connection, wanted: Wanted, before: int | None, most: int
-) -> AsyncGenerator[Stretch, None]:
+async def search(connection: Connection, wanted: Wanted, most: int) -> AsyncGenerator[Stretch, None]:
     """Newest first, with up to `most` records in each stretch."""
     ids = await only(
         connection, "SELECT coalesce(min(id), 0) AS lowest, coalesce(max(id), -1) AS top FROM audit_records"
     )
-    lowest, end = ids["lowest"], ids["top"] + 1 if before is None else min(ids["top"] + 1, before)
+    lowest, end = ids["lowest"], ids["top"] + 1 if wanted.before is None else min(ids["top"] + 1, wanted.before)
     conditions, values = _conditions(wanted)
     query = sql.SQL(
         f"SELECT r.*, {_SEQ} FROM audit_records r WHERE id >= %(start)s AND id < %(end)s {{}}"
@@ -97,20 +87,20 @@ def _conditions(wanted: Wanted) -> tuple[sql.SQL, dict[str, object]]:
     tests = {name: f"{name} = %({name})s" for name in _COLUMNS} | {
         "since": "at >= %(since)s",
         "until": "at < %(until)s",
-        "q": f"(concat_ws(' ', {', '.join(_COLUMNS)}) ILIKE %(q)s OR detail ILIKE ANY(%(in_json)s))",
+        # The C collation folds only ASCII, and is several times as quick.
+        "q": f"""lower(concat_ws(' ', {", ".join(_COLUMNS)}, detail) COLLATE "C") LIKE ANY(%(q)s)""",
     }
-    values: dict[str, object] = {name: value for name, value in vars(wanted).items() if value}
+    values: dict[str, object] = {name: value for name, value in vars(wanted).items() if value and name in tests}
     conditions = sql.SQL("".join(f" AND {tests[name]}" for name in values))
     if text := wanted.q:
-        # The detail is stored with quotes and all but ASCII escaped, and no letter case is folded in an escape.
-        cases = (text,) if text.isascii() else (text, text.lower(), text.upper(), text.title())
-        forms = {json.dumps(case)[1:-1] for case in cases} | {text}
-        values |= {"q": _anywhere(text), "in_json": [_anywhere(form) for form in forms]}
+        cases = (text, text.lower(), text.upper(), text.title())
+        # In the detail, quotes and all but ASCII may be escaped.
+        values["q"] = list({_anywhere(form) for case in cases for form in (case, json.dumps(case)[1:-1])})
     return conditions, values
 
 
 def _anywhere(text: str) -> str:
-    return "%" + re.sub(r"[\\%_]", r"\\\g<0>", text) + "%"
+    return "%" + re.sub(r"[\\%_]", r"\\\g<0>", text.encode().lower().decode()) + "%"
 
 
 def _record(row: Row) -> dict[str, Json]:

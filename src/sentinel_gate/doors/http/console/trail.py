@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Annotated
 
@@ -61,7 +62,7 @@ async def _wanted(
     since: AwareDatetime | None = None,
     until: AwareDatetime | None = None,
 ) -> trail.Wanted:
-    return trail.Wanted(q, kind, actor, agent, conversation, tool, verdict and verdict.value, since, until)
+    return trail.Wanted(kind, actor, agent, conversation, tool, verdict and verdict.value, since, until, q=q)
 
 
 Wanted = Annotated[trail.Wanted, Depends(_wanted)]
@@ -75,7 +76,7 @@ async def search_trail(gate: TheGate, wanted: Wanted, cursor: Cursor = None, lim
     reached = None
     async with (
         gate.parts.database.connection() as connection,
-        aclosing(trail.search(connection, wanted, cursor, limit + 1)) as stretches,
+        aclosing(trail.search(connection, replace(wanted, before=cursor), limit + 1)) as stretches,
     ):
         async for stretch in stretches:
             items += (AuditRecord(**record) for record in stretch.records)
@@ -123,7 +124,7 @@ async def export_csv(gate: TheGate, wanted: Wanted, auditor: Principal) -> Strea
         # A connection of its own: a slow reader must not take one from the calls.
         async with await connect(gate.parts.database.location.url) as own:
             yield spreadsheet.HEADER
-            async for stretch in trail.search(own, wanted, None, _EXPORT_BATCH):
+            async for stretch in trail.search(own, wanted, _EXPORT_BATCH):
                 yield spreadsheet.rows(stretch.records)
 
     name = f"sentinel-audit-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.csv"
