@@ -88,6 +88,8 @@ def test_any_process_takes_any_step_and_the_metrics_add_up(server, tools):
 
 def test_a_client_of_the_older_mcp_needs_no_sticky_session(server, tools):
     with over_http(server.url, server.agent.key, {"Connection": "close"}, mode="legacy") as client:
+        # The handshake's last message must have arrived before a process is held still.
+        client.list_tools()
         assert [result.is_error for result in through_each(server, lambda: client.call_tool("quick", {}))] == [
             False
         ] * 2

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -24,6 +25,7 @@ Apply = Callable[[Configuration, str], Awaitable[Parts]]
 _LOOK_SECONDS = 0.5
 # How long the files must stay as they were read. An edit may span several files, or several writes.
 _SETTLE_SECONDS = 1.0
+_RETRY_SECONDS = 2
 _LONGEST_CAUSE = 4000
 
 
@@ -37,6 +39,7 @@ class Reloader:
         self._latest = Reading.of_start(parts.config)
         # What set off a reload that only the database kept from happening.
         self._owed: str | None = None
+        self._retry_at = 0.0
         for outcome in ("loaded", "refused"):
             metrics.reloads.show(outcome)
         status.loaded(parts.config.file, digest(parts))
@@ -54,13 +57,13 @@ class Reloader:
             if self._asked.is_set():
                 self._asked.clear()
                 return "signal"
-            if self._owed and self._parts.database.reachable:
+            if self._owed and self._parts.database.reachable and time.monotonic() > self._retry_at:
                 return self._owed
             if self._watch and await asyncio.to_thread(self._latest.outdated):
                 return "file"
 
     async def _read(self, trigger: str) -> Reading | None:
-        """Again and again, until the files are still what was read. None if they changed back."""
+        """Again and again, until the files are still what was read. None if that is nothing new."""
         while True:
             reading = await asyncio.to_thread(Reading.attempt, self._parts.config)
             await asyncio.sleep(_SETTLE_SECONDS if trigger == "file" else 0)
@@ -76,7 +79,7 @@ class Reloader:
         try:
             self._parts = await self._apply(reading.config, trigger)
         except Unavailable as error:
-            self._owed = trigger
+            self._owed, self._retry_at = trigger, time.monotonic() + _RETRY_SECONDS
             if not owed:
                 await self._refuse(f"the change could not be recorded, and will be tried again: {error}", trigger)
         except SentinelError as error:

@@ -7,6 +7,7 @@ import socket
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from copy import copy
 from dataclasses import dataclass
 
 import uvicorn
@@ -132,6 +133,13 @@ async def _detector_for(config: Configuration, in_force: Gate) -> Detector | Non
     old, new = in_force.parts.config.settings.detection, config.settings.detection
     if (old.enabled, old.model, old.threshold) == (new.enabled, new.model, new.threshold):
         return in_force.detector
+    if (old.enabled, old.model) == (new.enabled, new.model) and new.threshold:
+        from sentinel_gate import detect
+
+        # Not loaded again: the process would keep the memory of both.
+        if isinstance(tuned := copy(in_force.detector), detect.Detector):
+            tuned.threshold = new.threshold
+            return tuned
     return await asyncio.to_thread(load_detector, config)
 
 
