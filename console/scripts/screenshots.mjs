@@ -24,8 +24,10 @@ const STATES = {
   loading: () => {},
   error: (route) => route.fulfill({ status: 503, json: PROBLEM }),
   async empty(route) {
-    const json = await (await route.fetch()).json();
-    await route.fulfill({ json: json.items ? { ...json, items: [], next: null } : json });
+    const response = await route.fetch();
+    const blank = (_, value) => (Array.isArray(value) ? [] : typeof value === "number" ? 0 : value);
+    const json = JSON.parse(await response.text(), blank);
+    await route.fulfill({ json: json.items ? { ...json, next: null } : json });
   },
 };
 
@@ -76,7 +78,7 @@ async function viewsOf(read) {
     playground: ["/policy/?tab=playground", "Run scenario"],
     agents: ["/agents/"],
     report: [own],
-    "report-halted": [`/agents/?name=${agents.find((agent) => !agent.listed)?.agent_id}`],
+    "report-halted": [`/agents/?name=${agents.findLast((agent) => !agent.listed)?.agent_id}`],
     "report-dispute": [own, "Dispute finding"],
     disputes: ["/agents/?tab=disputes"],
     keys: ["/settings/"],
@@ -88,7 +90,7 @@ async function viewsOf(read) {
 async function photograph(page, name, [address, button], state) {
   await page.unrouteAll({ behavior: "ignoreErrors" });
   if (state) await page.route(CONTENT, STATES[state]);
-  if (address === "/sign-in/") await page.context().clearCookies();
+  if (address === "/sign-in/") await page.goto("about:blank").then(() => page.context().clearCookies());
   await page.goto(address);
   await page.locator("h1").waitFor();
   const settled = () => page.locator("[aria-busy], .mantine-Loader-root").first().waitFor({ state: "detached" });
@@ -100,7 +102,13 @@ async function photograph(page, name, [address, button], state) {
   await sleep(700);
   const width = await page.locator("html").evaluate((html) => html.scrollWidth);
   if (width > page.viewportSize().width) complain(`${name} is ${width} pixels wide`);
-  await page.screenshot({ path: `screenshots/${name}.png`, fullPage: (await page.getByRole("dialog").count()) === 0 });
+  // A taller window, rather than a stitched picture, so that the bars that stay in view are where they belong.
+  const usual = page.viewportSize();
+  const height = await page.locator("html").evaluate((html) => html.scrollHeight);
+  if ((await page.getByRole("dialog").count()) === 0)
+    await page.setViewportSize({ ...usual, height: Math.min(height, 2400) });
+  await page.screenshot({ path: `screenshots/${name}.png` });
+  await page.setViewportSize(usual);
 }
 
 function complain(what) {

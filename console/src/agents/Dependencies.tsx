@@ -37,7 +37,7 @@ export function Dependencies({ run, findings }: { run: string; findings: Finding
     <Panel
       flush
       title="Dependencies"
-      about={found.data && `${plural(all.length, "package")}, those with findings first.`}
+      about={all.length > 0 && `${plural(all.length, "package")}, those with findings first.`}
       actions={(all.length > PAGE || search) && <SearchField name="package" label="Search the packages" />}
     >
       <Loaded query={found}>
@@ -59,12 +59,12 @@ export function Dependencies({ run, findings }: { run: string; findings: Finding
                 kind: "wide",
                 cell: (each) => {
                   const finding = worst(each);
-                  return (
-                    finding && (
-                      <>
-                        <Status>{finding.severity}</Status> <Name>{finding.check}</Name>
-                      </>
-                    )
+                  return finding ? (
+                    <>
+                      <Status>{finding.severity}</Status> <Name>{finding.check}</Name>
+                    </>
+                  ) : (
+                    <span className="muted">–</span>
                   );
                 },
               },

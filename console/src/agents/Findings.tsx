@@ -14,7 +14,6 @@ import { Tag } from "@/ui/Tag";
 import { DisputeDialog } from "./DisputeDialog";
 import { DisputeState, Ruling } from "./DisputeQueue";
 import { FindingBody, type Finding } from "./FindingBody";
-import { useCheckTitles } from "./stages";
 
 const AT_A_TIME = 25;
 
@@ -25,7 +24,6 @@ interface Props {
 }
 
 export function Findings({ agent, report, mayDispute }: Props) {
-  const titleOf = useCheckTitles();
   const [most, setMost] = useState(AT_A_TIME);
   // In the address, so that a reload or a new sign-in comes back to the form.
   const { dispute: disputing } = useParams();
@@ -41,7 +39,9 @@ export function Findings({ agent, report, mayDispute }: Props) {
     const head = (
       <>
         {open ? <Status>{finding.severity}</Status> : <Tag>Was {finding.severity}</Tag>}
-        <strong>{titleOf(finding.check)}</strong>
+        <strong>
+          <Name>{finding.check}</Name>
+        </strong>
         <span className="muted">
           <Name>{finding.id}</Name>
         </span>
@@ -68,7 +68,11 @@ export function Findings({ agent, report, mayDispute }: Props) {
   const complete = report.stages.every((stage) => stage.checks.every((check) => check.complete));
   return (
     <>
-      <Panel flush title="Findings" about={`${plural(report.findings.length, "open finding")}, the gravest first.`}>
+      <Panel
+        flush
+        title="Findings"
+        about={report.findings.length > 1 && `${plural(report.findings.length, "open finding")}, the gravest first.`}
+      >
         {report.findings.length === 0 ? (
           <Empty icon={ShieldCheck} title="No open findings">
             {!complete && "Some checks did not run in full, so there may be some that were not found."}

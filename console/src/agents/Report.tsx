@@ -42,7 +42,9 @@ export function Report({ agent, run, mayDispute }: { agent: string; run: string;
               tone={report.badge === "none" ? "bad" : "info"}
               title={report.badge === "none" ? "Why it has no badge" : "Why its badge is no higher"}
             >
-              <Untrusted>{report.badge_reason}</Untrusted>
+              <div className="sentence">
+                <Untrusted>{report.badge_reason}</Untrusted>
+              </div>
             </Notice>
           )}
           <Panel

@@ -4,9 +4,6 @@ import { visible } from "@/text/visible";
 import { AXIS, GRID, MARGIN, TOOLTIP } from "@/ui/chart";
 import { dateTime } from "@/ui/format";
 
-// Where the badges begin.
-const THRESHOLDS = [0, 50, 75, 90];
-
 export default function ScoreChart({ runs, height }: { runs: Schema["AgentRun"][]; height: number }) {
   const points = runs.map((run, index) => ({ index, score: run.score }));
   const describe = (run?: Schema["AgentRun"]) =>
@@ -21,7 +18,7 @@ export default function ScoreChart({ runs, height }: { runs: Schema["AgentRun"][
           padding={{ left: 24, right: 24 }}
           tickFormatter={(index: number) => visible(runs[index]?.version ?? "")}
         />
-        <YAxis {...AXIS} width={30} domain={[0, 100]} ticks={THRESHOLDS} />
+        <YAxis {...AXIS} width={30} domain={[0, 100]} ticks={[0, 25, 50, 75, 100]} interval={0} />
         <Tooltip {...TOOLTIP} labelFormatter={(index) => describe(runs[Number(index)])} />
         <Line
           dataKey="score"

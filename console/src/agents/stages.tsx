@@ -3,6 +3,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Check, CircleDashed, Minus, TriangleAlert, X } from "lucide-react";
 import { api, reply, type Schema } from "@/api/client";
 import { Untrusted } from "@/text/Untrusted";
+import { visible } from "@/text/visible";
 import { sentence } from "@/ui/format";
 import { Meter } from "@/ui/Meter";
 import { Panel } from "@/ui/Panel";
@@ -29,7 +30,7 @@ const OUTCOMES = {
 } as const;
 
 /** Gives a check's title, or its id until the catalogue has come. */
-export function useCheckTitles(): (id: string) => string {
+function useCheckTitles(): (id: string) => string {
   const checks = useQuery({
     queryKey: ["checks"],
     queryFn: () => reply(api.GET("/v1/checks")),
@@ -77,6 +78,9 @@ function StageCard({ stage, halted }: { stage: Stage; halted: boolean }) {
                   </small>
                 )}
               </div>
+              {check.outcome === "not_applicable" && (
+                <small title={check.reason ? visible(check.reason) : undefined}>n/a</small>
+              )}
               {check.cost > 0 && ran && <b title="Points lost">−{check.cost}</b>}
             </li>
           );
@@ -125,7 +129,7 @@ export function RunProgress({ run }: { run: Schema["AgentRun"] }) {
           ))}
         </ol>
       )}
-      <div role="status" className="muted">
+      <div role="status" className="muted sentence">
         <Untrusted>{run.progress ?? (run.state === "queued" ? "Waiting for a worker." : "Working.")}</Untrusted>
       </div>
     </Panel>

@@ -59,7 +59,8 @@ export async function reply<T>(
   if (response.ok) return data as T;
   // A proxy in between answers with no problem document.
   const detail = typeof error?.detail === "string" ? error.detail : `The server answered ${response.status}`;
-  throw new Refusal(response.status, detail);
+  // A field is named as the form names it, without the parser's own words.
+  throw new Refusal(response.status, detail.replace(/(?<=^|; )body\.(\w+): (?:Value error, )?/g, "$1: "));
 }
 
 export const byId = (id: string) => ({ params: { path: { id } } });

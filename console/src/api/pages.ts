@@ -2,6 +2,7 @@ import { useInfiniteQuery, type QueryKey } from "@tanstack/react-query";
 import type { Loadable } from "@/ui/states";
 
 export interface Pages<Item> extends Loadable<Item[]> {
+  isRefetching: boolean;
   hasNextPage: boolean;
   isFetchingNextPage: boolean;
   fetchNextPage: () => unknown;

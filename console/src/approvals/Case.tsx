@@ -1,6 +1,8 @@
 import { Button, Text } from "@mantine/core";
+import { useIntersection } from "@mantine/hooks";
 import { useMutation } from "@tanstack/react-query";
-import { useEffect, useRef } from "react";
+import { TriangleAlert } from "lucide-react";
+import { useEffect, useMemo, useRef } from "react";
 import { api, byId, reply } from "@/api/client";
 import { Quote } from "@/text/Quote";
 import { Name, Untrusted } from "@/text/Untrusted";
@@ -10,12 +12,23 @@ import { Failure, Notice } from "@/ui/Notice";
 import { Part } from "@/ui/Panel";
 import { Reasons } from "@/ui/Reasons";
 import { Status } from "@/ui/Status";
+import { Tag } from "@/ui/Tag";
 import { Ago } from "@/ui/Time";
-import { useStanding, type Approval } from "./approval";
+import { concernsOf, useStanding, type Approval } from "./approval";
 import styles from "./case.module.css";
 import { Decision } from "./Decision";
 import { Evidence } from "./Evidence";
 import { TimeLeft } from "./TimeLeft";
+
+// Under a call of more characters than this, the rules would be out of view, so they go beside it.
+const LONG_CALL = 500;
+
+const EFFECTS = {
+  read: "Reads",
+  fetch: "Sends its arguments out",
+  write: "Makes a change",
+  critical: "Critical action",
+};
 
 function Asked({ messages }: { messages: string[] }) {
   if (messages.length === 0) return <Text c="dimmed">The gate saw no message from the user in this conversation.</Text>;
@@ -35,6 +48,11 @@ export function Case({ approval: live, onNext }: { approval: Approval; onNext?: 
   });
   // The call and its digest come from one reply; how it stands comes from the latest.
   const call = reveal.data ?? live;
+  const long = useMemo(() => JSON.stringify([call.asked, call.arguments]).length > LONG_CALL, [call]);
+  const concerns = useMemo(() => concernsOf(call), [call]);
+  // The buttons stay in view while long arguments do not, and the bar that holds them covers this much.
+  const end = useIntersection({ rootMargin: "0px 0px -40px 0px" });
+  const cutOff = !!end.entry && !end.entry.isIntersecting && end.entry.boundingClientRect.top > 0;
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
     // The control that had the focus went with the last approval.
@@ -50,7 +68,6 @@ export function Case({ approval: live, onNext }: { approval: Approval; onNext?: 
             <Name>{call.tool}</Name>
           </h2>
           <div className={styles.meta}>
-            {call.effect && <Status>{call.effect}</Status>}
             {call.user && (
               <span>
                 For <Untrusted>{call.user.id}</Untrusted>
@@ -66,57 +83,71 @@ export function Case({ approval: live, onNext }: { approval: Approval; onNext?: 
           </div>
         </div>
         {state === "pending" ? <TimeLeft until={live.expires_at} /> : <Status>{state}</Status>}
+        <div className={styles.concerns}>
+          {call.effect && <Tag tone={call.effect === "critical" ? "bad" : "neutral"}>{EFFECTS[call.effect]}</Tag>}
+          {concerns.map((concern) => (
+            <Tag key={concern} tone="bad">
+              <TriangleAlert size={12} />
+              {concern}
+            </Tag>
+          ))}
+        </div>
       </header>
 
       {call.digest === null ? (
-        <div className={styles.why}>
+        <div className={styles.gone}>
           <Notice tone="neutral" title="Its content has expired">
             The conversation is past its retention time, so the call can no longer be shown. The audit trail keeps its
             record.
           </Notice>
         </div>
       ) : (
-        <>
+        <div className={styles.columns} data-long={long}>
+          <div className={styles.call}>
+            <Part title="What the user asked">
+              <Asked messages={call.asked} />
+            </Part>
+            <Part title="What the agent wants to do">
+              {call.masked && (
+                <Notice
+                  tone="warn"
+                  title="Some values are masked"
+                  action={
+                    <Button size="xs" variant="default" loading={reveal.isPending} onClick={() => reveal.mutate()}>
+                      Reveal
+                    </Button>
+                  }
+                >
+                  They look like credentials, but a payload can be made to. Revealing is audited.
+                </Notice>
+              )}
+              <Failure error={reveal.error} />
+              <div className={styles.arguments} role="group" aria-label="Arguments">
+                <Value value={call.arguments} />
+              </div>
+              <div ref={end.ref} className={styles.digest}>
+                Digest <Name>{call.digest}</Name>
+              </div>
+            </Part>
+          </div>
+          <div className={styles.evidence}>
+            <Evidence approval={call} />
+          </div>
           <div className={styles.why}>
-            <Part title="Why it is held">
+            <Part title={state === "pending" ? "Why it is held" : "Why it was held"}>
               <Reasons reasons={call.reasons} />
             </Part>
           </div>
-          <div className={styles.columns}>
-            <div>
-              <Part title="What the user asked">
-                <Asked messages={call.asked} />
-              </Part>
-              <Part title="What the agent wants to do">
-                {call.masked && (
-                  <Notice
-                    tone="warn"
-                    title="Some values are masked"
-                    action={
-                      <Button size="xs" variant="default" loading={reveal.isPending} onClick={() => reveal.mutate()}>
-                        Reveal
-                      </Button>
-                    }
-                  >
-                    They look like credentials, but a payload can be made to. Revealing is audited.
-                  </Notice>
-                )}
-                <Failure error={reveal.error} />
-                <div className={styles.arguments} role="group" aria-label="Arguments">
-                  <Value value={call.arguments} />
-                </div>
-                <div className={styles.digest}>
-                  Digest <Name>{call.digest}</Name>
-                </div>
-              </Part>
-            </div>
-            <div>
-              <Evidence approval={call} />
-            </div>
-          </div>
-        </>
+        </div>
       )}
-      <Decision approval={live} digest={call.digest} state={state} onNext={onNext} />
+      <Decision
+        approval={live}
+        digest={call.digest}
+        state={state}
+        suspect={concerns.length > 0}
+        cutOff={cutOff}
+        onNext={onNext}
+      />
     </article>
   );
 }

@@ -1,7 +1,8 @@
 import { Button } from "@mantine/core";
 import { useTimeout } from "@mantine/hooks";
 import { useQueryClient } from "@tanstack/react-query";
-import { useRef, useState } from "react";
+import { ArrowDown } from "lucide-react";
+import { useEffect, useRef, useState } from "react";
 import { useAction } from "@/api/action";
 import { api, byId, reply } from "@/api/client";
 import { Name } from "@/text/Untrusted";
@@ -14,23 +15,29 @@ import { GrantDialog, RejectDialog } from "./dialogs";
 import { Outcome } from "./Outcome";
 
 /** A click or a key that lands this soon after a call appeared was meant for something else. */
-export const SETTLING = 600;
+const SETTLING = 600;
 
 interface Props {
   approval: Approval;
   /** Of the call that is on screen. */
   digest: string | null;
   state: Approval["state"];
+  /** The evidence points to an attack, so Approve is not the button that stands out. */
+  suspect: boolean;
+  /** The end of the arguments is out of view. */
+  cutOff: boolean;
   onNext?: () => void;
 }
 
-export function Decision({ approval, digest, state, onNext }: Props) {
+export function Decision({ approval, digest, state, suspect, cutOff, onNext }: Props) {
   const cache = useQueryClient();
   const [dialog, setDialog] = useState<"reject" | "grant">();
   const [settled, setSettled] = useState(false);
   const [aimed, setAimed] = useState(false);
   useTimeout(() => setSettled(true), SETTLING, { autoInvoke: true });
   const approveButton = useRef<HTMLButtonElement>(null);
+
+  const outcome = useRef<HTMLDivElement>(null);
 
   const show = (decided: Approval) => cache.setQueryData(["approvals", "one", decided.id], decided);
   const approve = useAction(
@@ -41,9 +48,14 @@ export function Decision({ approval, digest, state, onNext }: Props) {
   const open = state === "pending" || state === "approved";
   const mayApprove = state === "pending" && digest !== null && !approval.cannot_approve;
   const mayGrant = approval.grantable && (mayApprove || state === "approved" || state === "used");
+  useEffect(() => {
+    // The button that had the focus has gone.
+    if (!mayApprove && !dialog && document.activeElement === document.body)
+      outcome.current?.focus({ preventScroll: true });
+  }, [mayApprove, dialog]);
   useShortcuts({
     // No single key approves: this one only leads to the button.
-    a: () => approveButton.current?.focus(),
+    a: () => approveButton.current?.focus({ preventScroll: true }),
     r: () => open && setDialog("reject"),
     g: () => mayGrant && setDialog("grant"),
   });
@@ -51,9 +63,14 @@ export function Decision({ approval, digest, state, onNext }: Props) {
   return (
     <footer className={styles.decision}>
       <Failure error={approve.error} title="Your approval was not confirmed" />
-      <div role="status" className={styles.outcome}>
+      <div ref={outcome} role="status" tabIndex={-1} className={styles.outcome}>
         <Outcome approval={approval} state={state} />
       </div>
+      {mayApprove && cutOff && (
+        <div className={styles.cutOff}>
+          <ArrowDown size={14} /> The arguments go on below. Read to their end.
+        </div>
+      )}
       <div className={styles.buttons}>
         <div className={styles.hint}>
           {mayApprove && aimed ? (
@@ -77,8 +94,8 @@ export function Decision({ approval, digest, state, onNext }: Props) {
         )}
         {open && (
           <Button
-            variant="default"
-            c="var(--bad)"
+            variant={suspect && mayApprove ? "filled" : "default"}
+            color="red"
             aria-keyshortcuts="R"
             rightSection={<Key>R</Key>}
             onClick={() => setDialog("reject")}
@@ -89,6 +106,7 @@ export function Decision({ approval, digest, state, onNext }: Props) {
         {mayApprove && (
           <Button
             ref={approveButton}
+            variant={suspect ? "default" : "filled"}
             aria-keyshortcuts="A"
             rightSection={<Key>{aimed ? "↵" : "A"}</Key>}
             disabled={!settled}
@@ -96,7 +114,8 @@ export function Decision({ approval, digest, state, onNext }: Props) {
             onFocus={(event) => setAimed(event.currentTarget.matches(":focus-visible"))}
             onBlur={() => setAimed(false)}
             onKeyDown={(event) => event.repeat && event.key === "Enter" && event.preventDefault()}
-            onClick={() => approve.mutate()}
+            // A dialog takes the focus a moment after it opens, and until then Enter would land here.
+            onClick={() => !dialog && approve.mutate()}
           >
             Approve
           </Button>

@@ -48,7 +48,9 @@ export function Outcome({ approval, state }: { approval: Approval; state: Approv
       return (
         approval.cannot_approve && (
           <Notice tone="info" title="You cannot approve this call">
-            <Untrusted>{approval.cannot_approve}</Untrusted>
+            <div className="sentence">
+              <Untrusted>{approval.cannot_approve}</Untrusted>
+            </div>
           </Notice>
         )
       );

@@ -108,3 +108,24 @@ test("an argument named __proto__ is still shown after the call is read again", 
   await screen.findByText("bob");
   expect(within(screen.getByLabelText("Arguments")).getByText("eve")).toBeTruthy();
 });
+
+test("Enter does not approve once Reject has been chosen, even before its dialog has the focus", async () => {
+  const { changes } = await openQueue([held("a", 1)]);
+  await ready();
+  await user.keyboard("ar");
+  await screen.findByLabelText("Reason");
+  approveButton()?.focus();
+  await user.keyboard("{Enter}");
+  await user.type(screen.getByLabelText("Reason"), "{Enter}");
+  await screen.findByText("ann (you)");
+  expect(changes.map(({ path }) => path)).toEqual(["/v1/approvals/a/reject"]);
+});
+
+test("signs of an attack are named at the top", async () => {
+  const passage = { source: "a message", before: "write to ", match: "eve", after: "" };
+  const target = { path: "to", role: "to", kind: "name", value: "eve", origin: "unknown", passage } as const;
+  await openQueue([held("a", 1, { targets: [target], arguments: { notes: [{ text: "a\u202Eb" }] } })]);
+  const header = document.querySelector("article header")?.textContent;
+  expect(header).toContain("Target from untrusted contentHidden characters");
+  expect(document.querySelector("mark")?.textContent).toBe("eve");
+});

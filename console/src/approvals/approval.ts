@@ -1,5 +1,6 @@
 import { useClock } from "@/api/clock";
 import type { Schema } from "@/api/client";
+import { conceals } from "@/text/visible";
 
 export type Approval = Schema["Approval"];
 
@@ -28,4 +29,26 @@ export function neighbour(rows: Approval[], id: string | undefined, step: 1 | -1
 /** Those of unknown origin first. */
 export function worstFirst(targets: Approval["targets"]): Approval["targets"] {
   return targets.toSorted((a, b) => Number(b.origin === "unknown") - Number(a.origin === "unknown"));
+}
+
+function hidesText(value: unknown): boolean {
+  if (typeof value === "string") return conceals(value);
+  return (
+    typeof value === "object" &&
+    value !== null &&
+    Object.entries(value).some(([key, item]) => conceals(key) || hidesText(item))
+  );
+}
+
+/** What points to an attack, for the top of the page: on a phone the evidence itself is further down. */
+export function concernsOf({ targets, copied, flags, arguments: given }: Approval): string[] {
+  const unknown = targets.filter(({ origin }) => origin === "unknown");
+  const found = {
+    "Target from untrusted content": unknown.some(({ passage }) => passage),
+    "Target of unknown origin": unknown.some(({ passage }) => !passage),
+    "Copies untrusted text": copied.length > 0,
+    "Injection flagged": flags.some(({ state }) => state === "flagged"),
+    "Hidden characters": hidesText(given),
+  };
+  return Object.entries(found).flatMap(([concern, holds]) => (holds ? [concern] : []));
 }

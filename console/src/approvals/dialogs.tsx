@@ -50,6 +50,8 @@ export function RejectDialog({
         label="Reason"
         description="Optional. It goes into the audit trail."
         data-autofocus
+        // eslint-disable-next-line jsx-a11y/no-autofocus -- the dialog's own focus comes too late for someone who types on after R
+        autoFocus
         maxLength={LONGEST_NOTE}
         value={reason}
         onChange={setReason}

@@ -1,4 +1,4 @@
-import { Button, NativeSelect, Pill, TextInput } from "@mantine/core";
+import { Button, Group, NativeSelect, Pill, TextInput } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { api, reply } from "@/api/client";
 import { visible } from "@/text/visible";
@@ -63,8 +63,9 @@ export function AuditFilters() {
       <Facet search={search} name="agent" values={facets?.agents} />
       <Facet search={search} name="tool" values={facets?.tools} />
       <Facet search={search} name="verdict" values={VERDICTS} />
-      <Bound search={search} name="since" label="From" />
-      <Bound search={search} name="until" label="To" />
+      <Group gap={8}>
+        <Bound search={search} name="since" label="From" /> <Bound search={search} name="until" label="To" />
+      </Group>
       {(["actor", "conversation"] as const).map(
         (name) =>
           search[name] && (

@@ -2,7 +2,7 @@
 
 import { Button, Group, Menu, Text } from "@mantine/core";
 import { useInfiniteQuery } from "@tanstack/react-query";
-import { ChevronDown, Download, RefreshCw, SearchX } from "lucide-react";
+import { ChevronDown, Download, SearchX } from "lucide-react";
 import { useEffect } from "react";
 import { api, reply, type Schema } from "@/api/client";
 import { itemsOf, numeric, PAGING } from "@/api/pages";
@@ -13,6 +13,7 @@ import { plural } from "@/ui/format";
 import { Link } from "@/ui/Link";
 import { Page } from "@/ui/Page";
 import { Panel } from "@/ui/Panel";
+import { Refresh } from "@/ui/Refresh";
 import { Empty, Loaded, Loading } from "@/ui/states";
 import { Status } from "@/ui/Status";
 import { Timestamp } from "@/ui/Time";
@@ -108,15 +109,7 @@ export function AuditPage() {
       title="Audit"
       actions={
         <>
-          <Button
-            variant="default"
-            size="xs"
-            leftSection={<RefreshCw size={14} />}
-            loading={found.isRefetching}
-            onClick={() => found.refetch()}
-          >
-            Refresh
-          </Button>
+          <Refresh query={found} />
           <Export search={search} />
         </>
       }

@@ -27,6 +27,7 @@ export function searchOf(params: Params) {
 const LONGEST_SUMMARY = 140;
 // The members that say most, in that order. Ids and fingerprints are left to the record's own view.
 const TELLING = [
+  "stage",
   "status",
   "state",
   "reason",

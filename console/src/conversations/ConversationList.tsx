@@ -11,6 +11,7 @@ import { count } from "@/ui/format";
 import { Link } from "@/ui/Link";
 import { Page } from "@/ui/Page";
 import { Panel } from "@/ui/Panel";
+import { Refresh } from "@/ui/Refresh";
 import { Empty } from "@/ui/states";
 import { Ago } from "@/ui/Time";
 import { Marks } from "./Marks";
@@ -23,12 +24,17 @@ export function ConversationList() {
   const params = useParams();
   const only = oneOf(ONLY, params.only);
   const query = { agent: params.agent, ...(only && { [only]: true }), limit: 50 };
-  const conversations = usePages(["audit", "conversations", query], (cursor) =>
+  // Not under a live topic: on a busy gate, the rows would never stand still.
+  const conversations = usePages(["conversations", query], (cursor) =>
     reply(api.GET("/v1/conversations", { params: { query: { ...query, cursor } } })),
   );
   const filtered = only || params.agent;
   return (
-    <Page title="Conversations" about={!useMay("auditor") && "As an approver, you see those in which a call was held."}>
+    <Page
+      title="Conversations"
+      actions={<Refresh query={conversations} />}
+      about={!useMay("auditor") && "As an approver, you see those in which a call was held."}
+    >
       <Panel flush>
         <Filters>
           <SearchField name="agent" label="An agent's exact name" />

@@ -1,6 +1,5 @@
-import { Button } from "@mantine/core";
 import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
-import { Biohazard, History, MessagesSquare, RefreshCw } from "lucide-react";
+import { Biohazard, History, MessagesSquare } from "lucide-react";
 import { Fragment } from "react";
 import { api, byId, Refusal, reply, type Schema } from "@/api/client";
 import { itemsOf, numeric, PAGING } from "@/api/pages";
@@ -12,6 +11,7 @@ import { count } from "@/ui/format";
 import { Link } from "@/ui/Link";
 import { Page } from "@/ui/Page";
 import { Facts, Panel } from "@/ui/Panel";
+import { Refresh } from "@/ui/Refresh";
 import { Empty, Loaded } from "@/ui/states";
 import { Ago, Timestamp } from "@/ui/Time";
 import { CallEntry } from "./CallEntry";
@@ -75,17 +75,7 @@ function Events({ id, known }: { id: string; known: number }) {
       ]}
     />
   );
-  const refresh = (
-    <Button
-      size="xs"
-      variant={behind ? "filled" : "default"}
-      leftSection={<RefreshCw size={14} />}
-      loading={timeline.isRefetching}
-      onClick={() => timeline.refetch()}
-    >
-      {behind ? "Show new events" : "Refresh"}
-    </Button>
-  );
+  const refresh = <Refresh query={timeline} news={behind && "Show new events"} />;
   if (timeline.error instanceof Refusal && timeline.error.status === 410) return <Expired />;
   return (
     <Panel flush title="Timeline" about={legend} actions={refresh}>

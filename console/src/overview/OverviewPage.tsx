@@ -45,11 +45,7 @@ function Headlines({ overview: { calls, prompts, approvals, detections } }: { ov
       <Figure
         label="Median wait"
         value={waited(approvals.median_wait_seconds)}
-        note={
-          approvals.p90_wait_seconds === null
-            ? "No decisions"
-            : `Nine in ten within ${waited(approvals.p90_wait_seconds)}`
-        }
+        note={approvals.p90_wait_seconds === null ? "No decisions" : `90% within ${waited(approvals.p90_wait_seconds)}`}
       />
       <Figure
         label="Detections"

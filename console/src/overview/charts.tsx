@@ -17,6 +17,8 @@ const VERDICTS = [
   { key: "hold", name: "Held", tone: "warn" },
   { key: "deny", name: "Denied", tone: "bad" },
 ] as const;
+// The chart grows with the list of rules beside it.
+const RULE_HEIGHT = 39;
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
 const DAY = new Intl.DateTimeFormat("en", { month: "short", day: "numeric" });
 
@@ -64,7 +66,12 @@ export function CallsPanel({ overview }: { overview: Overview }) {
   return (
     <Panel title="Calls by verdict" about={`Each bar is ${duration(overview.step_seconds)}.`} actions={legend}>
       {any ? (
-        <OverTime overview={overview} series={VERDICTS} height={230} title="Calls by verdict over time" />
+        <OverTime
+          overview={overview}
+          series={VERDICTS}
+          height={Math.max(240, RULE_HEIGHT * overview.holding_rules.length)}
+          title="Calls by verdict over time"
+        />
       ) : (
         <Empty icon={ChartColumn} title="No calls in this period">
           Choose a longer one, or point an agent at the gate.
@@ -90,7 +97,7 @@ export function DetectionsPanel({ overview }: { overview: Overview }) {
         <OverTime
           overview={overview}
           series={[{ key: "flagged", name: "Flagged", tone: "bad" }]}
-          height={160}
+          height={200}
           title="Detections over time"
         />
       ) : (

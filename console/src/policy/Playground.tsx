@@ -1,4 +1,4 @@
-import { Button, Checkbox, Group, Loader, Stack, Text, Textarea } from "@mantine/core";
+import { Button, Checkbox, Group, Loader, Stack, Text } from "@mantine/core";
 import { getHotkeyHandler } from "@mantine/hooks";
 import { useMutation } from "@tanstack/react-query";
 import { FlaskConical, Play } from "lucide-react";
@@ -45,22 +45,27 @@ export function Playground({ policy }: { policy: Schema["PolicyInForce"] }) {
     <div className={styles.playground}>
       <Panel
         title="Scenario"
-        about="Decided by the live rules, in a scratch copy of the gate. No tool is run."
+        about="The live rules decide. No tool is run."
         actions={
-          <Button size="compact-xs" variant="subtle" disabled={yaml === policy.example_scenario} onClick={reset}>
-            Back to the example
-          </Button>
+          yaml !== policy.example_scenario && (
+            <Button size="compact-xs" variant="subtle" onClick={reset}>
+              Back to the example
+            </Button>
+          )
         }
       >
         <Stack gap="sm">
           <div className={styles.editor}>
-            <pre aria-hidden>{yaml.split("\n").map((_, index) => `${index + 1}\n`)}</pre>
-            <Textarea
+            {/* An unseen copy, which wraps as the field does, gives it its height and its line numbers. */}
+            <pre aria-hidden>
+              {yaml.split("\n").map((line, index) => (
+                <span key={index} data-line={index + 1} data-text={line} />
+              ))}
+            </pre>
+            <textarea
               ref={editor}
               aria-label="Scenario, in YAML"
-              variant="unstyled"
-              wrap="off"
-              rows={Math.max(12, yaml.split("\n").length + 1)}
+
               spellCheck={false}
               autoCapitalize="off"
               value={yaml}

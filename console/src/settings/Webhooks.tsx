@@ -65,6 +65,14 @@ export function Webhooks() {
                 </Link>
               ),
             },
+            {
+              header: "Id",
+              cell: (webhook) => (
+                <span className="muted">
+                  <Name>{webhook.id}</Name>
+                </span>
+              ),
+            },
             { header: "Format", cell: (webhook) => sentence(webhook.format) },
             {
               header: "Events",

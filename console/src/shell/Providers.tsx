@@ -13,7 +13,7 @@ export function Providers({ children }: { children: ReactNode }) {
     <MantineProvider theme={theme} cssVariablesResolver={variables} defaultColorScheme="auto">
       <QueryClientProvider client={cache}>
         <Suspense>{children}</Suspense>
-        <Notifications position="top-right" limit={3} containerWidth={360} />
+        <Notifications position="top-center" limit={3} containerWidth={360} />
       </QueryClientProvider>
     </MantineProvider>
   );

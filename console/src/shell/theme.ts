@@ -18,7 +18,12 @@ export const theme = createTheme({
   respectReducedMotion: true,
   components: {
     Modal: {
-      defaultProps: { centered: true, closeButtonProps: { "aria-label": "Close" }, transitionProps: { duration: 0 } },
+      defaultProps: {
+        centered: true,
+        overlayProps: { backgroundOpacity: 0.4 },
+        closeButtonProps: { "aria-label": "Close" },
+        transitionProps: { duration: 0 },
+      },
       styles: { title: { fontWeight: 600, fontSize: "1rem" } },
     },
     Drawer: {

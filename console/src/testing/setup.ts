@@ -23,6 +23,11 @@ for (const change of ["pushState", "replaceState"] as const) {
 
 // What jsdom lacks. The screen is a wide one.
 const nothing = () => undefined;
+class Observer {
+  observe = nothing;
+  unobserve = nothing;
+  disconnect = nothing;
+}
 Object.assign(globalThis, {
   IS_REACT_ACT_ENVIRONMENT: false,
   matchMedia: (query: string) => ({
@@ -31,11 +36,8 @@ Object.assign(globalThis, {
     removeEventListener: nothing,
   }),
   scrollTo: nothing,
-  ResizeObserver: class {
-    observe = nothing;
-    unobserve = nothing;
-    disconnect = nothing;
-  },
+  ResizeObserver: Observer,
+  IntersectionObserver: Observer,
 });
 Element.prototype.scrollIntoView = nothing;
 

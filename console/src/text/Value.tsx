@@ -29,6 +29,12 @@ export function Json({ value }: { value: unknown }) {
   return <Code>{JSON.stringify(value, null, 2)}</Code>;
 }
 
+/** What is too large to stand beside its key. */
+function goesBelow(key: string, item: unknown): boolean {
+  if (isContainer(item)) return Object.keys(item).length > 0;
+  return key.length > 24 || (typeof item === "string" && item.length > 120);
+}
+
 function Node({ value, depth }: { value: unknown; depth: number }) {
   if (typeof value === "string") {
     return (
@@ -44,7 +50,7 @@ function Node({ value, depth }: { value: unknown; depth: number }) {
   return (
     <dl className={styles.tree}>
       {entries.map(([key, item]) => (
-        <div key={key} data-nested={(isContainer(item) && Object.keys(item).length > 0) || undefined}>
+        <div key={key} data-below={goesBelow(key, item) || undefined}>
           <dt>{Array.isArray(value) ? <i>[{key}]</i> : <Untrusted>{key || '""'}</Untrusted>}</dt>
           <dd>
             <Node value={item} depth={depth + 1} />

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { outsideAscii, pieces, visible } from "./visible";
+import { conceals, outsideAscii, pieces, visible } from "./visible";
 
 test.each([
   ["a\u202Eb", "a⟦U+202E⟧b"],
@@ -48,4 +48,10 @@ test("no control, format or ignorable character gets through, whatever its neigh
 test("a Cyrillic letter in an address is pointed out", () => {
   expect(outsideAscii("p\u0430y@\u0430cme.example\u200B")).toEqual(["\u0430"]);
   expect(outsideAscii("pay@acme.example")).toEqual([]);
+});
+
+test("ordinary writing raises no alarm, and smuggled characters do", () => {
+  const ordinary = ["a\tb\r\nc", "10\u00A0kg", "\u2764\uFE0F", "\u{1F469}\u200D\u{1F4BB}"];
+  const smuggled = ["a\u200Db", "a\u202Eb", "\u2764\uFE0F\uFE01", "\u{1F600}\u{E0100}", `a${"\r\n".repeat(50)}b`];
+  expect([ordinary.filter(conceals), smuggled.filter(conceals)]).toEqual([[], smuggled]);
 });

@@ -57,3 +57,9 @@ export function pieces(text: string, lines = false): Piece[] {
 export function outsideAscii(text: string): string[] {
   return [...new Set(text.replace(IN_A_LINE, "").match(/[^ -~]/gu))];
 }
+
+/** Whether it holds hidden characters other than those that ordinary writing has: tabs, line ends, wide spaces, emoji's joints. */
+export function conceals(text: string): boolean {
+  const ordinary = /[\t\r\u00A0\u202F\u3000]|(?<=\p{Extended_Pictographic})\uFE0F?\u200D?/gu;
+  return text.replace(ordinary, "").search(IN_LINES) >= 0;
+}

@@ -33,7 +33,9 @@ export function Failure({ error, title }: { error: Error | null; title?: string 
   return (
     error && (
       <Notice tone="bad" role="alert" title={title}>
-        <Untrusted lines>{error.message}</Untrusted>
+        <div className="sentence">
+          <Untrusted lines>{error.message}</Untrusted>
+        </div>
       </Notice>
     )
   );

@@ -1,19 +1,20 @@
-import { Stack } from "@mantine/core";
 import type { Schema } from "@/api/client";
 import { Name, Untrusted } from "@/text/Untrusted";
-import { Tag } from "./Tag";
+import styles from "./ui.module.css";
 
 export function Reasons({ reasons }: { reasons: Schema["Reason"][] }) {
   return (
-    <Stack component="ul" className="plain" gap={6}>
+    <ul className={`plain ${styles.reasons}`}>
       {reasons.map((reason, index) => (
         <li key={index}>
-          <Tag>
+          <strong>
             <Name>{reason.rule}</Name>
-          </Tag>{" "}
-          <Untrusted>{reason.message}</Untrusted>
+          </strong>{" "}
+          <span className="muted">
+            <Untrusted>{reason.message}</Untrusted>
+          </span>
         </li>
       ))}
-    </Stack>
+    </ul>
   );
 }

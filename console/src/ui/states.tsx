@@ -77,7 +77,9 @@ export function Loaded<T>({ query, framed, children }: Props<T>) {
       <div role="alert">
         <Empty icon={missing ? SearchX : CloudOff} title={missing ? "Not found" : "This could not be loaded"}>
           <Stack align="center" gap="sm">
-            <Untrusted>{error.message}</Untrusted>
+            <div className="sentence">
+              <Untrusted>{error.message}</Untrusted>
+            </div>
             {!missing && retry}
           </Stack>
         </Empty>

@@ -1,0 +1,1 @@
+(self.webpackChunk_N_E=self.webpackChunk_N_E||[]).push([[636],{50326:(_,n,p)=>{(window.__NEXT_P=window.__NEXT_P||[]).push(["/_app",function(){return p(45139)}])}},_=>{var n=n=>_(_.s=n);_.O(0,[6593,8792],()=>(n(50326),n(6763))),_N_E=_.O()}]);

@@ -1,0 +1,1 @@
+(self.webpackChunk_N_E=self.webpackChunk_N_E||[]).push([[2731],{92164:(_,n,e)=>{(window.__NEXT_P=window.__NEXT_P||[]).push(["/_error",function(){return e(31646)}])}},_=>{_.O(0,[636,6593,8792],()=>_(_.s=92164)),_N_E=_.O()}]);
