@@ -128,9 +128,9 @@ def test_a_call_joins_its_callers_trace_and_passes_it_on(server, collector, tool
 
 
 def test_an_mcp_call_joins_the_trace_in_its_meta(server, collector):
-    trace, _, header = new_trace()
     with over_http(server.url, server.agent.key) as client:
         for _ in range(3):
+            trace, _, header = new_trace()
             client.call_tool("quick", {}, meta={"traceparent": header})
     eventually(lambda: "decide" in collector.spans(trace))
 

@@ -85,9 +85,11 @@ def _is_plain(request: Request, message: Json, version: str) -> bool:
         validate_client_request(_METHOD, version, params)
     except (KeyError, ValueError):
         return False
-    return (
-        params.keys() <= _PARAMS and params["name"] != WAIT_TOOL and "progressToken" not in (params.get("_meta") or {})
-    )
+    meta = params.get("_meta") or {}
+    # It is the SDK's server that reports progress, and that joins the trace which a message names.
+    if "progressToken" in meta or ("traceparent" in meta and gate_of(request).parts.observer.trace_headers()):
+        return False
+    return params.keys() <= _PARAMS and params["name"] != WAIT_TOOL
 
 
 def _shaped(result: CallToolResult, version: str) -> Json:
