@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
+from sentinel_gate.doors.http.reports import VerificationReport
 from tests.console.tabs import button, inaccessible, loaded, shows
 from tests.registry.support import CONFIG, agent_in, report_of, verified
 from tests.scenarios.doubles import FlagsAWord
@@ -53,7 +54,10 @@ def world(shared_deployment, tmp_path_factory):
         (source / "manifest.json").write_text(
             json.dumps(manifest | {"display_name": markup("name"), "description": markup("about")})
         )
-        findings = report_of(acme, verified(acme, source))["findings"]
+        report = report_of(acme, verified(acme, source))
+        # The console's types are generated from this model.
+        assert VerificationReport(**report).model_dump() == report
+        findings = report["findings"]
         yield SimpleNamespace(
             server=server, deployment=shared_deployment, acme=acme, hook=hook["id"], findings=findings
         )

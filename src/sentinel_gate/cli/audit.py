@@ -54,10 +54,10 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """List the newest records that match."""
-    from sentinel_gate.store import audit
+    from sentinel_gate.store import trail
 
-    wanted = audit.Search(kind, actor, agent, conversation, tool, verdict, since, until)
-    found = with_database(lambda db: audit.search(db, wanted, limit))
+    wanted = trail.Search(kind, actor, agent, conversation, tool, verdict, since, until)
+    found = with_database(lambda db: trail.find(db, wanted, limit))
     if as_json:
         print_json(found)
         return

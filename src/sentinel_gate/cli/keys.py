@@ -61,9 +61,9 @@ def list_keys(as_json: AsJson = False) -> None:
 @app.command()
 def revoke(key: Annotated[str, typer.Argument(help="A key's id, or a name, for all of its keys.")]) -> None:
     """Revoke at once, on every server."""
-    from sentinel_gate.store import keys
+    from sentinel_gate.store import principals
 
-    revoked = with_database(lambda db: keys.revoke(db, key, actor=None))
+    revoked = with_database(lambda db: principals.revoke(db, key, actor=None))
     if not revoked:
         raise SentinelError("no key that is still unrevoked has that id or name; see: sentinel keys list")
     for each in revoked:

@@ -6,12 +6,12 @@ from decimal import Decimal
 from enum import StrEnum
 
 from sentinel_gate.core.canonical import Json
+from sentinel_gate.core.credentials import Credentials
 from sentinel_gate.core.echoes import Echoes, runs, skeleton, skeletons
 from sentinel_gate.core.events import Attempt, Event, Message, Provenance, Result
 from sentinel_gate.core.kinds import ADDRESS_KINDS, normal_form
 from sentinel_gate.core.paths import Pattern, generalise, is_leaf, is_number, walk
 from sentinel_gate.core.prose import Prose
-from sentinel_gate.core.redaction import credentials_in
 from sentinel_gate.core.results import Labelled, label, label_message
 from sentinel_gate.core.tools import ResultTrust
 
@@ -44,10 +44,7 @@ class Conversation:
         self.prose = Prose()
         # The user's latest messages, for an approver to read.
         self.asked: deque[str] = deque(maxlen=3)
-        # Credentials that the system or the user gave: in a later call they may stand with nothing to mark them.
-        self.secrets: deque[str] = deque(maxlen=16)
-        # The same from untrusted content. An attacker chooses these, so they are never hidden from an approver.
-        self.overheard: deque[str] = deque(maxlen=32)
+        self.credentials = Credentials()
         self.runs: Counter[str] = Counter()
         self.totals: defaultdict[tuple[str, Pattern], Decimal] = defaultdict(Decimal)
         self._outstanding: dict[str, _Outstanding] = {}
@@ -90,6 +87,7 @@ class Conversation:
             self._absorb_result(event, labelled)
         elif event.ran:
             self._absorb_run(event)
+        self.credentials.absorb(event)
         self.holds_untrusted |= labelled.tainting
         self.holds_private |= labelled.private
         self._untrusted.add(text for _, text in labelled.texts)
@@ -112,10 +110,6 @@ class Conversation:
             self.prose.add(message.text)
         if message.provenance is Provenance.USER_INPUT:
             self.asked.append(message.text)
-        if message.trusted:
-            self.secrets += credentials_in(message.text)
-        else:
-            self._overhear(message.text)
 
     def _absorb_run(self, attempt: Attempt) -> None:
         tainted = self.tainted
@@ -134,7 +128,6 @@ class Conversation:
     def _absorb_result(self, result: Result, labelled: Labelled) -> None:
         outstanding = self._outstanding.pop(result.call)
         self._count_outstanding(outstanding.trust, -1)
-        self._overhear(result.value if result.error is None else result.error)
         self._vouch(labelled.vouched, outstanding.may_pin)
 
     def _vouch(self, vouched: tuple[tuple[str, Json], ...], may_pin: bool) -> None:
@@ -149,10 +142,6 @@ class Conversation:
                 self._vouched[kind, form] = Origin.PINNED
             else:
                 self._vouched.setdefault((kind, form), Origin.LISTED)
-
-    def _overhear(self, content: Json) -> None:
-        # Not addresses, or "password: x@evil.example" in a mail would keep the attacker's target out of the trail.
-        self.overheard += (found for found in credentials_in(content) if not normal_form("email", found))
 
     def _count_outstanding(self, trust: ResultTrust, step: int) -> None:
         self._may_taint += step * (not trust.whole)

@@ -22,7 +22,8 @@ from sentinel_gate.demo.story import Story
 from sentinel_gate.demo.verification import Started, tell_verification
 from sentinel_gate.host.home import make_folder, sentinel_home
 from sentinel_gate.host.http import LOOPBACK_DIRECT
-from sentinel_gate.server.serve import Running, running, until_stopped
+from sentinel_gate.server.serve import Running, running
+from sentinel_gate.server.signals import Signals
 from sentinel_gate.store import keys, sessions
 from sentinel_gate.store.database import Location, locate
 from sentinel_gate.store.keys import KeyRole
@@ -60,13 +61,14 @@ async def _play(
         caller = Caller(http, made)
         story = Story(caller, ledger, tell)
         await story.ordinary_request()
-        waiting = [id] if (id := await story.poisoned_mail()) else []
+        fooled = await story.poisoned_mail()
+        waiting = [fooled] if fooled else []
         await story.sensitive_call()
         await story.audit_trail(server.gate.parts.keyring.public_key)
         await asyncio.to_thread(tell_verification, verifications, tell)
         typer.secho(f"\n{tell.failures} steps FAILED." if tell.failures else "\nEvery step held.", bold=True)
         if not once:
-            waiting += await _stay_up(server, caller, _what_to_try(server.url, made["approver"], id))
+            waiting += await _stay_up(server, caller, _what_to_try(server.url, made["approver"], fooled))
         for id in waiting:
             if (await server.gate.review.show(id)).approval.state == "pending":
                 await server.gate.review.reject(id, "The demo ended.", _NAMES["approver"])
@@ -78,7 +80,8 @@ async def _stay_up(server: Running, caller: Caller, what_to_try: str) -> list[st
     # Here, so that --once does not pay for loading the verifier.
     from sentinel_gate.demo.workday import Workday
 
-    stopped, day = until_stopped(), Workday(caller)
+    signals, day = Signals(), Workday(caller)
+    signals.attach()
     await day.routine()
     await day.decided()
     waiting = await day.undecided()
@@ -90,7 +93,7 @@ async def _stay_up(server: Running, caller: Caller, what_to_try: str) -> list[st
     typer.echo("\nCtrl-C stops the server.")
     disputing = asyncio.create_task(day.dispute_a_finding())
     try:
-        await stopped
+        await signals.stop.wait()
     finally:
         disputing.cancel()
         await asyncio.gather(disputing, return_exceptions=True)

@@ -223,7 +223,7 @@ class Enforcement:
     def _redacted(self, turn: Turn, request: CallRequest, admission: Admission) -> dict[str, Json]:
         """A credential found among the arguments is masked in the reasons too."""
         arguments = abridge(request.arguments)
-        known = [*secrets_of(admission.facts, turn), *turn.state.overheard]
+        known = [*secrets_of(admission.facts, turn), *turn.state.credentials.overheard]
         redactor = self._parts.redactor.knowing(arguments, known)
         reasons = [
             {"rule": reason.rule, "message": redactor.text(reason.message)} for reason in admission.verdict.reasons

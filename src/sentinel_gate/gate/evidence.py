@@ -31,7 +31,7 @@ _Search = tuple[dict[str, Json], Callable[[str, str], Passage | None]]
 def secrets_of(facts: Facts | None, turn: Turn) -> list[str]:
     """Values to mask in this call although nothing in their shape or key gives them away."""
     named = (*facts.targets, *facts.refs) if facts else ()
-    return [*(str(traced.value) for traced in named if is_secret_name(traced.kind)), *turn.state.secrets]
+    return [*(str(traced.value) for traced in named if is_secret_name(traced.kind)), *turn.state.credentials.given]
 
 
 async def gather_evidence(locked: Locked, keyring: Keyring, facts: Facts, digest: str, verdict: Verdict) -> Json:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from sentinel_gate.core.approvals import State
 from sentinel_gate.core.canonical import Json
+from sentinel_gate.core.credentials import Credentials
 from sentinel_gate.core.events import Attempt, Message, Provenance, Result
 from sentinel_gate.core.paths import matches, show, walk
 from sentinel_gate.core.redaction import Redactor, abridge, credentials_in, is_secret_name
@@ -26,6 +27,7 @@ Detection = Literal["off", "clean", "flagged", "unscanned", "cleared"]
 
 _MOST_TEXTS = 50
 _MOST_SECRETS = 32
+_MOST_OWN = 16
 # A page ends early once it holds this many bytes of content.
 _PAGE_BYTES = 2_000_000
 
@@ -115,7 +117,8 @@ class _Reading:
 
     tainted_at: int | None = None
     scans: set[ScanState | None] = field(default_factory=set)
-    # As for an approver, never those of untrusted content: an attacker would choose what a reader cannot see.
+    credentials: Credentials = field(default_factory=Credentials)
+    # Those in calls' arguments.
     secrets: deque[str] = field(default_factory=lambda: deque(maxlen=_MOST_SECRETS))
 
     def take(self, parts: Parts, entry: Entry) -> None:
@@ -123,10 +126,16 @@ class _Reading:
         self.scans.add(entry.stored.scan)
         if self.tainted_at is None and entry.labelled and entry.labelled.tainting:
             self.tainted_at = entry.stored.seq
-        if isinstance(event, Message) and event.trusted:
-            self.secrets += credentials_in(event.text)
-        elif isinstance(event, Attempt):
+        self.credentials.absorb(event)
+        if isinstance(event, Attempt):
             self.secrets += (secret for secret in _given_secrets(parts, event) if secret not in self.secrets)
+
+    def known(self, parts: Parts, entry: Entry) -> list[str]:
+        """What the trail masks at this event. Its own must not crowd those out: a redactor takes only so many."""
+        event = entry.stored.event
+        own = _given_secrets(parts, event) if isinstance(event, Attempt) else []
+        own += credentials_in(event.value) if isinstance(event, Result) else []
+        return [*own[:_MOST_OWN], *self.credentials.given, *self.credentials.overheard, *own]
 
     def detection(self, attempt: Attempt, *, detecting: bool) -> Detection:
         rules = {reason.rule for reason in attempt.verdict.reasons}
@@ -148,29 +157,31 @@ async def read(
 ) -> Stretch:
     """Labels depend on all that came before, so it reads from the start, and keeps only the events asked for."""
     reading, size = _Reading(), 0
-    page: list[tuple[Entry, Detection]] = []
+    page: list[tuple[Entry, Detection, list[str]]] = []
     async for entry in history.entries(connection, parts.keyring, row.id):
         stored, full = entry.stored, len(page) >= limit or size > _PAGE_BYTES
         if full and (reading.tainted_at or not row.tainted):
             break
+        await compute(stored.size, partial(reading.take, parts, entry))
         if stored.seq > after and not full:
             event, size = stored.event, size + stored.size
-            page.append((entry, reading.detection(event, detecting=detecting) if isinstance(event, Attempt) else "off"))
-        await compute(stored.size, partial(reading.take, parts, entry))
+            detection = reading.detection(event, detecting=detecting) if isinstance(event, Attempt) else "off"
+            page.append((entry, detection, await compute(stored.size, partial(reading.known, parts, entry))))
 
-    attempts = (entry.stored.event for entry, _ in page)
+    attempts = (entry.stored.event for entry, *_ in page)
     standings = await summaries.standings(connection, [each.call for each in attempts if isinstance(each, Attempt)])
     steps = {id: await _step(connection, id) for id in {standing.approval for standing in standings.values()}}
-    # The latest first, since a redactor takes only so many.
-    secrets = list(reversed(reading.secrets))
+    # What turned out to be a credential only later is masked where it stood before, too.
+    later = [*reading.credentials.given, *reversed(reading.secrets), *reading.credentials.overheard]
 
-    def shown(entry: Entry, detection: Detection) -> MessageEvent | ResultEvent | CallEvent:
+    def shown(entry: Entry, detection: Detection, known: list[str]) -> MessageEvent | ResultEvent | CallEvent:
         stored, event = entry.stored, entry.stored.event
+        redactor = parts.redactor.knowing(None, [*known, *later])
         if isinstance(event, Message):
-            return _message(parts.redactor.knowing(None, secrets), entry, event, detecting=detecting)
+            return _message(redactor, entry, event, detecting=detecting)
         if isinstance(event, Result):
-            return _result(parts.redactor.knowing(event.value, secrets), entry, event, detecting=detecting)
-        redactor, standing = parts.redactor.knowing(event.arguments, secrets), standings[event.call]
+            return _result(redactor, entry, event, detecting=detecting)
+        standing = standings[event.call]
         return CallEvent(
             type="call",
             seq=stored.seq,

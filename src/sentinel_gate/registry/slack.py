@@ -19,7 +19,7 @@ def message(event: dict[str, Any]) -> dict[str, Any]:
         text = "A call is waiting for approval."
     else:
         text = _DECISIONS.get(data.get("state"), "An approval was decided.")
-    if url := data.get("url"):
+    if url := data.get("console_url") or data.get("url"):
         text += f" <{quote(url, safe=':/?#=%&[]').replace('&', '&amp;')}|Open the approval>"
     fields = [
         {"type": "plain_text", "text": f"{label}: {_inert(data[name])}", "emoji": False}

@@ -11,9 +11,11 @@ from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.refusals import Conflict, Forbidden, NotFound, Refusal
 from sentinel_gate.registry.access import Caller
 from sentinel_gate.registry.addresses import NoAddress, addresses_of, parse_url
+from sentinel_gate.store import keys
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection, new_id
 from sentinel_gate.store.keyring import Keyring
+from sentinel_gate.store.keys import KeyRole
 from sentinel_gate.store.registry import webhooks
 from sentinel_gate.store.registry.outbox import Event
 from sentinel_gate.store.registry.webhooks import Delivery, Format, Webhook
@@ -55,6 +57,12 @@ async def add(
             await addresses_of(parsed, allow_private=False)
     id, target = new_id("whk"), Target(str(parsed), _new_secret())
     async with parts.database.transaction() as connection:
+        # Revoking that key is what stops a publisher's events. Somebody who has only signed in has none to revoke.
+        if publisher is not None and not await keys.has_active(connection, publisher, KeyRole.PUBLISHER):
+            raise Conflict(
+                "a publisher's webhook gets events only while a publisher key of that name is active, and you have "
+                "none; ask an admin for one"
+            )
         if publisher is not None and len(await webhooks.list_all(connection, publisher)) >= _MOST_A_PUBLISHER:
             raise Conflict(f"a publisher has at most {_MOST_A_PUBLISHER} webhooks; remove one first")
         webhook = await webhooks.insert(

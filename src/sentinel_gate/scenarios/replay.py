@@ -209,7 +209,9 @@ class _Comparison:
             observed = attempt.ran and before is after and after is not Outcome.ALLOW
             self._summary.observed_stops += observed
             if before is not after or (observed and self._with_observed):
-                change = await self._describe(attempt, at, verdict, [*_secrets(facts), *hearing.state.secrets])
+                change = await self._describe(
+                    attempt, at, verdict, [*_secrets(facts), *hearing.state.credentials.given]
+                )
         if attempt.ran:
             hearing.take_run(attempt, after)
         self._diverged |= after is (Outcome.DENY if attempt.ran else Outcome.ALLOW)

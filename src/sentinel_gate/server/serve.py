@@ -2,10 +2,9 @@
 
 import asyncio
 import logging
-import signal
 import socket
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from copy import copy
 from dataclasses import dataclass
@@ -186,11 +185,3 @@ async def _listening(
         await served
         await generations.close(deadline - time.monotonic())
         hurrying.cancel()
-
-
-def until_stopped() -> Awaitable[object]:
-    """Call it before announcing the server: from then on, a signal ends the wait and not the process."""
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    return stop.wait()

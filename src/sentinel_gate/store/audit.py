@@ -1,13 +1,11 @@
-"""Writes and searches audit records. Callers redact; `store.seals` chains them afterwards."""
+"""Writes audit records. Callers redact; `store.seals` chains them afterwards."""
 
 import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from psycopg import sql
-
 from sentinel_gate.core.canonical import Json, NotStrict, parse
-from sentinel_gate.store.database import Connection, Row, every
+from sentinel_gate.store.database import Connection, Row
 
 DEEPEST_DETAIL = 250
 
@@ -24,22 +22,7 @@ class Record:
     detail: dict[str, Json] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Search:
-    kind: str | None = None
-    actor: str | None = None
-    agent: str | None = None
-    conversation: str | None = None
-    tool: str | None = None
-    verdict: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
-    # Only records older than the one with this id.
-    before: int | None = None
-
-
 _encode = json.JSONEncoder(allow_nan=False).encode
-_COMPARISONS = {"since": "r.at >= %s", "until": "r.at < %s", "before": "r.id < %s"}
 
 
 async def append(connection: Connection, record: Record) -> None:
@@ -52,17 +35,6 @@ async def append(connection: Connection, record: Record) -> None:
 
 def columns(record: Record) -> dict[str, str | None]:
     return {**vars(record), "detail": _encode(record.detail)}
-
-
-async def search(connection: Connection, wanted: Search, limit: int) -> list[dict[str, Json]]:
-    """Newest first. `seq` is null for a record that is not sealed yet."""
-    given = {name: value for name, value in vars(wanted).items() if value is not None}
-    conditions = [sql.SQL(_COMPARISONS.get(name, f"r.{name} = %s")) for name in given] or [sql.SQL("true")]
-    query = sql.SQL(
-        "SELECT r.*, (SELECT seq FROM audit_seals WHERE record = r.id) AS seq"
-        " FROM audit_records r WHERE {} ORDER BY r.id DESC LIMIT %s"
-    ).format(sql.SQL(" AND ").join(conditions))
-    return [{"seq": row["seq"], **as_json(row)} for row in await every(connection, query, (*given.values(), limit))]
 
 
 def as_json(row: Row) -> dict[str, Json]:

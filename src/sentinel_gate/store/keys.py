@@ -54,7 +54,7 @@ async def create(
 
 
 async def revoke(connection: Connection, id_or_name: str, *, actor: str | None) -> list[Key]:
-    """Revoke one key by its id, or every key of a principal by name, and then its sessions and links too."""
+    """Revoke one key by its id, or every key of a principal by name."""
     async with connection.transaction():
         rows = await every(
             connection,
@@ -65,15 +65,17 @@ async def revoke(connection: Connection, id_or_name: str, *, actor: str | None) 
         revoked = [_key(row) for row in rows]
         for key in revoked:
             await _record(connection, "key.revoked", key, actor)
-        if revoked:
-            await connection.execute("DELETE FROM console_sessions WHERE name = %s", (id_or_name,))
-            await connection.execute("DELETE FROM console_links WHERE name = %s", (id_or_name,))
     return revoked
 
 
 async def find(connection: Connection, secret: str) -> Key | None:
     row = await one(connection, f"SELECT {_COLUMNS} FROM api_keys WHERE hash = %s", (hash_of(secret),))
     return _key(row) if row else None
+
+
+async def has_active(connection: Connection, name: str, role: KeyRole) -> bool:
+    rows = await every(connection, f"SELECT {_COLUMNS} FROM api_keys WHERE name = %s AND role = %s", (name, role.value))
+    return any(row["state"] == "active" for row in rows)
 
 
 async def list_all(connection: Connection) -> list[Key]:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -11,7 +12,7 @@ from psycopg import sql
 
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.chain import GENESIS
-from sentinel_gate.store.audit import Search, as_json
+from sentinel_gate.store.audit import as_json
 from sentinel_gate.store.database import Connection, Row, every, one, only
 
 # In ids. Text is looked for in every record of a stretch; the columns mostly have an index.
@@ -22,7 +23,17 @@ _SEQ = "(SELECT seq FROM audit_seals WHERE record = r.id) AS seq"
 
 
 @dataclass(frozen=True)
-class Wanted(Search):
+class Search:
+    kind: str | None = None
+    actor: str | None = None
+    agent: str | None = None
+    conversation: str | None = None
+    tool: str | None = None
+    verdict: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    # Only records older than the one with this id.
+    before: int | None = None
     # A part of any column or of the detail, in any letter case.
     q: str | None = None
 
@@ -34,7 +45,18 @@ class Stretch:
     reached: int | None
 
 
-async def search(connection: Connection, wanted: Wanted, most: int) -> AsyncGenerator[Stretch, None]:
+async def find(connection: Connection, wanted: Search, limit: int) -> list[dict[str, Json]]:
+    """Newest first, however long that takes. `seq` is null for a record that is not sealed yet."""
+    found: list[dict[str, Json]] = []
+    async with aclosing(search(connection, wanted, limit)) as stretches:
+        async for stretch in stretches:
+            found += stretch.records
+            if len(found) >= limit:
+                break
+    return found[:limit]
+
+
+async def search(connection: Connection, wanted: Search, most: int) -> AsyncGenerator[Stretch, None]:
     """Newest first, with up to `most` records in each stretch."""
     ids = await only(
         connection, "SELECT coalesce(min(id), 0) AS lowest, coalesce(max(id), -1) AS top FROM audit_records"
@@ -83,14 +105,16 @@ async def distinct(connection: Connection, column: Literal["kind", "agent", "too
     return [row["value"] for row in await every(connection, query)]
 
 
-def _conditions(wanted: Wanted) -> tuple[sql.SQL, dict[str, object]]:
+def _conditions(wanted: Search) -> tuple[sql.SQL, dict[str, object]]:
     tests = {name: f"{name} = %({name})s" for name in _COLUMNS} | {
         "since": "at >= %(since)s",
         "until": "at < %(until)s",
         # The C collation folds only ASCII, and is several times as quick.
         "q": f"""lower(concat_ws(' ', {", ".join(_COLUMNS)}, detail) COLLATE "C") LIKE ANY(%(q)s)""",
     }
-    values: dict[str, object] = {name: value for name, value in vars(wanted).items() if value and name in tests}
+    values: dict[str, object] = {
+        name: value for name, value in vars(wanted).items() if value is not None and name in tests
+    }
     conditions = sql.SQL("".join(f" AND {tests[name]}" for name in values))
     if text := wanted.q:
         cases = (text, text.lower(), text.upper(), text.title())

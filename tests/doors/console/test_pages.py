@@ -119,6 +119,26 @@ def test_a_timeline_masks_credentials_wherever_they_stand_and_keeps_its_spans_in
     assert [piece["text"] for piece in pages[1]["texts"][0]["segments"] if piece["score"]] == [PHRASE]
 
 
+def test_a_timeline_masks_what_the_trail_masks(world):
+    heard, agent = [f"horse{secrets.token_hex(3)}" for _ in range(2)], world.agent
+    conversation = agent.open(untrusted=f"password: {heard[0]}")
+    lookup = agent.call(conversation, "lookup")
+    agent.ok("POST", f"/v1/calls/{lookup['id']}/result", {"result": {"api_key": heard[1]}})
+    agent.call(conversation, "note", {"text": f"it is {heard[0]} or {heard[1]}"})
+    agent.ok(
+        "POST",
+        f"/v1/conversations/{conversation}/messages",
+        {
+            "messages": [
+                {"provenance": "UNTRUSTED_CONTEXT", "text": " ".join(f"password: later{n:03}" for n in range(99))}
+            ]
+        },
+    )
+    items = timeline(world, conversation)["items"]
+    assert items[3]["arguments"] == world.deployment.records("call.decided")[-1]["detail"]["arguments"]
+    assert not [secret for secret in heard if secret in json.dumps(items)]
+
+
 @given(st.lists(st.sampled_from(["a ", "b", " ", "hunter22", "[redacted:0123456789ab]"]), max_size=12), st.data())
 def test_segments_are_always_the_masked_text_whole(words, data):
     text = "".join(words)

@@ -145,6 +145,14 @@ def test_what_one_role_may_see_does_not_widen_what_another_may_change(world):
     }
 
 
+def test_a_publisher_with_no_key_is_told_that_a_webhook_would_never_fire(world):
+    server = world.deployment.serve("webhooks: {allow_private: true}")
+    keyless, hook = signed_in(world.deployment, server, "keyless", "publisher"), {"url": f"{world.witness.url}/hook"}
+    assert "publisher key of that name" in keyless.post("/v1/webhooks", json=hook).json()["detail"]
+    new_key(world, "keyless", "publisher")
+    assert keyless.post("/v1/webhooks", json=hook).status_code == 201
+
+
 def test_behind_https_the_cookie_is_secure_and_bound_to_its_host(world):
     server = world.deployment.serve("public_url: https://gate.example\nregistry: {public_badges: true}")
     with Visitor(server.url) as visitor:

@@ -11,7 +11,7 @@ from sentinel_gate.core.tools import Effect
 from sentinel_gate.core.verdicts import Verdict
 from sentinel_gate.doors.http.routing import ADMIN, OVERSEER, Body, Page, Principal, TheGate, router
 from sentinel_gate.gate.refusals import NotFound
-from sentinel_gate.store import keys
+from sentinel_gate.store import keys, principals
 from sentinel_gate.store.keys import Key, KeyRole
 from sentinel_gate.store.pins import Pin
 
@@ -67,7 +67,7 @@ async def list_keys(gate: TheGate) -> Page[Key]:
 async def revoke_key(id: str, gate: TheGate, admin: Principal) -> Page[Key]:
     """`id` is a key's id, or a name, for all of that principal's keys."""
     async with gate.parts.database.connection() as connection:
-        revoked = await keys.revoke(connection, id, actor=admin)
+        revoked = await principals.revoke(connection, id, actor=admin)
     if not revoked:
         raise NotFound("no key that is still unrevoked has that id or name")
     return Page(items=revoked, next=None)

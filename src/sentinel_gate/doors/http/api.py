@@ -12,7 +12,17 @@ from sentinel_gate import __version__
 from sentinel_gate.config.settings import Settings
 from sentinel_gate.doors.asgi import gate_of
 from sentinel_gate.doors.http import admin, agents, approvals, audit, calls, disputes, problems, webhooks
-from sentinel_gate.doors.http.console import conversations, cookies, live, overview, playground, policy, session, trail
+from sentinel_gate.doors.http.console import (
+    conversations,
+    cookies,
+    live,
+    overview,
+    playground,
+    policy,
+    session,
+    single_sign_on,
+    trail,
+)
 from sentinel_gate.doors.http.rates import Bucket
 from sentinel_gate.gate import tally
 from sentinel_gate.gate.assembly import Gate
@@ -21,7 +31,8 @@ from sentinel_gate.store.keys import KeyRole
 HEALTH = "/health"
 
 _DOORS = (calls, approvals, audit, admin, agents, disputes, webhooks)
-_CONSOLE = (session, live, overview, conversations, trail, policy, playground)
+_CONSOLE = (session, single_sign_on, live, overview, conversations, trail, policy, playground)
+_SIGNING_IN = session.OPEN_ROUTES | single_sign_on.OPEN_ROUTES
 _SCHEMES = {
     "key": {"type": "http", "scheme": "bearer"},
     "session": {
@@ -34,7 +45,7 @@ _SCHEMES = {
 
 
 def needs_no_key(method: str, path: str, settings: Settings) -> bool:
-    if (method, path) in session.OPEN_ROUTES:
+    if (method, path) in _SIGNING_IN:
         return settings.console.enabled
     return (method, path) == ("GET", HEALTH) or agents.is_public(method, path, settings)
 

@@ -11,7 +11,7 @@ from starlette.responses import StreamingResponse
 from sentinel_gate.core.chain import Broken
 from sentinel_gate.core.verdicts import Outcome
 from sentinel_gate.doors.http.routing import AUDITOR, Limit, Page, TheGate, page, router
-from sentinel_gate.store import audit, seals
+from sentinel_gate.store import seals, trail
 from sentinel_gate.store.database import connect
 
 routes = router("audit")
@@ -54,9 +54,9 @@ async def search_audit(
     limit: Limit = 100,
 ) -> Page[AuditRecord]:
     """Newest first."""
-    wanted = audit.Search(kind, actor, agent, conversation, tool, verdict and verdict.value, since, until, cursor)
+    wanted = trail.Search(kind, actor, agent, conversation, tool, verdict and verdict.value, since, until, cursor)
     async with gate.parts.database.connection() as connection:
-        found = await audit.search(connection, wanted, limit + 1)
+        found = await trail.find(connection, wanted, limit + 1)
     return page([AuditRecord(**record) for record in found], limit, lambda record: record.id)
 
 

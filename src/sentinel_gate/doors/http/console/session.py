@@ -1,46 +1,29 @@
-"""Signing in to the console, with a key, a one-time link or OpenID Connect, and signing out."""
+"""Signing in to the console, with a key or a one-time link, and signing out."""
 
-import asyncio
-import importlib
-import logging
-import re
-import time
-from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 
 from sentinel_gate import __version__
 from sentinel_gate.doors.asgi import gate_of
 from sentinel_gate.doors.http.console import cookies
 from sentinel_gate.doors.http.problems import may_record, problem
 from sentinel_gate.doors.http.routing import NO_KEY, PERSON, Body, TheGate, router
-from sentinel_gate.gate.capacity import Busy
 from sentinel_gate.gate.refusals import Forbidden, NotFound
-from sentinel_gate.store import keys, people, sessions
+from sentinel_gate.store import keys, sessions
 from sentinel_gate.store.audit import Record, timestamp
-from sentinel_gate.store.database import Connection, Unavailable
+from sentinel_gate.store.database import Connection
 from sentinel_gate.store.keys import KeyRole
 from sentinel_gate.store.sessions import Method, Session
 
-if TYPE_CHECKING:
-    from sentinel_gate.doors.http.console.provider import Provider, TurnedAway
-
-log = logging.getLogger(__name__)
-
 routes = router("session")
 
-_CALLBACK = "/v1/session/oidc/callback"
-OPEN_ROUTES = {("GET", "/v1/session"), ("POST", "/v1/session"), ("GET", "/v1/session/oidc"), ("GET", _CALLBACK)}
+OPEN_ROUTES = {("GET", "/v1/session"), ("POST", "/v1/session")}
 
-_FLOW_COOKIE = "sentinel_sign_in"
-_FLOW_SECONDS = 600
-# A page of the console's own: nothing that a browser could read as another host, and no route of the API.
-_OWN_PAGE = re.compile(r"/(?:(?!v1/)[a-z-]{1,40}/)?(?:\?[\w=&%.+~:@*-]{0,1000})?", re.ASCII)
 _LONGEST_CAUSE = 1000
 
 
@@ -80,7 +63,7 @@ class SessionState(BaseModel):
 @routes.get("/session", openapi_extra=NO_KEY)
 async def read_session(request: Request, response: Response) -> SessionState:
     """Who is signed in with this browser's cookie, if anybody, and how one can sign in."""
-    _require_console(request)
+    require_console(request)
     session = None if cookies.why_foreign(request) else await cookies.session_of(request)
     return _state(request, response, session, cookies.read(request, cookies.SESSION))
 
@@ -88,7 +71,7 @@ async def read_session(request: Request, response: Response) -> SessionState:
 @routes.post("/session", openapi_extra=NO_KEY, response_model=SessionState)
 async def sign_in(body: Credentials, request: Request, response: Response, gate: TheGate) -> SessionState | Response:
     """Sets the cookie. Send the header Sentinel-CSRF, with any value: no other site's page can."""
-    _require_console(request)
+    require_console(request)
     if why := cookies.why_foreign(request):
         raise Forbidden(why)
     if cookies.CSRF_HEADER not in request.headers:
@@ -96,7 +79,7 @@ async def sign_in(body: Credentials, request: Request, response: Response, gate:
     async with gate.parts.database.transaction() as connection:
         if body.code is not None:
             if link := await sessions.use_link(connection, body.code.strip()):
-                return _state(request, response, *await _begin(request, response, connection, *link, "link"))
+                return _state(request, response, *await begin_session(request, response, connection, *link, "link"))
             why = "this link has been used, or has expired; make another with 'sentinel console link'"
             return await _refuse(request, connection, 401, "link", why)
         key = await keys.find(connection, (body.key or "").strip())
@@ -107,7 +90,7 @@ async def sign_in(body: Credentials, request: Request, response: Response, gate:
         if key.role is KeyRole.AGENT:
             why = "this is an agent's key, and agents do not sign in; use a key with a person's role"
             return await _refuse(request, connection, 403, "key", why, key.name)
-        begun = await _begin(request, response, connection, key.name, [key.role], "key", key.id)
+        begun = await begin_session(request, response, connection, key.name, [key.role], "key", key.id)
     return _state(request, response, *begun)
 
 
@@ -119,46 +102,12 @@ async def sign_out(request: Request, response: Response, gate: TheGate) -> None:
         cookies.write(request, response, cookies.SESSION, "", 0)
 
 
-@routes.get("/session/oidc", status_code=303, response_class=RedirectResponse, openapi_extra=NO_KEY)
-async def begin_single_sign_on(request: Request, gate: TheGate, next: str = "/") -> Response:
-    """Sends the browser to the provider. It ends at the console's page `next`, or at `/sign-in/#error=CAUSE`."""
-    provider, turned_away = await _provider(request)
-    try:
-        url, kept = await provider.begin()
-    except turned_away as refusal:
-        return await _turn_away(request, refusal)
-    # Kept in the browser, which ties the answer to it, and lets nobody without a key fill a table.
-    flow = {**kept, "next": next if _OWN_PAGE.fullmatch(next) else "/", "until": time.time() + _FLOW_SECONDS}
-    sealed = urlsafe_b64encode(gate.parts.keyring.seal(flow, _FLOW_COOKIE)).decode().rstrip("=")
-    response = _redirect(url)
-    cookies.write(request, response, _FLOW_COOKIE, sealed, _FLOW_SECONDS, lax=True)
-    return response
-
-
-@routes.get("/session/oidc/callback", status_code=303, response_class=RedirectResponse, openapi_extra=NO_KEY)
-async def finish_single_sign_on(request: Request, gate: TheGate) -> Response:
-    """The redirect URI to register with the provider."""
-    provider, turned_away = await _provider(request)
-    try:
-        if (flow := _flow(request)) is None:
-            raise turned_away("expired", "this browser began no sign-in at this address in the last ten minutes")
-        person = await provider.finish(request.query_params, flow)
-    except turned_away as refusal:
-        return await _turn_away(request, refusal)
-    response = _redirect(flow["next"])
-    cookies.write(request, response, _FLOW_COOKIE, "", 0)
-    async with gate.parts.database.transaction() as connection:
-        name = await people.enrol(connection, person.issuer, person.subject, person.name, person.aliases)
-        await _begin(request, response, connection, name, person.roles, "oidc", subject=person.subject)
-    return response
-
-
-def _require_console(request: Request) -> None:
+def require_console(request: Request) -> None:
     if not gate_of(request).parts.config.settings.console.enabled:
         raise NotFound("the console is turned off (console.enabled)")
 
 
-async def _begin(
+async def begin_session(
     request: Request,
     response: Response,
     connection: Connection,
@@ -203,44 +152,11 @@ async def _refuse(
     request: Request, connection: Connection, status: int, method: Method, why: str, name: str | None = None
 ) -> Response:
     if may_record(request):
-        await gate_of(request).parts.record(connection, _refusal(request, method, why, name))
+        await gate_of(request).parts.record(connection, refusal_record(request, method, why, name))
     return problem(status, why)
 
 
-def _refusal(request: Request, method: Method, why: str, name: str | None) -> Record:
+def refusal_record(request: Request, method: Method, why: str, name: str | None) -> Record:
     cause = why if len(why) <= _LONGEST_CAUSE else f"{why.partition(':')[0][:100]} [the rest is too long]"
     detail = {"method": method, "cause": cause, "address": request.client and request.client.host}
     return Record("session.refused", name, detail=detail)
-
-
-async def _provider(request: Request) -> tuple["Provider", type["TurnedAway"]]:
-    _require_console(request)
-    parts = gate_of(request).parts
-    if parts.config.settings.console.oidc is None:
-        raise NotFound("no OpenID Connect provider is configured (console.oidc)")
-    if request.app.state.single_sign_ons.take():
-        raise Busy("too many people are signing in at once", None)
-    # On first use, and off the event loop: most deployments never need the library.
-    module = await asyncio.to_thread(importlib.import_module, f"{__package__}.provider")
-    return module.Provider(parts.config.settings.console.oidc, parts.url + _CALLBACK), module.TurnedAway
-
-
-def _flow(request: Request) -> dict[str, Any] | None:
-    try:
-        sealed = urlsafe_b64decode(cookies.read(request, _FLOW_COOKIE) + "==")
-        flow: dict[str, Any] = gate_of(request).parts.keyring.unseal(sealed, _FLOW_COOKIE)
-    except (ValueError, Unavailable):
-        return None
-    return flow if time.time() < flow["until"] else None
-
-
-async def _turn_away(request: Request, refusal: "TurnedAway") -> Response:
-    if may_record(request):
-        if refusal.cause == "provider":
-            log.warning("a sign-in failed: %s", refusal)
-        await gate_of(request).parts.record_alone(_refusal(request, "oidc", str(refusal), refusal.name))
-    return _redirect(f"/sign-in/#error={refusal.cause}")
-
-
-def _redirect(url: str) -> Response:
-    return RedirectResponse(url, 303, {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer"})

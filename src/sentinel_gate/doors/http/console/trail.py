@@ -29,7 +29,7 @@ _CSV = "text/csv"
 _SEARCH_SECONDS = 0.15
 _EXPORT_BATCH = 200
 
-Filter = Annotated[str | None, Query(max_length=256), AfterValidator(lambda text: text and text.strip())]
+Filter = Annotated[str | None, Query(max_length=256), AfterValidator(lambda text: (text or "").strip() or None)]
 
 
 class Found(Page[AuditRecord]):
@@ -61,11 +61,11 @@ async def _wanted(
     verdict: Outcome | None = None,
     since: AwareDatetime | None = None,
     until: AwareDatetime | None = None,
-) -> trail.Wanted:
-    return trail.Wanted(kind, actor, agent, conversation, tool, verdict and verdict.value, since, until, q=q)
+) -> trail.Search:
+    return trail.Search(kind, actor, agent, conversation, tool, verdict and verdict.value, since, until, q=q)
 
 
-Wanted = Annotated[trail.Wanted, Depends(_wanted)]
+Wanted = Annotated[trail.Search, Depends(_wanted)]
 
 
 @routes.get("/audit/search", openapi_extra=AUDITOR)
