@@ -9,7 +9,7 @@ const shared: NextConfig = {
   experimental: { optimizePackageImports: ["@mantine/core", "@mantine/hooks"] },
 };
 
-const server = process.env.SENTINEL_URL ?? "http://127.0.0.1:8000";
+const server = process.env.SENTINEL_URL ?? "http://127.0.0.1:8700";
 
 const development: NextConfig = {
   // Compression would hold back the live events.
