@@ -7,7 +7,8 @@ COPY pyproject.toml requirements.lock ./
 RUN python -m venv /opt/tools && python -m venv --without-pip /opt/sentinel \
     && sed -n '/^uv==/,/[^\\]$/p' requirements.lock > uv.txt \
     && /opt/tools/bin/pip install --no-cache-dir --require-hashes --requirement uv.txt \
-    && /opt/tools/bin/uv pip install --python /opt/tools --require-hashes --constraint requirements.lock hatchling \
+    && /opt/tools/bin/uv pip install --python /opt/tools --require-hashes --constraint requirements.lock \
+        "$(grep -o '^hatchling==[0-9.]*' requirements.lock)" \
     && /opt/tools/bin/uv pip install --python /opt/sentinel --require-hashes --constraint requirements.lock \
         --requirement pyproject.toml
 
