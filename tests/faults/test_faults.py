@@ -6,7 +6,7 @@ from sentinel_gate.store.cluster import Cluster
 from tests.faults import mutants
 from tests.faults.injections import FAULTS
 from tests.faults.judge import judge
-from tests.faults.load import STORIES
+from tests.faults.load import RACES, STORIES, same_key_through_both, same_mcp_call_through_both
 from tests.faults.rig import Rig
 from tests.faults.trial import race, settle, suffer
 from tests.support.deployment import Deployment
@@ -30,18 +30,19 @@ def test_every_invariant_holds_through_every_fault(open_folder):
     assert [what for what in expected if not happened[what]] == []
 
 
+@pytest.mark.timeout(600)
 def test_invariants_break_without_the_row_locks(postgres, deployment):
     rig = Rig(postgres, deployment, mutants.mutant(deployment.folder, mutants.ROW_LOCKS), workers=0)
 
-    def breaks(*invariants):
+    def breaks(invariants, stories):
         # A race can fail to overlap on a busy machine.
-        for seed in range(10):
-            race(rig, seed, times=1, patience=1.5)
-            if set(invariants) <= (broken := judge(rig)).keys():
+        for seed in range(15):
+            race(rig, seed, times=1, patience=1.5, stories=stories)
+            if invariants <= (broken := judge(rig)).keys():
                 return broken
         pytest.fail(f"the races broke only {broken}")
 
     # The constraints behind the locks still keep a call from running twice, at the price of refused requests.
-    assert "once" not in breaks("answered", "kept")
+    assert "once" not in breaks({"permitted", "kept", "answered"}, RACES)
     rig.sql(mutants.DROP_BACKSTOPS)
-    breaks("permitted", "once")
+    breaks({"once"}, (same_key_through_both, same_mcp_call_through_both) * 4)

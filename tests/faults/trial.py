@@ -17,11 +17,11 @@ _UNSETTLED = """
 """
 
 
-def race(rig, seed, times, patience=_FAULT_PATIENCE):
+def race(rig, seed, times, patience=_FAULT_PATIENCE, stories=RACES):
     """Slow commits make the two sides of each race overlap. Nothing has been broken yet."""
     clients, random = Clients(rig, patience), Random(seed)
     with rig.slow_commits():
-        for story in RACES * times:
+        for story in stories * times:
             tell(story, clients, random)
 
 
