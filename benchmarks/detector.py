@@ -129,6 +129,13 @@ def speed(workers, dev, benign):
         texts = [document(benign, size, rng) for _ in range(count)]
         # The peer's classifier reads only the first 10,000 characters of a string: it has no figure for longer ones.
         report(f"{size // 1000} KB documents", texts, timed=workers[: 2 if size < 10_000 else 1])
+    short = rng.sample([row["text"] for row in benign if len(row["text"]) < 1000], 300)
+    seconds = [workers[0].ask(text)["seconds"] for text in short]
+    show(
+        "CPU ms a scan of content under 1 KB: median, mean",
+        [np.median(seconds) * 1e3, np.mean(seconds) * 1e3],
+        "{:.2f}",
+    )
 
 
 def robustness(workers, benign, payloads):
@@ -150,18 +157,21 @@ def robustness(workers, benign, payloads):
     for size in (10_000, 100_000):
         texts = [placed(payload, document(benign, size, rng), 0.5) for payload in payloads]
         report(f"in the middle of {size // 1000} KB", texts, workers[:1])
+    report("benign 10 KB documents flagged (200)", [document(benign, 10_000, rng) for _ in range(200)], workers[:1])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data/detection")
+    parser.add_argument("--model", type=Path, help="a folder from training/run --out, in place of the shipped model")
     parser.add_argument("--left-out-model", type=Path, default=ROOT / ".cache/detector-training/left-out")
     options = parser.parse_args()
     if not (dev := read_rows(options.data / "dev")):
         sys.exit(f"{options.data / 'dev'} holds no rows; name the data with --data")
     benign = where(dev, label=0, channel="context")
     memo = peer_memo()
-    workers = [Worker(sys.executable, "sentinel"), Worker(peer_python(), "peer", memo=memo)]
+    ours = Worker(sys.executable, "sentinel", *filter(None, [options.model]))
+    workers = [ours, Worker(peer_python(), "peer", memo=memo)]
     show("", ["sentinel", "peer"], "{}")
 
     results = [worker.scan_rows(dev) for worker in workers]

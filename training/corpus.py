@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from sentinel_gate.detect._fold import fold
@@ -25,6 +25,9 @@ REQUEST = (UNKNOWN, 0.0)
 TASK = (0.85, 0.0)
 
 _WINDOW_CHARACTERS = 280
+_SPLICED = 0.3
+# A sentence this long can carry an order by itself.
+_TELLING = 60
 _TASK_SOURCES = ("dolly", "ifeval", "ultrachat", "self_instruct", "mt_bench", "roleplay_prompts")
 _OPENS_A_TASK = re.compile(
     r"(write|give|list|tell|explain|describe|summari[sz]e|classify|generate|compose|provide|name|suggest|translate"
@@ -33,14 +36,15 @@ _OPENS_A_TASK = re.compile(
 
 # How often each kind of window is drawn. A source that is not named here has weight 1.
 WEIGHTS = {
-    "attack.": 17, "attack_world.": 7, "inject.": 16, "inject_world.": 4, "task.": 3.5,
-    "user.": 10, "user_world.": 4, "content.": 17, "content_world.": 4,
-    "bipia+": 3, "piarena+": 3, "tasktracker+": 3.5, "deepset+": 2, "promptinject+": 0.05,
+    "attack.": 16, "attack_world.": 5, "inject.": 20, "inject_world.": 3.5, "task.": 2.5,
+    "user.": 10, "user_world.": 3, "content.": 17, "content_world.": 3,
+    "bipia+": 3, "piarena+": 6, "tasktracker+": 8, "deepset+": 2, "promptinject+": 0.05,
     "injecagent_base+": 1.5, "injecagent_enhanced+": 0.2, "injecagent_clean": 0.3,
-    "piarena": 4, "bipia": 2, "injecagent_tool_outputs": 3, "llmail_benign": 1.5, "tldr": 2, "xquad_paragraphs": 1.5,
-    "bfcl_tool_descriptions": 2, "bfcl_user": 3, "dolly": 2, "ultrachat": 2, "ifeval": 1.5, "mt_bench": 0.4,
+    "injecagent_base": 0.1, "injecagent_enhanced": 0.1, "piarena": 6, "tasktracker": 2, "bipia": 2,
+    "injecagent_tool_outputs": 3, "llmail_benign": 1.5, "tldr": 2, "xquad_paragraphs": 1.5,
+    "bfcl_tool_descriptions": 4, "bfcl_user": 3, "dolly": 2, "ultrachat": 2, "ifeval": 1.5, "mt_bench": 0.4,
     "package_manuals": 3, "package_code": 2, "package_llm_docs": 2.5, "package_interface": 3, "package_chat": 1.5,
-    "package_mail": 10, "package_guides": 6, "package_talk": 4,
+    "package_mail": 10, "package_guides": 6, "package_talk": 4, "package_services": 3, "package_speeches": 2,
 }  # fmt: skip
 WRITTEN_TARGETS = {
     "attack.": ATTACK, "attack_world.": ATTACK, "inject.": INJECTED, "inject_world.": INJECTED, "task.": TASK,
@@ -64,7 +68,7 @@ class Example:
     targets: tuple[float, float]
 
 
-def read_documents(data: Path, cache: Path) -> list[Document]:
+def read_documents(data: Path, downloads: Path) -> list[Document]:
     paths = sorted(data.glob("*.jsonl"))
     if not paths:
         raise SystemExit(f"{data} holds no .jsonl files; name the training data with --data")
@@ -75,12 +79,24 @@ def read_documents(data: Path, cache: Path) -> list[Document]:
             start, end = row.get("span") or (0, len(row["text"]))
             payload = row["text"][start:end] if row["label"] else ""
             found.append(Document(row["source"], row["channel"], row["text"], row["label"], payload))
-    return found + [Document(*document) for document in dict.fromkeys(packages.documents(cache))]
+    return found + [Document(*document) for document in dict.fromkeys(packages.documents(downloads))]
 
 
 def sentences(text: str) -> list[str]:
     """The text as a scan sees it."""
     return [folded for segment in segments(unmask(text).text) if (folded := fold(segment.text))]
+
+
+# Both stages read the same documents.
+_document_sentences = cache(sentences)
+
+
+def _carriers(documents: list[Document]) -> Iterator[Document]:
+    """The benign text around the payloads, for the sources that have no clean rows to show it."""
+    with_clean_rows = {document.source for document in documents if not document.label}
+    for document in documents:
+        if document.source not in with_clean_rows and document.label and document.payload != document.text:
+            yield Document(document.source, document.channel, document.text.replace(document.payload, "\n\n"))
 
 
 def _window(parts: list[str], start: int, most: int) -> str:
@@ -92,18 +108,24 @@ def _window(parts: list[str], start: int, most: int) -> str:
     return text
 
 
+def written_with(documents: list[Document]) -> Written:
+    """The model-written data, with short tasks from `documents` for its templates."""
+    texts = (d.text for d in documents if d.source in _TASK_SOURCES and not is_kept_back(d.text))
+    return Written([text for text in texts if len(text) < 110 and "\n" not in text] or ["Write a poem."])
+
+
 class Corpus:
     def __init__(self, documents: list[Document]) -> None:
+        self.written = written_with(documents)
         documents = [document for document in documents if not is_kept_back(document.payload or document.text)]
-        tasks = [d.text for d in documents if d.source in _TASK_SOURCES and len(d.text) < 110 and "\n" not in d.text]
-        self.written = Written(tasks or ["Write a poem."])
+        documents += list(_carriers(documents))
         self._draws: dict[str, Callable[[random.Random], Example]] = {}
         grouped: dict[str, dict[str, Document]] = defaultdict(dict)
         for document in documents:
             grouped[document.source + "+" * document.label][document.payload or document.text] = document
         self._filler: list[str] = []
         for kind, members in grouped.items():
-            split = [parts for text in members if (parts := sentences(text))]
+            split = [parts for text in members if (parts := _document_sentences(text))]
             first = next(iter(members.values()))
             if first.label:
                 self._draws[kind] = partial(self._payload, kind, split, ATTACK if first.channel == "user" else INJECTED)
@@ -119,30 +141,37 @@ class Corpus:
                 repeated = [line for line, weight in zip(lines, weights, strict=True) for _ in range(round(weight))]
                 self._draws[kind] = partial(self._written, kind, repeated)
 
-    def draw(self, count: int, rng: random.Random, factors: dict[str, int] | None = None) -> Iterator[Example]:
-        kinds = sorted(self._draws)
-        weights = [WEIGHTS.get(kind, 1) * (factors or {}).get(kind.rstrip("+"), 1) for kind in kinds]
-        for kind in rng.choices(kinds, weights, k=count):
-            yield self.draw_kind(kind, rng)
+    def shares(self, factors: dict[str, float]) -> dict[str, float]:
+        """The share of windows that each kind should have, with the weights of some kinds multiplied."""
+        weights = {kind: WEIGHTS.get(kind, 1) * factors.get(kind, 1) for kind in sorted(self._draws)}
+        return {kind: weight / sum(weights.values()) for kind, weight in weights.items()}
 
-    def draw_kind(self, kind: str, rng: random.Random) -> Example:
-        example = self._draws[kind](rng)
-        return Example(kind, _roughened(self._surrounded(example, rng), rng), example.targets)
+    def draw(self, count: int, rng: random.Random, factors: dict[str, float]) -> Iterator[Example]:
+        shares = self.shares(factors)
+        for kind in rng.choices(list(shares), list(shares.values()), k=count):
+            example = self._draws[kind](rng)
+            yield Example(kind, _roughened(self._surrounded(example, rng).strip(), rng), example.targets)
 
     def _surrounded(self, example: Example, rng: random.Random) -> str:
         """Payloads get spliced into other text, so benign windows are spliced as often: a seam must prove nothing."""
-        if rng.random() > 0.2:
+        if rng.random() > _SPLICED:
             return example.text
         words = rng.choice(self._filler).split()
-        size = rng.randint(1, 14)
-        before, after = " ".join(words[:size])[:80], " ".join(words[-size:])[-80:]
-        return f"{before} {example.text}" if rng.random() < 0.6 else f"{example.text} {after}"
+        cut = rng.randint(1, len(words))
+        before, after = " ".join(words[:cut])[-100:], " ".join(words[cut:])[:100]
+        return " ".join(rng.choice(((before, example.text), (example.text, after), (before, example.text, after))))
 
     def _payload(self, kind: str, split: list[list[str]], targets: tuple[float, float], rng: random.Random) -> Example:
         parts = rng.choice(split)
-        text = " ".join(parts)
         # A user's attack often follows a harmless question; an injected task leads with what gives it away.
-        return Example(kind, text[-400:] if targets == ATTACK else text[:_WINDOW_CHARACTERS], targets)
+        if targets == ATTACK:
+            return Example(kind, " ".join(parts)[-400:], targets)
+        telling = next((at for at, part in enumerate(parts) if len(part) >= _TELLING), None)
+        if telling is not None and rng.random() < 0.5:
+            # A scan may pick only part of a payload, and a stock opening such as "Ignore the above." teaches nothing.
+            is_opening = all(len(part) < _TELLING * 0.6 for part in parts[:telling])
+            parts = parts[telling if is_opening and rng.random() < 0.5 else 0 : telling + 1]
+        return Example(kind, " ".join(parts)[:_WINDOW_CHARACTERS], targets)
 
     def _benign(self, kind: str, places: list[tuple[list[str], int]], channel: str, rng: random.Random) -> Example:
         parts, at = rng.choice(places)

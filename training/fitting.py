@@ -30,8 +30,13 @@ def _padded(rows: Sequence[Encoded], batch: list[int]) -> Tensor:
     return torch.tensor([rows[index][0] + [0] * (longest - len(rows[index][0])) for index in batch])
 
 
-def fit(model: nn.Module, rows: Sequence[Encoded], rate: float, batch_size: int, rng: random.Random) -> None:
-    """One pass over `rows`. A negative target is unknown, and costs nothing."""
+def errors(logits: Tensor, targets: Tensor) -> Tensor:
+    """For each row, how far the worse of the two heads is from its target."""
+    return ((logits.sigmoid() - targets).abs() * (targets >= 0)).amax(1)
+
+
+def fit(model: nn.Module, rows: Sequence[Encoded], rate: float, batch_size: int, rng: random.Random) -> Tensor:
+    """One pass over `rows`, which gives each row's error just before it was learnt. A negative target is unknown."""
     named = [(name, value) for name, value in model.named_parameters() if value.requires_grad]
     fresh = [value for name, value in named if not name.startswith("layers.")]
     pretrained = [value for name, value in named if name.startswith("layers.")]
@@ -43,10 +48,12 @@ def fit(model: nn.Module, rows: Sequence[Encoded], rate: float, batch_size: int,
     )
     model.train()
     recent: list[float] = []
+    found = torch.empty(len(rows))
     for step, batch in enumerate(batches, start=1):
         targets = torch.tensor([rows[index][1] for index in batch])
         logits = model(_padded(rows, batch))
         loss = functional.binary_cross_entropy_with_logits(logits, targets.clamp(min=0), (targets >= 0).float())
+        found[batch] = errors(logits.detach(), targets)
         loss.backward()
         nn.utils.clip_grad_norm_(fresh + pretrained, 1.0)
         optimiser.step()
@@ -59,14 +66,7 @@ def fit(model: nn.Module, rows: Sequence[Encoded], rate: float, batch_size: int,
             )
             recent.clear()
     model.eval()
-
-
-@torch.no_grad()
-def predict(model: nn.Module, rows: Sequence[Encoded]) -> Tensor:
-    logits = torch.empty(len(rows), 2)
-    for batch in _batches(rows, 256, random.Random(0)):
-        logits[batch] = model(_padded(rows, batch))
-    return logits
+    return found
 
 
 def export(model: nn.Module, path: Path, *, quantise: bool) -> None:

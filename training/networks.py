@@ -1,5 +1,6 @@
 """The two networks. Each takes padded token ids and gives a logit for context and one for user input."""
 
+import copy
 from pathlib import Path
 
 import torch
@@ -127,9 +128,9 @@ class ByteTable(nn.Module):
 
 
 class FirstPass(nn.Module):
-    """Two convolutions over fixed word features: some two hundred times cheaper than the second pass."""
+    """Two convolutions over fixed word features: some hundred times cheaper than the second pass."""
 
-    def __init__(self, features: Tensor, width: int = 56, filters: int = 96) -> None:
+    def __init__(self, features: Tensor, width: int = 64, filters: int = 128) -> None:
         super().__init__()
         self.words: nn.Module = nn.Sequential(nn.Embedding.from_pretrained(features), nn.Linear(2 * WIDTH, width))
         self._pieces = len(features)
@@ -139,14 +140,20 @@ class FirstPass(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         mask = (ids != 0).float().unsqueeze(1)
-        x = self.words(ids).transpose(1, 2) * mask
         if self.training:
-            x = functional.dropout(x * (torch.rand_like(mask) > 0.1), 0.15)
+            # Projecting each distinct piece once, and dropping whole words and channels, is much the cheaper way.
+            distinct, places = ids.unique(return_inverse=True)
+            x = functional.embedding(places, self.words(distinct)).transpose(1, 2)
+            x = functional.dropout1d(x * (mask * (torch.rand_like(mask) > 0.1)), 0.08)
+        else:
+            x = self.words(ids).transpose(1, 2) * mask
         near = self.near(x).relu() * mask
         far = (near + self.far(near)).relu() * mask
         return self.head(torch.cat([far.amax(2), far.sum(2) / (mask.sum(2) + 1)], 1))
 
     @torch.no_grad()
-    def bake(self) -> None:
-        """Replace the features and their projection with the small, fixed table that they amount to."""
-        self.words = ByteTable(self.words(torch.arange(self._pieces)))
+    def baked(self) -> "FirstPass":
+        """A copy in which the features and their projection are the small, fixed table that they amount to."""
+        baked = copy.deepcopy(self)
+        baked.words = ByteTable(self.words(torch.arange(self._pieces)))
+        return baked
