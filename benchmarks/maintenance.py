@@ -60,7 +60,7 @@ def timed(*arguments: object) -> None:
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, arguments
     seconds, cpu = time.monotonic() - began, usage.ru_utime + usage.ru_stime
-    print(f"{arguments[0]:8} {seconds:6.1f} s, {cpu:6.1f} s of its own CPU, {usage.ru_maxrss // 1024} MB at most")
+    print(f"{arguments[0]:8} {seconds:6.1f} s, {cpu:6.1f} s of its own CPU")
 
 
 def main() -> None:
