@@ -83,7 +83,7 @@ def test_an_advisory_that_cannot_be_stored_is_skipped_but_odd_words_do_not_hide_
         written = record(id, "npm", package, "introduced", "0") | more
         return parse_record(json.dumps(written).encode(), Ecosystem.NPM)
 
-    for names in ({"id": f"A{odd}"}, {"package": f"web{odd}"}):
+    for names in ({"id": f"A{odd}"}, {"package": f"web{odd}"}, {"id": ""}, {"package": ""}):
         with pytest.raises(BadRecord):
             parsed(**names)
     (advisory,) = parsed(summary=f"Bad{odd}", aliases=[odd]).advisories

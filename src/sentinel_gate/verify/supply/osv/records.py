@@ -74,7 +74,8 @@ def parse_record(data: bytes, ecosystem: Ecosystem) -> Record:
         if not isinstance(record["id"], str):
             raise TypeError
         advisories = () if record.get("withdrawn") else _advisories(record, ecosystem)
-        if _UNSTORABLE.search(record["id"] + "".join(advisory.package for advisory in advisories)):
+        names = (record["id"], *(advisory.package for advisory in advisories))
+        if not all(names) or _UNSTORABLE.search("".join(names)):
             raise ValueError
         return Record(record["id"], modified, advisories)
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
