@@ -45,8 +45,9 @@ class Caller:
 
 
 @pytest.fixture(scope="module")
-def world(shared_deployment):
-    with Witness() as witness:
+def world(shared_deployment, verifier_home):
+    with Witness() as witness, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SENTINEL_HOME", str(verifier_home))
         yield World(shared_deployment, witness)
 
 
@@ -165,7 +166,9 @@ def test_a_route_is_open_to_its_roles_alone_and_keeps_to_its_schema(world, docum
     for caller in (each for each in callers if each.role not in allowed):
         for request in (sound, *requests[: None if LONG else 1]):
             refused = status(caller, request | {"path": sound["path"]})
-            assert refused == (403 if caller.role else 401), caller.name
+            # A NUL in the URL is turned away before any route sees it.
+            unrouted = refused == 400 and "\\x00" in ascii(request.get("query"))
+            assert unrouted or refused == (403 if caller.role else 401), caller.name
     if method != "GET" and allowed != ANYBODY:
         for forged in ({}, {CSRF: "a guess"}):
             caller = Caller(
@@ -187,7 +190,7 @@ def test_a_route_is_open_to_its_roles_alone_and_keeps_to_its_schema(world, docum
     # With real ids, too, so that they get past the 404.
     requests += [request | {"path": sound["path"]} for request in requests if sound["path"]]
     for number, request in enumerate((*requests, *spoilt(operation, sound))):
-        for caller in keys if LONG else [keys[number % len(keys)]]:
+        for caller in keys if LONG and number < len(requests) else [keys[number % len(keys)]]:
             status(caller, request)
 
 

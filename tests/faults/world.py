@@ -11,7 +11,7 @@ from tests.scenarios.doubles import FlagsAWord
 from tests.support.configs import office
 from tests.verify.projects import manifest
 
-_SCENARIO = "scenarios: [{name: a, steps: [{call: inbox}]}]"
+_SCENARIO = "scenarios: [{name: a, agent: assistant, steps: [{call: inbox}]}]"
 
 
 class World:
