@@ -3,8 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV_COMPILE := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate --python-version 3.11
 NPM := PATH="$(CURDIR)/.cache/node/bin:$$PATH" npm --prefix console
+NODE_MODULES := console/node_modules/.package-lock.json
 
-.PHONY: install tools browser demo test lint console lock
+.PHONY: install compiled browser demo test lint lint-python lint-console console lock
 
 install: .venv/.installed
 
@@ -16,29 +17,35 @@ install: .venv/.installed
 	touch $@
 
 # Node and a browser are for working on the console and testing it. Running Sentinel needs neither.
-tools: install console/node_modules/.package-lock.json browser
-
-console/node_modules/.package-lock.json: console/package-lock.json | install
+$(NODE_MODULES): console/package-lock.json | install
 	scripts/need node
 	$(NPM) ci --no-audit --no-fund --loglevel=error
 
 browser:
 	scripts/need chromium
 
-demo: install
+# Where PYTHONDONTWRITEBYTECODE is set, each of the many processes that these start would compile the package anew.
+compiled: install
+	$(BIN)/python -m compileall -q src
+
+demo: compiled
 	$(BIN)/sentinel demo $(ARGS)
 
-test: tools
+test: compiled $(NODE_MODULES) browser
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
-lint: install console/node_modules/.package-lock.json
+lint: lint-python lint-console
+
+lint-python: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-console: install $(NODE_MODULES)
 	$(NPM) run --silent check
 
-console: install console/node_modules/.package-lock.json
+console: install $(NODE_MODULES)
 	$(NPM) run --silent build
 
 lock:

@@ -45,23 +45,25 @@ def verifier_home(tmp_path_factory):
     return tmp_path_factory.mktemp("verifier home")
 
 
-def _deployment(postgres, folder):
-    with Deployment(postgres, folder) as made, pytest.MonkeyPatch.context() as patch:
+def _deployment(postgres, folder, patch):
+    with Deployment(postgres, folder) as made:
         for name, value in made.environment.items():
             patch.setenv(name, value)
         yield made
 
 
 @pytest.fixture
-def deployment(postgres, tmp_path):
+def deployment(postgres, tmp_path, monkeypatch):
     """An empty database of its own, on which a test starts servers and runs commands."""
-    yield from _deployment(postgres, tmp_path)
+    # The test's own monkeypatch: two would be undone out of order, and leave this environment to later tests.
+    yield from _deployment(postgres, tmp_path, monkeypatch)
 
 
 @pytest.fixture(scope="module")
 def shared_deployment(postgres, tmp_path_factory):
     """One for a whole module, where its tests do not disturb each other."""
-    yield from _deployment(postgres, tmp_path_factory.mktemp("deployment"))
+    with pytest.MonkeyPatch.context() as patch:
+        yield from _deployment(postgres, tmp_path_factory.mktemp("deployment"), patch)
 
 
 @pytest.fixture
