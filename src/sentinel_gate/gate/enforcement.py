@@ -233,7 +233,8 @@ class Enforcement:
     async def _run(self, request: CallRequest, intent: CallOutcome) -> CallOutcome:
         seconds = self._parts.config.settings.tools[request.tool].timeout_seconds
         try:
-            result = await asyncio.wait_for(self._dispatch(request, intent.id), seconds)  # 6
+            async with asyncio.timeout(seconds):
+                result = await self._dispatch(request, intent.id)  # 6
         except TimeoutError:
             return await self._give_up(request, intent, f"the tool did not answer within {seconds:g} s")
         except Unanswered as error:

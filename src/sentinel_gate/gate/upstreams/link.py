@@ -77,11 +77,12 @@ class Link:
         """Raises `Unreachable` before anything is sent."""
         connection = self._current()
         try:
-            client = await asyncio.wait_for(asyncio.shield(connection.ready), self._patience)
+            if not connection.ready.done():
+                await asyncio.wait_for(asyncio.shield(connection.ready), self._patience)
         except TimeoutError:
             connection.starting.cancel()
             raise Unreachable(f"the upstream '{self.name}' did not answer within {self._patience:g} s") from None
-        if client is None:
+        if (client := connection.ready.result()) is None:
             raise Unreachable(f"the upstream '{self.name}' is not available: {connection.cause}")
         self.users += 1
         try:
