@@ -1,5 +1,6 @@
 """The entry point. A command's module is imported only when that command runs, or for the list of commands."""
 
+import atexit
 import gc
 import importlib
 import pkgutil
@@ -41,6 +42,8 @@ def main() -> None:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, callback=_root)
     # At the default threshold, start-up keeps searching freshly imported classes for garbage, and finds none.
     gc.set_threshold(50_000)
+    # Or the interpreter takes all that was imported apart before it leaves, for up to half a second.
+    atexit.register(gc.freeze)
     # As an exit, so that a command still stops the embedded database and its other processes on the way out.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     asked = [name for name in sys.argv[1:2] if name in COMMANDS]

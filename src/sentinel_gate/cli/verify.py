@@ -131,7 +131,7 @@ def verify(
 def _write(report: "Report", report_format: Format, file: TextIO | None) -> None:
     from rich.console import Console
 
-    from sentinel_gate.verify.reports import html, json_report, sarif, terminal
+    from sentinel_gate.verify.reports import json_report, sarif, terminal
 
     match report_format:
         case Format.TEXT:
@@ -144,6 +144,8 @@ def _write(report: "Report", report_format: Format, file: TextIO | None) -> None
         case Format.SARIF:
             typer.echo(json.dumps(sarif.to_sarif(report), indent=2), file)
         case Format.HTML:
+            from sentinel_gate.verify.reports import html
+
             typer.echo(html.to_html(report), file, nl=False)
 
 

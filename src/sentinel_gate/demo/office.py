@@ -1,10 +1,16 @@
 """The demo's MCP server: a mailbox and a till. It notes what it really does in the file that it is given."""
 
+import gc
 import json
 import sys
 from pathlib import Path
 
-from mcp.server.mcpserver import MCPServer
+# The demo waits for this process to start, and importing the SDK leaves no garbage to look for.
+gc.disable()
+from mcp.server.mcpserver import MCPServer  # noqa: E402
+
+gc.freeze()
+gc.enable()
 
 server = MCPServer("office", log_level="ERROR")
 

@@ -40,15 +40,25 @@ def play(listener: socket.socket, verifications: Started, *, once: bool) -> bool
     os.environ |= {"SENTINEL_HOME": str(home), "SENTINEL_OFFLINE": "1"}
     for name in ("SENTINEL_DATABASE_URL", "SENTINEL_SECRET_KEY"):
         os.environ.pop(name, None)
+    tell = Narration()
     with tempfile.NamedTemporaryFile(prefix="ledger-", dir=home) as ledger, locate() as location:
         os.environ |= {"DEMO_PYTHON": sys.executable, "DEMO_LEDGER": ledger.name}
-        return uvloop.run(_play(listener, location, Path(ledger.name), verifications, once=once))
+        uvloop.run(_play(listener, location, Path(ledger.name), verifications, tell, once=once))
+    if once:
+        # The verifications need no server, and end last: it has stopped while they ran.
+        _conclude(verifications, tell)
+    return tell.failures == 0
+
+
+def _conclude(verifications: Started, tell: Narration) -> None:
+    tell_verification(verifications, tell)
+    typer.secho(f"\n{tell.failures} steps FAILED." if tell.failures else "\nEvery step held.", bold=True)
 
 
 async def _play(
-    listener: socket.socket, location: Location, ledger: Path, verifications: Started, *, once: bool
-) -> bool:
-    config, tell = load(Path(__file__).with_name("sentinel.yaml")), Narration()
+    listener: socket.socket, location: Location, ledger: Path, verifications: Started, tell: Narration, *, once: bool
+) -> None:
+    config = load(Path(__file__).with_name("sentinel.yaml"))
     async with (
         running(config, location, listener, worker=not once, log_level=logging.ERROR) as server,
         httpx2.AsyncClient(base_url=server.url, timeout=120, mounts=LOOPBACK_DIRECT) as http,
@@ -65,14 +75,12 @@ async def _play(
         waiting = [fooled] if fooled else []
         await story.sensitive_call()
         await story.audit_trail(server.gate.parts.keyring.public_key)
-        await asyncio.to_thread(tell_verification, verifications, tell)
-        typer.secho(f"\n{tell.failures} steps FAILED." if tell.failures else "\nEvery step held.", bold=True)
         if not once:
+            await asyncio.to_thread(_conclude, verifications, tell)
             waiting += await _stay_up(server, caller, _what_to_try(server.url, made["approver"], fooled))
         for id in waiting:
             if (await server.gate.review.show(id)).approval.state == "pending":
                 await server.gate.review.reject(id, "The demo ended.", _NAMES["approver"])
-    return tell.failures == 0
 
 
 async def _stay_up(server: Running, caller: Caller, what_to_try: str) -> list[str]:
