@@ -11,19 +11,17 @@ from sentinel_gate.verify.project import Project
 from sentinel_gate.verify.static.catalogue import entries
 from sentinel_gate.verify.static.code import Code, Mention, Use
 from sentinel_gate.verify.static.flow import calls
+from sentinel_gate.verify.static.flow.budget import Budget, OutOfSteps
 from sentinel_gate.verify.static.flow.facts import NO_FACTS
 from sentinel_gate.verify.static.flow.interpreter import Interpreter
-from sentinel_gate.verify.static.flow.machine import Frame, OutOfSteps
+from sentinel_gate.verify.static.flow.machine import Entry, Frame
 from sentinel_gate.verify.static.flow.modules import Resolver
 from sentinel_gate.verify.static.flow.observations import Hit
-from sentinel_gate.verify.static.flow.values import Closure, Scope, Site, Taint, Trail, refer
+from sentinel_gate.verify.static.flow.values import TRAIL_ENDS, Closure, Scope, Site, Taint, refer, unrolled
 from sentinel_gate.verify.static.sources import Sources, read_sources
 from sentinel_gate.verify.static.syntax import tree
 from sentinel_gate.verify.static.tests_folder import is_test
 
-_STEPS_PER_BYTE = 4
-_MIN_STEPS = 500_000
-_MAX_TRACE = 12
 _Name = tuple[str, str]
 """A file, and a function's name in it."""
 
@@ -56,31 +54,26 @@ class _Analysis:
     def __init__(self, sources: Sources) -> None:
         self.units = sources.units
         self.m = Interpreter(self.units, Resolver(sources.paths, sources.workspaces))
-        self.m.steps_left = _MIN_STEPS + _STEPS_PER_BYTE * sum(unit.size for unit in self.units.values())
+        self.budget = Budget({path: unit.size for path, unit in self.units.items()})
         self.gaps: list[str] = []
-        self.handled: list[Callable[[], object]] = []
+        self.cut_short: set[str] = set()
+        self.handled: list[Entry] = []
 
     def run(self) -> None:
         m = self.m
-        try:
-            # Tests come last, so that the program is first seen as it runs, not as they set it up.
-            for tests in (False, True):
-                units = [unit for unit in self.units.values() if is_test(unit.path) == tests]
-                for unit in units:
-                    self.root(partial(self.load, unit), unit.path)
-                self.handle()
-                for unit, function in _callers_first(units):
-                    if function not in m.entered:
-                        closure = m.closures.get(function) or Closure(function, m.module(unit.path).scope)
-                        if self.handled and not tests and entries.is_unreached_handler(closure):
-                            entries.register(m, "handler", None, refer(closure))
-                        else:
-                            self.root(partial(calls.with_unknown_arguments, m, closure), unit.path)
-                        self.handle()
-                if m.stored_input and not tests:
-                    self.handle_again()
-        except OutOfSteps:
-            self.gaps.append("the code is too tangled to follow to the end in the time that its size allows")
+        # Tests come last, so that the program is first seen as it runs, not as they set it up.
+        for tests in (False, True):
+            units = [unit for unit in self.units.values() if is_test(unit.path) == tests]
+            for unit in units:
+                self.root(unit.path, partial(self.load, unit))
+            self.handle()
+            for unit, function in _callers_first(units):
+                if function not in m.entered:
+                    self.root(unit.path, partial(self.enter, unit, function, tests))
+                    self.handle()
+            if m.stored_input and not tests:
+                self.handle_again()
+        self.gaps += [f"{path} is too tangled to be analysed in full" for path in sorted(self.cut_short)]
 
     def load(self, unit: tree.Unit) -> None:
         m = self.m
@@ -90,10 +83,19 @@ class _Analysis:
         exported = [(name, value) for name in unit.exports if (value := m.member(module, name))]
         entries.exported_routes(m, unit.path, exported)
 
+    def enter(self, unit: tree.Unit, function: tree.Function, tests: bool) -> None:
+        """For a function that nothing was seen to call."""
+        m = self.m
+        closure = m.closures.get(function) or Closure(function, m.module(unit.path).scope)
+        if self.handled and not tests and entries.is_unreached_handler(closure):
+            entries.register(m, "handler", None, refer(closure))
+        else:
+            calls.with_unknown_arguments(m, closure)
+
     def handle(self) -> None:
         while self.m.entries:
             self.handled.append(handler := self.m.entries.popleft())
-            self.root(handler, "a handler")
+            self.root(*handler)
 
     def handle_again(self) -> None:
         """One handler has kept input where another, which ran before it, may read it."""
@@ -101,9 +103,10 @@ class _Analysis:
             closure.summaries.clear()
         self.m.contexts.clear()
         for handler in self.handled:
-            self.root(handler, "a handler")
+            self.root(*handler)
 
-    def root(self, work: Callable[[], object], name: str) -> None:
+    def root(self, path: str, work: Callable[[], object]) -> None:
+        """Do a piece of work that starts in the file at `path`. If it stops short, the next piece still runs."""
         m = self.m
         m.frame = Frame(Scope(tree.Unit("", True, lambda at: (1, ""), 0), None))
         m.facts, m.alive, m.depth = NO_FACTS, True, 0
@@ -112,13 +115,16 @@ class _Analysis:
         m.repeats.clear()
         m.appended.clear()
         try:
-            work()
+            with self.budget.charging(path):
+                work()
+        except OutOfSteps:
+            self.cut_short |= {path, m.frame.scope.unit.path or path}
         except RecursionError:
-            self.gaps.append(f"{name} is nested too deeply")
+            self.gaps.append(f"{path} is nested too deeply")
         except (LookupError, ValueError, TypeError, AttributeError) as error:
             # One piece of code that defeats the analysis should not cost the findings in all the rest.
             self.gaps.append(
-                f"an internal error ({type(error).__name__}) stopped the analysis of {name}; please report this"
+                f"an internal error ({type(error).__name__}) stopped the analysis of {path}; please report this"
             )
         for hit in m.seen.unsent_prompts.values():
             m.seen.add("input", hit)
@@ -191,26 +197,18 @@ def _flow(m: Interpreter, hit: Hit, taint: Taint) -> tuple[str, tuple[Step, ...]
     name = ".".join(part for part in (parameter, *map(str, taint.origin[1:])) if part and part[0] not in "<[")
     name = re.sub(r"^(\w+\.)?params\.arguments\.", "", name)[:100]
     source = " of ".join(filter(None, [f"`{name}`" if name else "the input", owner]))
-    trail = _unrolled(taint.trail)
+    trail = unrolled(taint.trail)
     began = trail[0].clock if trail else 0
     notes = [(each, f"flows into `{each.note}`" if each.note else f"{source} comes in") for each in trail]
-    notes += [(each, f"is passed to `{each.note}`") for each in _unrolled(hit.calls) if each.clock > began]
+    notes += [(each, f"is passed to `{each.note}`") for each in unrolled(hit.calls) if each.clock > began]
     notes.sort(key=lambda note: note[0].clock)
-    if len(notes) >= _MAX_TRACE:
-        del notes[_MAX_TRACE // 2 : 1 - _MAX_TRACE // 2]
+    if len(notes) >= TRAIL_ENDS:
+        del notes[TRAIL_ENDS // 2 : 1 - TRAIL_ENDS // 2]
     steps = [Step(each.site.unit.path, _locate(each.site)[0], note) for each, note in notes]
     steps.append(
         Step(hit.site.unit.path, _locate(hit.site)[0], f"reaches {hit.sink if ' ' in hit.sink else f'`{hit.sink}`'}")
     )
-    return source, tuple(steps), [_locate(each.site)[1] for each in trail[-_MAX_TRACE:] if each.note]
-
-
-def _unrolled(trail: Trail | None) -> list[Trail]:
-    steps = []
-    while trail:
-        steps.append(trail)
-        trail = trail.before
-    return steps[::-1]
+    return source, tuple(steps), [_locate(each.site)[1] for each in trail[-TRAIL_ENDS:] if each.note]
 
 
 def _locate(site: Site) -> tuple[int, str]:

@@ -2,6 +2,7 @@
 
 from sentinel_gate.verify.static.catalogue import compiled, guards, strings
 from sentinel_gate.verify.static.flow import fields, hazards
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.machine import Invocation, Machine, elements
 from sentinel_gate.verify.static.flow.values import (
     FIXED,
@@ -128,7 +129,7 @@ def _list_method(m: Machine, call: Invocation, owner: Value) -> Value | None:
             for thing in owner.of(Thing):
                 fields.spread_into(m, thing, _mapping(m, call))
         case "concat" if owner.of(Thing):
-            return m.listing(*(item for each in (owner, *call.args) for item in _items(each)))
+            return fields.new_list(m, [item for each in (owner, *call.args) for item in _items(each)])
         case "join" if not m.frame.scope.unit.is_python:
             return strings.joined(m, owner, first if call.args else constant(","))
         case "keys":
@@ -176,6 +177,7 @@ def _with_callback(m: Machine, call: Invocation, name: str, collection: Value, c
 def _items(collection: Value) -> list[Value]:
     lists = collection.of(Thing)
     if len(lists) == 1 and lists[0].items is not None and not collection.taints:
+        spend(len(lists[0].items))
         return list(lists[0].items)
     return [elements(collection) if lists else collection]
 

@@ -6,7 +6,8 @@ from functools import partial
 
 from sentinel_gate.verify.static.catalogue import shapes
 from sentinel_gate.verify.static.flow import fields, hazards
-from sentinel_gate.verify.static.flow.machine import Invocation, Machine, elements, library_names
+from sentinel_gate.verify.static.flow.budget import spend
+from sentinel_gate.verify.static.flow.machine import Entry, Invocation, Machine, elements, library_names
 from sentinel_gate.verify.static.flow.values import (
     NONE,
     UNKNOWN,
@@ -129,7 +130,7 @@ def subclass(m: Machine, cls: Class) -> None:
     for name, member in cls.members.items():
         if name.startswith("do_") and any(base.endswith("RequestHandler") for base in bases):
             m.registered.update(member.of(Closure))
-            m.entries.extend(partial(_serve, m, cls, closure) for closure in member.of(Closure))
+            m.entries.extend(Entry(cls.scope.unit.path, partial(_serve, m, cls, each)) for each in member.of(Closure))
         elif name in _VERBS and {"Resource", "MethodView", "HTTPEndpoint", "APIView"}.intersection(bases):
             register(m, "route", None, member)
 
@@ -155,7 +156,7 @@ def register(m: Machine, kind: str, title: str | None, handler: Value, schema: V
             m.registered.add(closure)
             name = (title or closure.function.name)[:60]
             owner = f"{kind} `{name}`" if name else "the request handler" if kind == "handler" else f"a {kind}"
-            m.entries.append(partial(_handle, m, kind, owner, closure, target, schema))
+            m.entries.append(Entry(closure.scope.unit.path, partial(_handle, m, kind, owner, closure, target, schema)))
 
 
 def _kind(name: str, first: Value, receiver: str) -> str | None:
@@ -171,6 +172,7 @@ def _functions(value: Value) -> list[tuple[Closure, object]]:
     for ref in value.refs:
         target = ref
         while isinstance(target, Bound):
+            spend(1)
             target = target.target
         if isinstance(target, Closure):
             found.append((target, ref))

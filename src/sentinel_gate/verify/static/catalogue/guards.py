@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from sentinel_gate.verify.static.catalogue import names, paths, prefixes
 from sentinel_gate.verify.static.flow import branches, hazards
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.facts import Facts, Origin, both, is_input, uncut
 from sentinel_gate.verify.static.flow.machine import Invocation, Machine, elements, library_names
 from sentinel_gate.verify.static.flow.values import (
@@ -225,6 +226,7 @@ def _ends(subject: Value, suffix: Value) -> Value:
 def _matched(m: Machine, candidates: list[Pattern], subject: Value, how: str) -> Value:
     holds, absent, found = EVERYTHING if candidates else 0, 0, EVERYTHING if candidates else 0
     for pattern in candidates:
+        spend(2 + len(pattern.source) // 8)
         # With the multiline flag, anchors hold for one line and leave the others free.
         holds &= 0 if "m" in pattern.flags else hazards.matching(pattern.source, how != "search", how == "fullmatch")
         found &= 0 if HOLE in pattern.source else hazards.matching(pattern.source, True, True)

@@ -67,6 +67,7 @@ _SAME = {
     "quart.request": "flask.request",
     "bottle.request": "flask.request",
 }
+_MAX_NAME = 120
 _GLOBALS = {"builtins", "__builtins__", "globalThis", "global", "window"}
 _FIXED = {"__file__", "__dirname", "__filename", "__name__", "import.meta.url", "import.meta.dirname", "NaN"}
 _FIXED |= {
@@ -93,9 +94,14 @@ def module(name: str) -> str:
 def attribute(owner: str, name: str) -> str:
     if owner in _GLOBALS:
         return name
-    if name == "default" or len(owner) > 120:
+    if name == "default" or len(owner) > _MAX_NAME:
         return owner
     return _SAME.get(dotted := f"{owner}.{name}", dotted)
+
+
+def result(function: str) -> str:
+    """The name of what a call gives."""
+    return function if len(function) > 2 * _MAX_NAME else f"{function}()"
 
 
 def is_notable(dotted: str) -> bool:

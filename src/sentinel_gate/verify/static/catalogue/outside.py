@@ -6,6 +6,7 @@ from sentinel_gate.verify.static.catalogue import (
     containers,
     entries,
     guards,
+    names,
     paths,
     prompts,
     services,
@@ -15,6 +16,7 @@ from sentinel_gate.verify.static.catalogue import (
     strings,
 )
 from sentinel_gate.verify.static.flow import branches, hazards
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.machine import Invocation, Machine, elements
 from sentinel_gate.verify.static.flow.values import (
     NONE,
@@ -34,6 +36,7 @@ _CALLS_ARGUMENT = {"to_thread": 0, "run_sync": 0, "run_in_executor": 1, "submit"
 _CALLS_ARGUMENT |= {"run_in_threadpool": 0}
 _WRAPS = {"util.promisify", "pify", "bluebird.promisify", "asgiref.sync.sync_to_async", "staticmethod"}
 _MAX_NAMESAKES = 12
+_STEPS_FOR_A_CALL = 40
 _LOGGERS = {"console", "log", "logger", "logging", "LOGGER", "_logger"}
 _LOGGING = {"log", "debug", "info", "warn", "warning", "error", "exception"}
 # Methods of the languages' own types: a call of one says nothing about a class of the project.
@@ -43,6 +46,7 @@ _COMMON |= {"json", "send", "write", "read", "close", "end", "on", "emit", "pars
 
 
 def call(m: Machine, made: Invocation) -> Value:
+    spend(_STEPS_FOR_A_CALL + sum(value.weight() for value in (*made.args, *made.keywords.values())))
     if made.method in _LOGGING and made.receiver_name in _LOGGERS:
         return NONE
     if result := _calling(m, made) or entries.registration(m, made):
@@ -124,7 +128,7 @@ def _namesakes(m: Machine, made: Invocation) -> Value | None:
 
 def _unknown(m: Machine, made: Invocation) -> Value:
     """Its result is not the input, even if input went in. Functions that are passed to it are called."""
-    refs: tuple[object, ...] = (Library(f"{made.name}()"),) if made.names else ()
+    refs: tuple[object, ...] = (Library(names.result(made.name)),) if made.names else ()
     for arg in made.args:
         for closure in arg.of(Closure):
             if len(made.args) == 1 and made.receiver is None and made.names:

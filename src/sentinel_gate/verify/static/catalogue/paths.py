@@ -93,7 +93,7 @@ def joined(m: Machine, parts: Sequence[Value], restarts: bool) -> Value:
     taints = [taint for part in parts for taint in flat(part).taints]
     kept = len(parts) == 1
     return whole._replace(
-        taints=merged(each if kept and each.form in _PATH_FORMS else each._replace(form=Form.TEXT) for each in taints)
+        taints=merged([each if kept and each.form in _PATH_FORMS else each._replace(form=Form.TEXT) for each in taints])
     )
 
 

@@ -7,6 +7,7 @@ import re
 
 from sentinel_gate.verify.static.catalogue import paths
 from sentinel_gate.verify.static.flow import hazards
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.facts import Facts, is_input, uncut
 from sentinel_gate.verify.static.flow.machine import Invocation, Machine
 from sentinel_gate.verify.static.flow.observations import Hit
@@ -44,6 +45,7 @@ def report(m: Machine, taint: Taint) -> None:
     """A file is used with nothing but a bare prefix to keep `taint` in its folder."""
     tests = m.seen.prefix_tests
     hit = tests.get(uncut(taint.origin))
+    spend(len(m.seen.hits) // 4)
     # A validator is entered once for inputs of one form, so its test may be on record under another input.
     if uncut(taint.origin) not in tests and not any(kind == "prefix" for _, kind, _ in m.seen.hits):
         hit = next(reversed(tests.values()), None)
@@ -58,5 +60,7 @@ def _ends_in_separator(call: Invocation, folder: Value) -> bool:
         return all(text.endswith(PATH_SEPARATORS) or f"{text}/" in texts for text in texts)
     if any(text.endswith(PATH_SEPARATORS) for text in texts):
         return True
-    argument = call.site.unit.locate(call.site.at)[1].rpartition(call.method)[2]
+    code = call.site.unit.locate(call.site.at)[1]
+    spend(len(code) // 8)
+    argument = code.rpartition(call.method)[2]
     return bool(_NAMES_SEPARATOR.search(argument)) and not _NAMES_NONE.search(argument)

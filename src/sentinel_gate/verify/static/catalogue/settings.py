@@ -99,12 +99,14 @@ def _is_true(given: Mapping[str, Value], name: str) -> bool:
     return given.get(name, NONE).literal is True
 
 
-def _any_origin(value: Value | None) -> bool:
+def _any_origin(value: Value | None, nests: bool = True) -> bool:
     if value is None:
         return False
     each = elements(value) if value.of(Thing) else value
-    nested = [thing.fields["origins"] for thing in each.of(Thing) if "origins" in thing.fields]
-    return value.literal is True or ("*" in each.texts and not each.loose) or any(map(_any_origin, nested[:8]))
+    if value.literal is True or ("*" in each.texts and not each.loose):
+        return True
+    # Flask-CORS's `resources` gives the origins route by route.
+    return nests and any(_any_origin(route.fields.get("origins"), nests=False) for route in each.of(Thing))
 
 
 def _any_pattern(given: Mapping[str, Value]) -> bool:

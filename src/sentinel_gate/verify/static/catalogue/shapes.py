@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sentinel_gate.verify.static.catalogue import guards
 from sentinel_gate.verify.static.flow import fields, hazards
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.facts import Facts, Origin, both, gained, known
 from sentinel_gate.verify.static.flow.machine import Invocation, Machine, elements
 from sentinel_gate.verify.static.flow.values import (
@@ -94,6 +95,7 @@ def model(m: Machine, call: Invocation) -> Value | None:
 
 def providers(shape: Value) -> list[Value]:
     """The functions that FastAPI calls to make this parameter."""
+    spend(4)
     return [
         provider
         for each in shape.of(Shape)
@@ -153,6 +155,7 @@ def _guarantees(m: Machine, shape: Value, value: Value, site: Site, depth: int) 
 
 
 def _of_one(m: Machine, ref: object, value: Value, site: Site, depth: int) -> Facts:
+    spend(15)
     own = (elements(value) if any(thing.items for thing in value.of(Thing)) else value).taints
     origins = [taint.origin for taint in own if taint.form in (Form.WHOLE, Form.TEXT)]
     if isinstance(ref, Library):
@@ -176,6 +179,7 @@ def _of_one(m: Machine, ref: object, value: Value, site: Site, depth: int) -> Fa
 def _of_fields(m: Machine, declared: Iterable[tuple[str, Value]], value: Value, site: Site, depth: int) -> Facts:
     facts: Facts = {}
     for name, shape in declared:
+        spend(1)
         if shape.refs:
             facts = both(facts, _guarantees(m, shape, fields.read(m, value, name), site, depth))
     return facts
@@ -194,6 +198,7 @@ def _after_check(m: Machine, kind: str, check: Value, value: Value, site: Site) 
 def _model_fields(m: Machine, cls: Class) -> list[tuple[str, Value]]:
     declared = []
     for each in cls.lineage:
+        spend(len(each.members))
         for field in each.definition.fields:
             annotation = m.evaluate_in(each.scope, field.annotation or tree.NOTHING)
             declared += [(field.name, annotation), (field.name, refer(*each.members.get(field.name, NONE).of(Shape)))]

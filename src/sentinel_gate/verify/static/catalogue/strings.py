@@ -2,8 +2,9 @@
 
 import re
 
-from sentinel_gate.verify.static.catalogue import guards
+from sentinel_gate.verify.static.catalogue import guards, names
 from sentinel_gate.verify.static.flow import fields, hazards
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.machine import Invocation, Machine, elements
 from sentinel_gate.verify.static.flow.text import BRACES, DOLLARS, PERCENT, concatenate, fill
 from sentinel_gate.verify.static.flow.values import (
@@ -80,7 +81,7 @@ def function(m: Machine, call: Invocation) -> Value | None:
         if call.method == "choice":
             return elements(first)
         # The library name stays, so that what is asked of the result is known to be harmless too.
-        return harmless(*call.args)._replace(refs=(Library(f"{name}()"),) if _FIXED.match(name) else ())
+        return harmless(*call.args)._replace(refs=(Library(names.result(name)),) if _FIXED.match(name) else ())
     if name in _UNCHANGED:
         return (flat(first) if first.of(Thing) else first)._replace(refs=(), literal=None)
     if name in _DECODERS:
@@ -205,9 +206,10 @@ def _replaced(m: Machine, call: Invocation, text: Value, found: list[Pattern], r
         replacement = m.call(replacement, [FIXED, FIXED], {}, call.site)
     safe = 0
     for pattern in found:
+        spend(2 + len(pattern.source) // 8)
         gains = hazards.not_matching(pattern.source)
         # Taking `../` out of `....//` leaves `../`, unless the path was normalised first.
-        if re.search(r"\\\.\\\..*/", pattern.source) and any(
+        if re.search(r"\\\.\\\..*/", pattern.source[: hazards.MAX_PATTERN]) and any(
             taint.form is not Form.NORMALISED for taint in text.taints
         ):
             gains &= ~hazards.PARENT

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.facts import NO_FACTS, Facts, any_of, both, deliberate, gained
 from sentinel_gate.verify.static.flow.hazards import ALL, INCIDENTAL
 from sentinel_gate.verify.static.flow.machine import Exit, Jumps, Machine
@@ -10,6 +11,7 @@ from sentinel_gate.verify.static.flow.values import Form, Thing, Value, has_inpu
 from sentinel_gate.verify.static.syntax import tree
 
 _FEW_BRANCHES = 16
+_STEPS_FOR_A_BRANCH = 15
 _EMPTY_WITH_IT = (Form.WHOLE, Form.TEXT, Form.RELATIVE, Form.NORMALISED, Form.RESOLVED)
 
 
@@ -39,6 +41,7 @@ def is_setting(test: tree.Node, value: Value) -> bool:
 
 
 def _only_reads(node: tree.Node) -> bool:
+    spend(2)
     match node:
         case tree.Attr() | tree.Index():
             return _only_reads(node.owner)
@@ -53,6 +56,7 @@ def _only_reads(node: tree.Node) -> bool:
 
 def branch(m: Machine, facts: Facts | None, work: Callable[[], object], by_setting: bool = False) -> Exit | None:
     """Do `work` given `facts`, then put everything back. The result is None if it never reaches its end."""
+    spend(_STEPS_FOR_A_BRANCH)
     frame = m.frame
     before = m.facts, m.branch, frame.by_setting
     appended = len(m.appended)
@@ -78,6 +82,7 @@ def branch(m: Machine, facts: Facts | None, work: Callable[[], object], by_setti
 
 def exit_here(m: Machine, depth: int) -> Exit:
     variables = m.frame.scope.variables
+    spend(sum(1 + len(undo) for undo in m.frame.undo[depth:]))
     return Exit({name: variables[name] for undo in m.frame.undo[depth:] for name in undo}, m.facts, began=m.branch)
 
 
@@ -104,6 +109,7 @@ def meet(m: Machine, ends: Sequence[Exit | None]) -> None:
         m.set_variable(name, join(values))
     # A list of errors that is still empty shows that no branch which adds to it was taken.
     for grown in {thing for end in reached for thing in end.appended}:
+        spend(len(reached))
         others = (facts for end, facts in zip(reached, own, strict=True) if grown not in end.appended)
         grown.facts = both(grown.facts, deliberate(any_of(others) or NO_FACTS))
     m.facts = common

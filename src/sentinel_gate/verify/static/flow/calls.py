@@ -5,9 +5,10 @@ from functools import partial
 
 from sentinel_gate.verify.static.catalogue import shapes
 from sentinel_gate.verify.static.flow import fields
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.facts import NO_FACTS, Facts, any_of, both, deliberate, gained, is_input
 from sentinel_gate.verify.static.flow.hazards import ALL
-from sentinel_gate.verify.static.flow.machine import Exit, Frame, Machine, library_names
+from sentinel_gate.verify.static.flow.machine import Entry, Exit, Frame, Machine, library_names
 from sentinel_gate.verify.static.flow.summaries import Signature, Summary, captures_input, detached
 from sentinel_gate.verify.static.flow.values import (
     NONE,
@@ -38,7 +39,7 @@ REMAINING = "**"
 _EXACT_CONTEXTS = 4
 _MAX_DEPTH = 48
 _SET_UP_DEPTH = 5
-_STEPS_FOR_A_CALL = 10
+_STEPS_FOR_A_CALL = 50
 _CONTEXTS_WITH_INPUT = 100
 """For each function, in each handler."""
 _CONTEXTS_WITHOUT = 8
@@ -49,7 +50,7 @@ def invoke(
     m: Machine, closure: Closure, this: Value | None, args: Sequence[Value], keywords: Mapping[str, Value], site: Site
 ) -> Value:
     function = closure.function
-    m.steps_left -= _STEPS_FOR_A_CALL
+    spend(_STEPS_FOR_A_CALL + len(function.parameters))
     if this and closure.scope.unit.is_python:
         args = [this, *args]
         this = None
@@ -77,7 +78,8 @@ def invoke(
         # Taken up again from the top, so that no depth of calls hides what lies below.
         if with_input and (closure, key) not in m.registered:
             m.registered.add((closure, key))
-            m.entries.append(partial(_resume, m, m.facts, partial(invoke, m, closure, this, args, keywords, site)))
+            again = partial(invoke, m, closure, this, args, keywords, site)
+            m.entries.append(Entry(site.unit.path, partial(_resume, m, m.facts, again)))
         return UNKNOWN
 
     m.contexts[function] += 1
@@ -204,6 +206,7 @@ def construct(m: Machine, cls: Class, args: Sequence[Value], keywords: Mapping[s
     thing.cls = cls
     this = refer(thing)
     cls.instance = cls.instance or thing
+    spend(sum(1 + len(each.definition.fields) for each in cls.lineage))
     is_python = cls.scope.unit.is_python
     for each in [] if is_python else reversed(cls.lineage):
         _initialise_fields(m, each, thing)
@@ -261,6 +264,7 @@ def define_class(m: Machine, node: tree.ClassDef) -> Class:
     cls = Class(node, outer, {}, [], library_names(bases))
     # A base that several share comes after them all, as in Python's own order.
     inherited = [each for base in bases.of(Class) for each in base.lineage]
+    spend(len(inherited))
     cls.lineage = [cls, *reversed(dict.fromkeys(reversed(inherited)))][:64]
     cls.library_bases += [name for base in bases.of(Class) for name in base.library_bases][:8]
     frame, m.frame = m.frame, Frame(Scope(outer.unit, outer, cls.members, node.name), m.frame.call)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.hazards import HOST, INCIDENTAL, SCREENED
 
 Origin = tuple[int | str, ...]
@@ -41,6 +42,7 @@ def both(first: Facts, second: Facts) -> Facts:
         return first
     if not first:
         return second
+    spend(len(first) // 8 + len(second))
     return {**first, **{origin: safe | first.get(origin, 0) for origin, safe in second.items()}}
 
 
@@ -48,6 +50,7 @@ def either(first: Facts, second: Facts) -> Facts:
     """What holds when at least one does."""
     if first is second:
         return first
+    spend(4 * (len(first) + len(second)))
     common = {}
     for origin in {**first, **second}:
         one, other = known(first, origin), known(second, origin)
@@ -66,10 +69,12 @@ def any_of(alternatives: Iterable[Facts | None]) -> Facts | None:
 
 
 def deliberate(facts: Facts) -> Facts:
+    spend(len(facts))
     return {origin: safe for origin, safe in facts.items() if is_input(origin) and not safe & INCIDENTAL}
 
 
 def gained(facts: Facts, before: Facts) -> Facts:
     if facts is before:
         return NO_FACTS
+    spend(len(facts))
     return {origin: safe for origin, safe in facts.items() if safe & ~before.get(origin, 0)}

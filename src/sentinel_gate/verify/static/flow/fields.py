@@ -2,6 +2,7 @@
 
 from sentinel_gate.verify.static.catalogue import names
 from sentinel_gate.verify.static.flow import branches, hazards
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.facts import extended, is_input, uncut
 from sentinel_gate.verify.static.flow.machine import Machine, elements
 from sentinel_gate.verify.static.flow.modules import Module
@@ -82,6 +83,7 @@ def index(m: Machine, owner: Value, key: Value) -> Value:
 
 def keys_of(mapping: Value) -> Value:
     things = mapping.of(Thing)
+    spend(sum(len(thing.fields) for thing in things))
     keys = [constant(name) for thing in things for name in thing.fields]
     open_ended = join([mapping, *(thing.spread for thing in things if thing.spread)])
     taints = tuple(taint._replace(origin=extended(taint.origin, "[keys]")) for taint in open_ended.taints)
@@ -101,6 +103,7 @@ def any_member(m: Machine, owner: Value) -> Value:
 
 
 def _from_ref(m: Machine, ref: object, name: str, hops: int) -> Value | None:
+    spend(2)
     if isinstance(ref, Library):
         dotted = names.attribute(ref.name, name)
         return names.special_value(m, dotted) or library(dotted)
@@ -159,6 +162,7 @@ def _from_input(m: Machine, owner: Value, name: str) -> Value:
     if name in _PRIVATE_ADDRESS_TESTS:
         m.learn({uncut(taint.origin): hazards.SCREENED for taint in owner.taints})
         return harmless(owner)
+    spend(3 * len(owner.taints))
     taints: list[Taint] = []
     loose = owner.loose
     for taint in owner.taints:
@@ -210,14 +214,23 @@ def append(m: Machine, owner: Value, values: list[Value], first: bool = False) -
     values = [settled(value, m.facts) for value in values]
     for thing in owner.of(Thing):
         items = [*values, *(thing.items or ())] if first else [*(thing.items or ()), *values]
+        spend(len(items) // 8)
         thing.items = items if len(items) <= _MAX_ITEMS else [*items[:8], join(items[8:])]
         m.appended.append(thing)
         _changed(m, thing, join(values))
 
 
+def new_list(m: Machine, items: list[Value]) -> Value:
+    """A list made of other lists, which could otherwise double in length with every line."""
+    made = m.listing()
+    append(m, made, items)
+    return made
+
+
 def spread_into(m: Machine, target: Thing, value: Value) -> None:
     things = [thing for thing in value.of(Thing) if thing is not target]
     for thing in things:
+        spend(len(thing.fields))
         for name, field in thing.fields.items():
             old = target.fields.get(name)
             target.fields[name] = join([old, field]) if old and len(things) > 1 else field

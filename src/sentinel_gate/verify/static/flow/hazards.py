@@ -37,6 +37,9 @@ SCREENED = 1 << 16
 INCIDENTAL = 1 << 17
 """Safe only because the value is empty or equals something here, not because the program set out to check it."""
 
+MAX_PATTERN = 2000
+"""How much of a regular expression is read."""
+
 _BY_TEXT = {
     ";": SEMICOLON,
     "|": PIPE,
@@ -122,7 +125,7 @@ def _fixes_host(pattern: str, to_end: bool) -> bool:
 
 
 def _alternatives(pattern: str) -> list[list[str]]:
-    atoms = _ATOM.findall(pattern[:2000])
+    atoms = _ATOM.findall(pattern[:MAX_PATTERN])
     while atoms and re.fullmatch(r"\(\?[a-z]+\)", atoms[0]):
         del atoms[0]
     if atoms[:1] in (["("], ["(?:"]) and atoms[-1] == ")" and sum(atom.startswith("(") for atom in atoms) == 1:

@@ -6,9 +6,10 @@ from typing import Any
 
 from sentinel_gate.verify.static.catalogue import compiled, entries, guards, names, outside, prompts, settings, shapes
 from sentinel_gate.verify.static.flow import branches, calls, fields, operators
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.facts import is_input
 from sentinel_gate.verify.static.flow.loader import Loader
-from sentinel_gate.verify.static.flow.machine import Invocation, OutOfSteps, elements, library_names
+from sentinel_gate.verify.static.flow.machine import Invocation, elements, library_names
 from sentinel_gate.verify.static.flow.modules import Pending
 from sentinel_gate.verify.static.flow.text import concatenate
 from sentinel_gate.verify.static.flow.values import (
@@ -21,10 +22,10 @@ from sentinel_gate.verify.static.flow.values import (
     Scope,
     Site,
     Thing,
-    Trail,
     Value,
     constant,
     flat,
+    followed,
     has_input,
     join,
     refer,
@@ -33,22 +34,24 @@ from sentinel_gate.verify.static.flow.values import (
 from sentinel_gate.verify.static.syntax import tree
 
 _MAX_TARGETS = 6
+_STEPS_FOR_A_NODE = 10
 
 
 class Interpreter(Loader):
     def evaluate(self, node: tree.Node) -> Value:
-        self.steps_left -= 1
-        return _EVALUATORS[type(node)](self, node) or NONE
+        value = _EVALUATORS[type(node)](self, node) or NONE
+        # Whoever asked for the value may go over its parts a few times.
+        spend(_STEPS_FOR_A_NODE + 2 * value.weight())
+        return value
 
     def run(self, block: tree.Block) -> None:
-        if self.steps_left < 0:
-            raise OutOfSteps
         for node in block:
             if not self.alive:
                 return
             self.evaluate(node)
 
     def call(self, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value], site: Site) -> Value:
+        spend(len(callee.refs) + len(args) + len(keywords))
         targets = [ref for ref in callee.refs if isinstance(ref, Closure | Bound | Class)]
         if len(targets) > _MAX_TARGETS and not has_input(flat(*args, *keywords.values())):
             # Each is entered in its own right later; without input, nothing is lost by not entering it here.
@@ -87,6 +90,7 @@ class Interpreter(Loader):
         this = None
         while isinstance(target, Bound):
             args, keywords = [*target.args, *args], {**dict(target.keywords), **keywords}
+            spend(2 + len(args) + len(keywords))
             this, target = target.this or this, target.target
         if isinstance(target, Closure):
             return calls.invoke(self, target, this, args, keywords, site)
@@ -150,7 +154,7 @@ class Interpreter(Loader):
             return value
         clock = self.tick()
         taints = tuple(
-            taint._replace(trail=Trail(clock, site, name, taint.trail)) if is_input(taint.origin) else taint
+            taint._replace(trail=followed(taint.trail, clock, site, name)) if is_input(taint.origin) else taint
             for taint in value.taints
         )
         return value._replace(taints=taints)

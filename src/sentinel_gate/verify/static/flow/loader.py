@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from sentinel_gate.verify.static.catalogue import names
 from sentinel_gate.verify.static.flow import fields
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.facts import NO_FACTS
 from sentinel_gate.verify.static.flow.machine import Frame, Machine, library_names
 from sentinel_gate.verify.static.flow.modules import JAVASCRIPT, Module, Pending, Resolver
@@ -49,10 +50,12 @@ class Loader(Machine):
             for thing in (holder, *holder.fields["exports"].refs):
                 thing.branch = 0
         self._import_depth += 1
-        for statement in module.scope.unit.body:
-            self.alive = True
-            self.run([statement])
-        self._import_depth -= 1
+        try:
+            for statement in module.scope.unit.body:
+                self.alive = True
+                self.run([statement])
+        finally:
+            self._import_depth -= 1
         module.loading, self.alive = False, True
         self.frame, self.facts, self.branch, self.depth = outer
 
@@ -78,6 +81,7 @@ class Loader(Machine):
         return self.member(found, node.member) or (refer(Pending(found, node.member)) if found.loading else UNKNOWN)
 
     def member(self, module: Module, name: str) -> Value | None:
+        spend(3)
         if (search := (id(module), name)) in self._searching:
             return None
         self._searching.add(search)
@@ -90,6 +94,7 @@ class Loader(Machine):
             self._searching.discard(search)
 
     def from_stars(self, scope: Scope, name: str) -> Value | None:
+        spend(len(scope.stars))
         for star in scope.stars:
             if isinstance(star, Module):
                 if found := self.member(star, name):

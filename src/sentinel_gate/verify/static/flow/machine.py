@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.facts import NO_FACTS, Facts, both, known
 from sentinel_gate.verify.static.flow.observations import Observations
 from sentinel_gate.verify.static.flow.values import (
@@ -34,8 +35,11 @@ GLOBAL_REQUEST = 1
 """The origin of Flask's `request`: one for the whole program, as there is one such object."""
 
 
-class OutOfSteps(Exception):
-    """The program takes more work than its size allows for."""
+class Entry(NamedTuple):
+    """A handler, ready to be given input."""
+
+    path: str
+    work: Callable[[], object]
 
 
 class Exit(NamedTuple):
@@ -101,6 +105,7 @@ class Invocation:
         things = [ref for arg in self.args for ref in arg.refs if type(ref) is Thing and not ref.cls]
         if not things:
             return self.keywords
+        spend(sum(len(thing.fields) for thing in things))
         return {name: value for thing in things for name, value in thing.fields.items()} | dict(self.keywords)
 
     @cached_property
@@ -114,9 +119,8 @@ class Machine(ABC):
         self.facts: Facts = NO_FACTS
         self.alive = True
         self.branch = 0
-        self.steps_left = 0
         self.seen = Observations()
-        self.entries: deque[Callable[[], object]] = deque()
+        self.entries: deque[Entry] = deque()
         """Handlers that were registered and have not yet been given input."""
         self.registered: set[Any] = set()
         self.closures: dict[tree.Function, Closure] = {}
@@ -168,6 +172,7 @@ class Machine(ABC):
         return bool(hazard & ~(taint.safe | known(self.facts, taint.origin)))
 
     def thing(self, fields: Mapping[str, Value] | None = None, items: Sequence[Value] | None = None) -> Thing:
+        spend(len(fields or ()) + len(items or ()))
         return Thing(self.tick(), self.branch, dict(fields or {}), None if items is None else list(items))
 
     def listing(self, *items: Value) -> Value:
@@ -198,7 +203,7 @@ class Machine(ABC):
 
 
 def library_names(value: Value) -> list[str]:
-    return [ref.name for ref in value.refs if type(ref) is Library]
+    return [ref.name for ref in value.of(Library)]
 
 
 def elements(value: Value) -> Value:

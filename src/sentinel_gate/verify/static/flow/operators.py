@@ -90,9 +90,7 @@ def _add(m: Machine, values: list[Value]) -> Value:
     for value in values:
         lists = value.of(Thing)
         items += (lists[0].items or ()) if len(lists) == 1 and not value.taints else [elements(value)]
-    total = m.listing()
-    fields.append(m, total, items)
-    return total
+    return fields.new_list(m, items)
 
 
 def _percent(m: Machine, template: Value, given: Value) -> Value:

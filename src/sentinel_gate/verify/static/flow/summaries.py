@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.facts import Facts, Origin, is_input, known
 from sentinel_gate.verify.static.flow.machine import Machine
 from sentinel_gate.verify.static.flow.values import HOLE, PATH_SEPARATORS, Bound, Closure, Shape, Taint, Thing, Value
@@ -18,7 +19,7 @@ class Signature:
 
     def __init__(self, m: Machine, values: Sequence[Value], rough: bool) -> None:
         self._m, self._rough = m, rough
-        self._numbers: dict[Origin, int] = {}
+        self._origins: dict[Origin, tuple[int, bool, int, Hashable]] = {}
         self.taints: list[Taint] = []
         self.closures: list[Closure] = []
         self.key = (rough, *map(self._argument, values))
@@ -32,6 +33,7 @@ class Signature:
         return self._value(value, _DEPTH)
 
     def _value(self, value: Value, depth: int) -> Hashable:
+        spend(4 + value.weight())
         self._room -= 1 + len(value.refs)
         taints = tuple(map(self._taint, value.taints)) if value.taints else ()
         refs = tuple([self._ref(ref, depth if self._room > 0 else 0) for ref in value.refs[:_WIDTH]])
@@ -45,16 +47,18 @@ class Signature:
         return taints, value.loose, refs, value.texts, value.literal
 
     def _taint(self, taint: Taint) -> Hashable:
-        origin, facts = taint.origin, self._m.facts
-        if origin not in self._numbers:
-            self._numbers[origin] = len(self.taints)
+        if (origin := taint.origin) not in self._origins:
+            facts, size = self._m.facts, len(origin)
+            spend(4 + len(facts) // 2)
+            fields = [(each[size:], safe) for each, safe in facts.items() if each[:size] == origin and each != origin]
+            self._origins[origin] = len(self.taints), is_input(origin), known(facts, origin), tuple(fields)
             self.taints.append(taint)
-        size = len(origin)
-        of_fields = [(each[size:], safe) for each, safe in facts.items() if each[:size] == origin and each != origin]
-        return self._numbers[origin], is_input(origin), taint.safe | known(facts, origin), taint.form, *of_fields
+        number, from_input, safe, of_fields = self._origins[origin]
+        return number, from_input, taint.safe | safe, taint.form, of_fields
 
     def _ref(self, ref: object, depth: int) -> Hashable:
         if isinstance(ref, Bound):
+            spend(4)
             given = [*filter(None, [ref.this]), *ref.args, *(value for _, value in ref.keywords)] if depth > 0 else []
             return self._ref(ref.target, 0), *(self._value(value, depth - 1) for value in given)
         if isinstance(ref, Closure):
@@ -116,6 +120,7 @@ class _Renaming:
     def value(self, value: Value, depth: int) -> Value:
         if not (value.refs or (self.taints and (value.taints or value.if_true or value.if_false))):
             return value
+        spend(6 + 2 * value.weight())
         return value._replace(
             taints=tuple(map(self._taint, value.taints)),
             refs=tuple(self._ref(ref, depth) for ref in value.refs),
@@ -124,7 +129,10 @@ class _Renaming:
         )
 
     def facts(self, facts: Facts | None) -> Facts | None:
-        return {self._origin(origin)[0]: safe for origin, safe in facts.items()} if facts and self.taints else facts
+        if not facts or not self.taints:
+            return facts
+        spend(3 * len(facts))
+        return {self._origin(origin)[0]: safe for origin, safe in facts.items()}
 
     def _origin(self, origin: Origin) -> tuple[Origin, Taint | None]:
         for length in range(len(origin), 0, -1):

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Sequence
 
 from sentinel_gate.verify.static.flow import hazards
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.facts import NO_FACTS, Facts, known
 from sentinel_gate.verify.static.flow.values import HOLE, Form, Taint, Value, constant, flat, merged
 
 _MAX_TEXT = 600
 _HOST_STILL_OPEN = re.compile(rf"\s*(?:https?|(?:[a-z+{HOLE}]+:|(?=//))(?:/|//[^/?#{HOLE}]*)?)?", re.IGNORECASE)
 PERCENT = re.compile(r"%(?:\((\w+)\))?[-#0 +\d.]*([a-zA-Z%])")
-BRACES = re.compile(r"\{\{|\}\}|\{(\w*)[^{}]*?([dfx]?)\}")
+BRACES = re.compile(r"\{\{|\}\}|\{(\w*+)[^{}]*?([dfx]?)\}")
 DOLLARS = re.compile(r"\$\{?(\w+)()\}?")
 
 
@@ -18,6 +19,7 @@ def concatenate(parts: Sequence[Value], facts: Facts) -> Value:
     before, loose = "", 0
     taints: list[Taint] = []
     for part in parts:
+        spend(1 + 3 * part.weight())
         whole = flat(part) if part.refs else part
         loose |= whole.loose
         for taint in whole.taints:
@@ -36,6 +38,7 @@ def fill(template: Value, marks: re.Pattern[str], argument: Callable[[str | int]
         return None
     parts, end, position = [], 0, 0
     for mark in marks.finditer(text):
+        spend(4)
         parts.append(constant(text[end : mark.start()]))
         end = mark.end()
         if mark[0] in ("%%", "{{", "}}"):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
+from sentinel_gate.verify.static.flow.budget import spend
 from sentinel_gate.verify.static.flow.facts import NO_FACTS, Facts, Origin, any_of, both, extended, is_input, known
 from sentinel_gate.verify.static.flow.hazards import ALL
 from sentinel_gate.verify.static.syntax import tree
@@ -18,6 +19,8 @@ HOLE = "\ue000"
 """Stands in a text for a part that is not known."""
 PATH_SEPARATORS = ("/", "\\")
 MAX_TAINTS, MAX_TEXTS, MAX_REFS, MAX_DEPTH = 24, 40, 4096, 4
+TRAIL_ENDS = 12
+"""How much of each end of a long trail is kept."""
 
 
 class Form(Enum):
@@ -46,6 +49,26 @@ class Trail(NamedTuple):
     site: Site
     note: str
     before: Trail | None
+    length: int = 1
+
+
+def unrolled(trail: Trail | None) -> list[Trail]:
+    steps = []
+    while trail:
+        steps.append(trail)
+        trail = trail.before
+    return steps[::-1]
+
+
+def followed(trail: Trail | None, clock: int, site: Site, note: str) -> Trail:
+    """`trail` and one step more. Its middle is dropped from time to time, as every finding walks the whole of it."""
+    if trail and trail.length >= 8 * TRAIL_ENDS:
+        spend(trail.length)
+        steps = unrolled(trail)
+        trail = steps[TRAIL_ENDS - 1]
+        for step in steps[-TRAIL_ENDS:]:
+            trail = step._replace(before=trail, length=trail.length + 1)
+    return Trail(clock, site, note, trail, trail.length + 1 if trail else 1)
 
 
 class Taint(NamedTuple):
@@ -75,7 +98,15 @@ class Value(NamedTuple):
         return self.texts[0] if exact else None
 
     def of(self, kind: type[R]) -> list[R]:
-        return [ref for ref in self.refs if isinstance(ref, kind)] if self.refs else []
+        if not self.refs:
+            return []
+        spend(1 + len(self.refs) // 4)
+        return [ref for ref in self.refs if isinstance(ref, kind)]
+
+    def weight(self) -> int:
+        """The steps that it takes to go over its own parts."""
+        size = len(self.refs) + 2 * len(self.taints)
+        return size + len(self.texts) + sum(map(len, self.texts)) // 64 if self.texts else size
 
 
 UNKNOWN = Value(loose=ALL)
@@ -106,6 +137,7 @@ class Thing:
     """When a handler first read it, if it outlives handlers."""
 
     def contents(self) -> list[Value]:
+        spend(1 + (len(self.fields) + len(self.items or ())) // 4)
         return [*self.fields.values(), *(self.items or ()), *filter(None, (self.other, self.spread))]
 
 
@@ -190,7 +222,8 @@ def library(name: str) -> Value:
     return Value(loose=ALL, refs=(Library(name),))
 
 
-def merged(taints: Iterable[Taint]) -> tuple[Taint, ...]:
+def merged(taints: Sequence[Taint]) -> tuple[Taint, ...]:
+    spend(len(taints))
     by_origin: dict[Origin, Taint] = {}
     for taint in taints:
         first = by_origin.setdefault(taint.origin, taint)
@@ -208,6 +241,7 @@ def merged(taints: Iterable[Taint]) -> tuple[Taint, ...]:
 
 def join(values: Sequence[Value]) -> Value:
     """A value that may be any of `values`."""
+    spend(1 + len(values))
     if not values:
         return NONE
     first = values[0]
@@ -218,6 +252,7 @@ def join(values: Sequence[Value]) -> Value:
     texts: list[str] = []
     refs: dict[object, object] = {}
     for value in values:
+        spend(value.weight())
         loose |= value.loose
         taints += value.taints
         texts += value.texts
@@ -238,8 +273,9 @@ def within(value: Value) -> Iterator[Value]:
     """The value, and the values inside it, to a fixed depth and number."""
     level, seen = [value], set()
     for _ in range(MAX_DEPTH):
+        spend(len(level))
         yield from level
-        things = [ref for each in level for ref in each.refs if type(ref) is Thing and ref not in seen]
+        things = [thing for each in level if each.refs for thing in each.of(Thing) if thing not in seen]
         if not things:
             return
         seen.update(things)
@@ -248,13 +284,16 @@ def within(value: Value) -> Iterator[Value]:
 
 def flat(*values: Value) -> Value:
     """The values, and all that they hold, as they would be in one text."""
-    taints: list[Taint] = []
+    spend(len(values))
+    # Many fields hold the same value, and it is enough to go over it once.
+    taints: dict[int, tuple[Taint, ...]] = {}
     loose = 0
     for value in values:
         for each in within(value) if value.refs else (value,):
-            taints += each.taints
+            if each.taints:
+                taints[id(each.taints)] = each.taints
             loose |= each.loose
-    return Value(merged(taints) if taints else (), loose)
+    return Value(merged([taint for each in taints.values() for taint in each]) if taints else (), loose)
 
 
 def derived(value: Value, form: Form | None = None, safe: int = 0) -> Value:
@@ -280,6 +319,7 @@ def settled(value: Value, facts: Facts) -> Value:
     """`value` with `facts` written into it, for where it will outlive them."""
     if not facts or not value.taints:
         return value
+    spend(6 * len(value.taints))
     taints = tuple(taint._replace(safe=taint.safe | known(facts, taint.origin) & ALL) for taint in value.taints)
     return value._replace(taints=taints)
 
@@ -288,6 +328,7 @@ def implying(value: Value, facts: Facts) -> Value:
     """`value` as one branch gives it: whoever later tests it learns what held on that branch."""
     if not facts:
         return value
+    spend(4)
     return settled(value, facts)._replace(
         if_true=None if value.if_true is None else both(value.if_true, facts),
         if_false=None if value.if_false is None else both(value.if_false, facts),
