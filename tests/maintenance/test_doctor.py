@@ -1,17 +1,21 @@
+import asyncio
 import json
 import os
 import secrets
 import socket
 import sys
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
 
-from sentinel_gate.maintenance.doctor import database, machine
+from sentinel_gate.config.load import load
+from sentinel_gate.maintenance.doctor import database, machine, network
 from sentinel_gate.store import secret_key
 from sentinel_gate.verify.sandbox.toolchain import bubblewrap
 from tests.maintenance.releases import story
-from tests.maintenance.support import OLD_KEY, Office, run
+from tests.maintenance.support import OLD_KEY, Office, on_database, run
+from tests.support.loopback import Loopback
 
 MAIL_SERVER = Path(__file__).parents[2] / "examples/mcp/mail_server.py"
 
@@ -91,6 +95,7 @@ def test_it_names_each_fault_and_changes_nothing(released, console, closed, monk
         UPDATE api_keys SET expires_at = now() + interval '1 day' WHERE name = 'acme';
         INSERT INTO registry_packages (ecosystem, name, version) VALUES ('npm', 'left-pad', '1.0.0');
         UPDATE registry_watched SET packages = ARRAY(SELECT id FROM registry_packages);
+        INSERT INTO tool_pins VALUES ('mail', 'send_mail', 'a', '{}', NULL, 'b', '{}');
         INSERT INTO procrastinate_jobs (queue_name, task_name) VALUES ('stages', 'advance')
     """)
     config = released.write_config(f"""
@@ -101,6 +106,7 @@ def test_it_names_each_fault_and_changes_nothing(released, console, closed, monk
           gone: {{command: [no-such-program]}}
         tools:
           misspelt: {{effect: read, run: {{mcp: mail}}}}
+          post: {{effect: write, run: {{mcp: mail, name: send_mail}}}}
           pay: {{effect: write, approvers: 3, run: {{http: "{closed}/pay"}}}}
     """)
     before = released.records(), sorted(released.folder.rglob("*"))
@@ -115,19 +121,70 @@ def test_it_names_each_fault_and_changes_nothing(released, console, closed, monk
         ("api-keys", "warning", "every call of assistant is denied"),
         ("api-keys", "warning", "sentinel keys rotate acme"),
         ("approvers", "warning", "held call of pay"),
+        ("definitions", "problem", "sentinel tools show post"),
         ("advisories", "problem", "npm was never synced"),
         ("jobs", "warning", "no worker"),
         ("detector", "problem", "no such folder"),
         ("console", "problem", "main.js"),
         ("upstreams", "problem", "offers no tool named misspelt"),
         ("upstreams", "problem", "'gone' is not available"),
-        ("endpoints", "problem", "cannot connect"),
+        ("endpoints", "problem", "Connection refused"),
         ("server", "problem", "none answers"),
     ]:
         assert found.states(check) == [state], found[check]
         assert words in found.said(check)
     assert (released.records(), sorted(released.folder.rglob("*"))) == before
-    assert (len(released.sql("SELECT 1 FROM migrations")), released.sql("SELECT 1 FROM tool_pins")) == (4, [])
+    assert [len(released.sql(f"SELECT 1 FROM {table}")) for table in ("migrations", "tool_pins")] == [4, 1]
+
+
+def test_the_commands_that_it_gives_for_keys_work_and_end_its_warnings(deployment):
+    for role, life in (("auditor", "30d"), ("publisher", "1d")):
+        run("keys", "create", "ann", "--role", role, "--expires-in", life)
+    config = load(
+        deployment.write_config("{agents: {bot: {}}, tools: {pay: {effect: write, run: client}}, detection: {}}")
+    )
+
+    async def warnings(connection):
+        patient = database.Patient(connection, config, None, whole_trail=False)
+        return [
+            each.remedy for each in await database.api_keys(patient) + await database.approvers(patient) if each.remedy
+        ]
+
+    remedies = on_database(deployment, warnings)
+    for remedy in remedies:
+        run(*remedy.split()[1:], "--expires-in", "30d")
+    assert (len(remedies), on_database(deployment, warnings)) == (3, [])
+
+
+@pytest.mark.parametrize(
+    ("status", "state", "words"),
+    [(200, "problem", "not answer as Sentinel"), (502, "problem", "no server behind it"), (429, "not_run", "busy")],
+)
+def test_another_program_at_the_servers_address_is_not_taken_for_it(status, state, words):
+    class Other(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(b"<html>")
+
+    other, password = Loopback(Other), secrets.token_hex(8)
+    other.start()
+    try:
+        (found,) = network.server(other.url.replace("//", f"//me:{password}@"), expected=True)
+    finally:
+        other.stop()
+    assert (found.state, words in found.message, password in found.message) == (state, True, False)
+
+
+def test_a_refusal_by_each_address_of_a_host_is_not_called_a_time_out(closed, deployment, monkeypatch):
+    address = (socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", int(closed.rpartition(":")[2])))
+    with socket.socket() as second:
+        second.bind(("127.0.0.1", 0))
+        config = load(deployment.write_config("tools: {pay: {effect: write, run: {http: 'http://localhost/'}}}"))
+        with monkeypatch.context() as patch:
+            patch.setattr(socket, "getaddrinfo", lambda *_: [address, (*address[:4], second.getsockname())])
+            (found,) = asyncio.run(network.endpoints(config))
+    assert "none of its addresses" in found.message
 
 
 def test_what_a_fault_hides_has_not_run_and_no_secret_is_shown(released, closed):

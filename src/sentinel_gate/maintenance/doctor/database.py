@@ -8,7 +8,7 @@ from sentinel_gate.config.load import Configuration
 from sentinel_gate.core.chain import Abandoned, Broken
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.maintenance.doctor.results import Results, not_needed, not_run, ok, problem, some, warning
-from sentinel_gate.store import kept, keys, migrate, seals, secret_key
+from sentinel_gate.store import kept, keys, migrate, pins, seals, secret_key
 from sentinel_gate.store.database import Connection, Row, every, only
 from sentinel_gate.store.keyring import Keyring, WrongKey, fitting
 from sentinel_gate.store.keys import KeyRole
@@ -121,8 +121,12 @@ async def api_keys(patient: Patient) -> Results:
     if unlisted := {key.name for key in active if key.role is KeyRole.AGENT} - config.settings.agents.keys():
         found += warning(f"every call of {some(unlisted)} is denied", "List each under 'agents', or revoke its keys.")
     lasting = {(key.name, key.role) for key in active if not key.expires_at or key.expires_at > _now() + _SOON}
-    if ending := {key.name for key in active if (key.name, key.role) not in lasting}:
-        found += warning(f"the last key of {some(ending)} expires within a week", f"sentinel keys rotate {min(ending)}")
+    if ending := [key for key in active if (key.name, key.role) not in lasting]:
+        first = ending[0]
+        # A name that has keys of several roles does not say which to rotate.
+        which = first.id if any(key.name == first.name and key.role != first.role for key in active) else first.name
+        said = f"the last key of {some(key.name for key in ending)} expires within a week"
+        found += warning(said, f"sentinel keys rotate {which}")
     return found or ok(f"{len(active)} active")
 
 
@@ -138,8 +142,22 @@ async def approvers(patient: Patient) -> Results:
     people = {key.name for key in active if key.role in (KeyRole.APPROVER, KeyRole.ADMIN)}
     if short := [name for name, tool in config.tools.items() if tool.approvers > len(people)]:
         said = f"too few people have a key ({len(people)}) to approve a held call of {some(short)}"
-        return warning(said, "sentinel keys create NAME --role approver, or: sentinel console link NAME")
+        return warning(said, "sentinel keys create NAME --role approver")
     return ok(some(people))
+
+
+async def definitions(patient: Patient) -> Results:
+    """As a server last saw them."""
+    if (config := patient.config) is None:
+        return not_run("it needs the configuration")
+    sources = {name: (tool.run.mcp, tool.run.name or name) for name, tool in config.settings.tools.items()}
+    if not any(upstream for upstream, _ in sources.values()):
+        return not_needed("no tool runs on an MCP server")
+    changed = {(pin.upstream, pin.name) for pin in await pins.list_all(patient.connection) if pin.offered_digest}
+    if suspended := [name for name, source in sources.items() if source in changed]:
+        said = f"calls to {some(suspended)} are denied, as an MCP server has changed the definition"
+        return problem(said, f"Read the change, and accept it if it is harmless: sentinel tools show {min(suspended)}")
+    return ok("no server has seen one change")
 
 
 async def advisories(patient: Patient) -> Results:

@@ -75,7 +75,7 @@ def detector(config: Configuration) -> Results:
     if loaded is None:
         return not_needed("detection.enabled is false")
     if not loaded.scan("The meeting has moved to noon.", Provenance.UNTRUSTED_CONTEXT).complete:
-        return problem(f"{loaded.name} loads, but did not finish a scan", "See why with: sentinel detect")
+        return problem(f"{loaded.name} loads, but did not finish a scan", "See why with: sentinel detect TEXT")
     return ok(f"{loaded.name} loads and scans")
 
 

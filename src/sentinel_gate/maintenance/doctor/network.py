@@ -1,7 +1,10 @@
 """Checks of what the gate talks to, and of a running server. No tool is called."""
 
 import asyncio
+import errno
 import logging
+import os
+import re
 import secrets
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -20,6 +23,8 @@ from sentinel_gate.store.database import Database, Location
 from sentinel_gate.store.keyring import Keyring
 
 _SECONDS = 5
+_READY = b'{"status":"ok"}'
+_START_ONE = "Run 'sentinel serve', or set SENTINEL_URL."
 
 
 async def upstreams(config: Configuration) -> Results:
@@ -71,22 +76,35 @@ async def _endpoint(scheme: str, host: str, port: int | None) -> Results:
             tls = httpx2.create_ssl_context() if scheme == "https" else None
             (await asyncio.open_connection(host, port, ssl=tls))[1].close()
     except OSError as error:
-        cause = error.strerror or f"no answer within {_SECONDS} s"
-        return problem(f"cannot connect to {host}:{port}: {cause}", "Start it, or mend its URL.")
+        return problem(f"cannot connect to {host}:{port}: {_cause(error)}", "Start it, or mend its URL.")
     return ok(f"{host}:{port} takes connections")
 
 
+def _cause(error: OSError) -> str:
+    if isinstance(error, TimeoutError):
+        return f"no answer within {_SECONDS} s"
+    if isinstance(error, ConnectionError):
+        # asyncio's own words for these name the address, and not what happened.
+        return os.strerror(error.errno or errno.ECONNRESET)
+    return error.strerror or "none of its addresses took the connection"
+
+
 def server(url: str, *, expected: bool) -> Results:
+    shown = re.sub(r"[^/]*@", "", url)
     try:
         with httpx2.Client(timeout=_SECONDS, mounts=LOOPBACK_DIRECT) as http:
-            status = http.get(f"{url}/health").status_code
+            reply = http.get(f"{url}/health")
     except (httpx2.HTTPError, httpx2.InvalidURL):
-        return (problem if expected else warning)(
-            f"none answers at {url}", "Run 'sentinel serve', or set SENTINEL_URL."
-        )
-    if status == httpx2.codes.SERVICE_UNAVAILABLE:
-        remedy = "Its log says why. After a rotation of the secret key, or a restore, restart it."
-        return problem(f"the one at {url} is not ready", remedy)
-    if status != httpx2.codes.OK:
-        return problem(f"{url}/health gives HTTP {status}, so that is no Sentinel", "Set SENTINEL_URL.")
-    return ok(f"the one at {url} is ready")
+        return (problem if expected else warning)(f"none answers at {shown}", _START_ONE)
+    match reply.status_code:
+        case httpx2.codes.OK if reply.content == _READY:
+            return ok(f"the one at {shown} is ready")
+        case httpx2.codes.SERVICE_UNAVAILABLE:
+            remedy = "Its log says why. After a rotation of the secret key, or a restore, restart it."
+            return problem(f"the one at {shown} is not ready", remedy)
+        case httpx2.codes.BAD_GATEWAY | httpx2.codes.GATEWAY_TIMEOUT:
+            return problem(f"a proxy answers at {shown}, and no server behind it does", _START_ONE)
+        case httpx2.codes.TOO_MANY_REQUESTS:
+            return not_run(f"the one at {shown} is too busy to say", "Try again.")
+        case status:
+            return problem(f"{shown}/health does not answer as Sentinel does (HTTP {status})", "Set SENTINEL_URL.")

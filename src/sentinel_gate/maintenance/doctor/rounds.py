@@ -27,6 +27,7 @@ _OF_ANY_DATABASE: dict[str, Check] = {"database": database.server, "migrations":
 _OF_ITS_TABLES: dict[str, Check] = {
     "api-keys": database.api_keys,
     "approvers": database.approvers,
+    "definitions": database.definitions,
     "advisories": database.advisories,
     "jobs": database.jobs,
 }
