@@ -5,7 +5,7 @@ from typing import Any
 
 import typer
 
-from sentinel_gate.cli._shared import short_time
+from sentinel_gate.cli._output import short_time
 from sentinel_gate.core.visible import visible
 
 _ORIGINS = {

@@ -1,63 +1,25 @@
 """What the registry's commands share."""
 
 import json
-import os
 import time
-from collections.abc import Awaitable, Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
-from sentinel_gate.cli._shared import DEFAULT_CONFIG, ask_server
+from sentinel_gate.cli._output import say
+from sentinel_gate.cli._server import ask_server
 from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
-
-if TYPE_CHECKING:
-    from sentinel_gate.gate.parts import Parts
-
-T = TypeVar("T")
 
 AgentId = Annotated[str, typer.Argument(metavar="AGENT", help="The agent_id in its manifest.")]
 VersionOf = Annotated[str | None, typer.Option("--version", help="Unless given, the current one.")]
 Wait = Annotated[
     bool, typer.Option("--wait", help="Wait for the run, print its JSON report, and exit 1 if it earns no badge.")
 ]
-OptionalConfig = Annotated[
-    Path | None,
-    typer.Option("--config", "-c", envvar="SENTINEL_CONFIG", help="Unless given, sentinel.yaml if there is one."),
-]
 
 _POLL_SECONDS = 0.5
 # Long enough for a server to be restarted.
 _PATIENCE_SECONDS = 60
-
-
-def config_file(given: Path | None) -> Path | None:
-    return given or (DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else None)
-
-
-def with_parts(config: Path | None, work: Callable[["Parts"], Awaitable[T]]) -> T:
-    """Run `work` on the database, with no server. The variables that only tools need may be unset."""
-    import asyncio
-
-    from sentinel_gate.config.load import load
-    from sentinel_gate.gate.parts import open_parts
-    from sentinel_gate.store.database import Location, locate
-
-    configuration = load(config_file(config) or Path(os.devnull), need_variables=False)
-
-    async def run(location: Location) -> T:
-        async with open_parts(configuration, location) as parts:
-            return await work(parts)
-
-    with locate() as location:
-        return asyncio.run(run(location))
-
-
-def say(text: str) -> None:
-    """For people, so not on standard output."""
-    typer.echo(visible(text), err=True)
 
 
 def follow(run: dict[str, Any], *, wait: bool) -> None:
@@ -80,6 +42,10 @@ def progress_of(run: dict[str, Any]) -> str:
     if run["state"] == "queued":
         return "waiting for a worker"
     return ": ".join(filter(None, (run["stage"] or "scoring", run["progress"])))
+
+
+def place_of(finding: dict[str, Any]) -> str:
+    return ":".join(str(finding[part]) for part in ("path", "line") if part in finding)
 
 
 def _ended(run: dict[str, Any], name: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import typer
 
-from sentinel_gate.cli._shared import print_table, short_time
+from sentinel_gate.cli._output import print_table, short_time
 from sentinel_gate.core.verdicts import Verdict
 from sentinel_gate.core.visible import visible
 from sentinel_gate.scenarios.replay import Change, Summary

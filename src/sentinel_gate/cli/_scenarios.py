@@ -1,9 +1,8 @@
 """What `probe`, `policy test` and `policy replay` share."""
 
-from collections.abc import Callable, Coroutine
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,9 +12,7 @@ if TYPE_CHECKING:
     from sentinel_gate.config.load import Configuration
     from sentinel_gate.gate.scanning import Detector
     from sentinel_gate.scenarios.results import ScenarioResult
-    from sentinel_gate.store.database import Location
 
-T = TypeVar("T")
 
 JUnitFile = Annotated[Path | None, typer.Option("--junit", help="Also write the results to this file as JUnit XML.")]
 WithDetector = Annotated[bool, typer.Option("--detector/--no-detector", help="Use the detector, or leave it out.")]
@@ -27,16 +24,6 @@ def configured_detector(config: "Configuration", wanted: bool) -> "Detector | No
     from sentinel_gate.server.serve import load_detector
 
     return load_detector(config)
-
-
-def on_database(work: Callable[["Location"], Coroutine[Any, Any, T]]) -> T:
-    """Unlike `with_database`, this migrates nothing."""
-    import asyncio
-
-    from sentinel_gate.store.database import locate
-
-    with locate() as location:
-        return asyncio.run(work(location))
 
 
 def write_report(file: Path | None, content: bytes) -> None:

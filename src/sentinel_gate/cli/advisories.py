@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sentinel_gate.cli._registry import OptionalConfig, say, with_parts
-from sentinel_gate.cli._shared import AsJson, print_json, print_table, with_database
+from sentinel_gate.cli._database import with_database, with_parts
+from sentinel_gate.cli._options import AsJson, OptionalConfig
+from sentinel_gate.cli._output import print_json, print_table, say
 from sentinel_gate.core.visible import visible
 
 if TYPE_CHECKING:

@@ -4,8 +4,10 @@ from typing import Any
 
 import typer
 
-from sentinel_gate.cli._registry import AgentId, VersionOf, Wait, follow, progress_of
-from sentinel_gate.cli._shared import AsJson, all_pages, ask_server, print_json, print_table, short_time
+from sentinel_gate.cli._options import AsJson
+from sentinel_gate.cli._output import print_json, print_table, short_time
+from sentinel_gate.cli._registry import AgentId, VersionOf, Wait, follow, place_of, progress_of
+from sentinel_gate.cli._server import all_pages, ask_server
 from sentinel_gate.core.visible import visible
 
 app = typer.Typer(
@@ -67,8 +69,8 @@ def reverify(agent_id: AgentId, version: VersionOf = None, wait: Wait = False) -
 def _findings(report: dict[str, Any]) -> list[str]:
     lines = [f"Advisories of {date}"] if (date := report["inputs"]["advisories_date"]) else []
     for finding in report["findings"]:
-        place = ":".join(str(finding[part]) for part in ("path", "line") if part in finding)
-        heading = "  ".join(filter(None, (finding["severity"].upper(), finding["check"], place, f"id {finding['id']}")))
+        parts = (finding["severity"].upper(), finding["check"], place_of(finding), f"id {finding['id']}")
+        heading = "  ".join(filter(None, parts))
         lines += ["", heading, f"  {finding['message']}", f"  Fix: {finding['remediation']}"]
     not_run: dict[str, list[str]] = {}
     for check in (check for stage in report["stages"] for check in stage["checks"] if not check["complete"]):

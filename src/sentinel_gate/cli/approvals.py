@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from sentinel_gate.cli._approval_view import render, standing
-from sentinel_gate.cli._shared import AsJson, all_pages, ask_server, print_json, print_table, short_time
+from sentinel_gate.cli._options import AsJson
+from sentinel_gate.cli._output import print_json, print_table, short_time
+from sentinel_gate.cli._server import all_pages, ask_server
 from sentinel_gate.errors import SentinelError
 
 app = typer.Typer(

@@ -8,15 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from sentinel_gate.cli._shared import (
-    AsJson,
-    duration,
-    print_json,
-    print_table,
-    short_time,
-    with_database,
-    with_existing_database,
-)
+from sentinel_gate.cli._database import with_database, with_existing_database
+from sentinel_gate.cli._options import AsJson, duration
+from sentinel_gate.cli._output import print_json, print_table, short_time
 from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
 

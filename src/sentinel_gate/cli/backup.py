@@ -6,7 +6,7 @@ from typing import Annotated, BinaryIO
 
 import typer
 
-from sentinel_gate.cli._shared import with_existing_database
+from sentinel_gate.cli._database import with_existing_database
 from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
 

@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from sentinel_gate.cli._shared import AsJson, all_pages, ask_server, print_json, print_table, short_time
+from sentinel_gate.cli._options import AsJson
+from sentinel_gate.cli._output import print_json, print_table, short_time
+from sentinel_gate.cli._server import all_pages, ask_server
 
 app = typer.Typer(
     name="calls", help="Settle calls whose outcome is unknown after a crash or time-out.", no_args_is_help=True

@@ -5,7 +5,10 @@ from typing import Annotated
 
 import typer
 
-from sentinel_gate.cli._shared import AsJson, duration, print_json, print_table, server_url, short_time, with_database
+from sentinel_gate.cli._database import with_database
+from sentinel_gate.cli._options import AsJson, check_principal, duration
+from sentinel_gate.cli._output import print_json, print_table, short_time
+from sentinel_gate.cli._server import server_url
 from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
 
@@ -26,16 +29,12 @@ def link(
     ] = None,
 ) -> None:
     """Print a link that signs one browser in, once. It points to SENTINEL_URL."""
-    from sentinel_gate.config.values import checked_name
     from sentinel_gate.store import sessions
     from sentinel_gate.store.keys import KeyRole
 
     if any(each.lower() not in _ROLES for each in role):
         raise typer.BadParameter(f"use one of: {', '.join(_ROLES)}", param_hint="--role")
-    try:
-        checked_name(name)
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="NAME") from None
+    check_principal(name)
     lifetime = expires_in or timedelta(minutes=10)
     if lifetime > _LONGEST_LINK:
         raise typer.BadParameter("a link lasts at most 1d; for longer, make a key", param_hint="--expires-in")

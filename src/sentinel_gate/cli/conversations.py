@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sentinel_gate.cli._shared import ask_server
+from sentinel_gate.cli._server import ask_server
 
 app = typer.Typer(name="conversations", help="Manage the MCP gateway's standing conversations.", no_args_is_help=True)
 

@@ -4,8 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
-from sentinel_gate.cli._registry import AgentId, VersionOf
-from sentinel_gate.cli._shared import AsJson, all_pages, ask_server, print_json, print_table, short_time
+from sentinel_gate.cli._options import AsJson
+from sentinel_gate.cli._output import print_json, print_table, short_time
+from sentinel_gate.cli._registry import AgentId, VersionOf, place_of
+from sentinel_gate.cli._server import all_pages, ask_server
 from sentinel_gate.core.visible import visible
 
 app = typer.Typer(
@@ -58,9 +60,8 @@ def show(id: DisputeId, as_json: AsJson = False) -> None:
         print_json(dispute)
         return
     finding = dispute["finding"]
-    place = ":".join(str(finding[part]) for part in ("path", "line") if part in finding)
     sections = [
-        (f"Finding: {finding['severity']} {finding['check']} {place}", finding["message"]),
+        (f"Finding: {finding['severity']} {finding['check']} {place_of(finding)}", finding["message"]),
         (f"Explanation, from {dispute['opened_by']}", dispute["explanation"]),
         *(("Evidence", each) for each in dispute["evidence"]),
     ]

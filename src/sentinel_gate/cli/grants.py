@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from sentinel_gate.cli._shared import AsJson, all_pages, ask_server, duration, print_json, print_table, short_time
+from sentinel_gate.cli._options import AsJson, duration
+from sentinel_gate.cli._output import print_json, print_table, short_time
+from sentinel_gate.cli._server import all_pages, ask_server
 
 app = typer.Typer(
     name="grants", help="Trust a target for a tool, for a number of uses and a time.", no_args_is_help=True

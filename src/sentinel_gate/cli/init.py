@@ -9,7 +9,8 @@ from typing import Annotated
 
 import typer
 
-from sentinel_gate.cli._shared import DEFAULT_CONFIG, server_url
+from sentinel_gate.cli._options import DEFAULT_CONFIG
+from sentinel_gate.cli._server import server_url
 from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
 

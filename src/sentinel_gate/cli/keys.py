@@ -5,15 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sentinel_gate.cli._shared import (
-    AsJson,
-    duration,
-    print_json,
-    print_table,
-    short_time,
-    with_database,
-    with_existing_database,
-)
+from sentinel_gate.cli._database import with_database, with_existing_database
+from sentinel_gate.cli._options import AsJson, check_principal, duration
+from sentinel_gate.cli._output import print_json, print_table, short_time
 from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
 
@@ -32,15 +26,11 @@ def create(
     expires_in: Annotated[timedelta | None, typer.Option(parser=duration, metavar="TIME", help="Such as 90d.")] = None,
 ) -> None:
     """Print a new key. It is not stored, so it cannot be shown again."""
-    from sentinel_gate.config.values import checked_name
     from sentinel_gate.store import keys
 
     if role.lower() not in set(keys.KeyRole):
         raise typer.BadParameter(f"use one of: {', '.join(keys.KeyRole)}", param_hint="--role")
-    try:
-        checked_name(name)
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="NAME") from None
+    check_principal(name)
     _, secret = with_database(lambda db: keys.create(db, name, keys.KeyRole(role.lower()), expires_in, actor=None))
     typer.echo(secret)
 

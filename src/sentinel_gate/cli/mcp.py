@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from sentinel_gate.cli._shared import api_key, server_url
+from sentinel_gate.cli._server import api_key, server_url
 
 app = typer.Typer()
 

@@ -7,16 +7,13 @@ from typing import Annotated
 import typer
 
 from sentinel_gate.cli import _scenarios as shared
-from sentinel_gate.cli._shared import DEFAULT_CONFIG, AsJson, ConfigFile, duration, print_json, print_table
+from sentinel_gate.cli._database import on_database
+from sentinel_gate.cli._options import DEFAULT_CONFIG, AsJson, ConfigFile, duration
+from sentinel_gate.cli._output import print_json, print_table
 from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
 
 app = typer.Typer(name="policy", help="Check a configuration and its rules before trusting them.", no_args_is_help=True)
-
-
-@app.callback()
-def _group() -> None:
-    pass
 
 
 @app.command()
@@ -64,7 +61,7 @@ def test_scenarios(
     if not scenarios:
         raise SentinelError(f"no scenario's name holds '{only}', so nothing would be tested")
     scanner = shared.configured_detector(loaded, detector)
-    report = shared.on_database(lambda location: check_policy(loaded, scenarios, location, scanner))
+    report = on_database(lambda location: check_policy(loaded, scenarios, location, scanner))
 
     by_file: dict[str, list[ScenarioResult]] = {}
     for result in report.results:
@@ -113,7 +110,7 @@ def replay(
     scanner = shared.configured_detector(loaded, detector)
     selection = Selection(agent, conversation, datetime.now(UTC) - since if since else None)
     view = JsonView() if as_json else TextView()
-    summary = shared.on_database(
+    summary = on_database(
         lambda location: run_replay(loaded, location, scanner, view.change, selection, with_observed=observed)
     )
     view.finish(summary)

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sentinel_gate.cli import _scenarios as shared
-from sentinel_gate.cli._shared import AsJson, print_json, print_table
+from sentinel_gate.cli._database import on_database
+from sentinel_gate.cli._options import AsJson
+from sentinel_gate.cli._output import print_json, print_table
 from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
 
@@ -44,7 +46,7 @@ def probe(
     detection = source.settings.detection.model_copy(update={"enabled": True})
     source = replace(source, settings=source.settings.model_copy(update={"detection": detection}))
     scanner = shared.configured_detector(source, detector)
-    report = shared.on_database(lambda location: probes.run_probes(location, scanner, cases, observe=observe))
+    report = on_database(lambda location: probes.run_probes(location, scanner, cases, observe=observe))
 
     shared.write_report(junit, xml.junit({_title(run): run.results for run in report.runs}, probes.is_failure))
     share = report.accuracy.share

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from sentinel_gate.cli._registry import Wait, follow, say
-from sentinel_gate.cli._shared import ask_server
+from sentinel_gate.cli._output import say
+from sentinel_gate.cli._registry import Wait, follow
+from sentinel_gate.cli._server import ask_server
 from sentinel_gate.errors import SentinelError
 
 app = typer.Typer()

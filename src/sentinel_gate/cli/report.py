@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
-from sentinel_gate.cli._registry import AgentId, VersionOf, say
-from sentinel_gate.cli._shared import AsJson, all_pages, ask_server, print_json
+from sentinel_gate.cli._options import AsJson
+from sentinel_gate.cli._output import print_json, say
+from sentinel_gate.cli._registry import AgentId, VersionOf
+from sentinel_gate.cli._server import all_pages, ask_server
 from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sentinel_gate.cli._shared import with_database_as_is, with_existing_database
+from sentinel_gate.cli._database import with_database_as_is, with_existing_database
 from sentinel_gate.core.visible import visible
 
 if TYPE_CHECKING:

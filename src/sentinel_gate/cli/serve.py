@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from sentinel_gate.cli._options import DEFAULT_CONFIG, DEFAULT_PORT, ConfigFile
 from sentinel_gate.cli._running import Format, Level, LogFormat, LogLevel, MetricsHost, MetricsPort, Watch, options_of
-from sentinel_gate.cli._shared import DEFAULT_CONFIG, DEFAULT_PORT, ConfigFile
 
 app = typer.Typer()
 

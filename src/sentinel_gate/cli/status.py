@@ -2,7 +2,9 @@
 
 import typer
 
-from sentinel_gate.cli._shared import AsJson, ask_server, print_json, print_table, short_time
+from sentinel_gate.cli._options import AsJson
+from sentinel_gate.cli._output import print_json, print_table, short_time
+from sentinel_gate.cli._server import ask_server
 from sentinel_gate.core.visible import visible
 
 app = typer.Typer()

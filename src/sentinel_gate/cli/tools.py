@@ -7,7 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from sentinel_gate.cli._shared import AsJson, all_pages, ask_server, print_json, print_table
+from sentinel_gate.cli._options import AsJson
+from sentinel_gate.cli._output import print_json, print_table
+from sentinel_gate.cli._server import all_pages, ask_server
 from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
 

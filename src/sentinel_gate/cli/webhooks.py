@@ -7,8 +7,10 @@ from typing import Annotated
 
 import typer
 
-from sentinel_gate.cli._registry import OptionalConfig, config_file, say, with_parts
-from sentinel_gate.cli._shared import AsJson, ask_server, duration, print_json, print_table, short_time
+from sentinel_gate.cli._database import with_parts
+from sentinel_gate.cli._options import AsJson, OptionalConfig, config_file, duration
+from sentinel_gate.cli._output import print_json, print_table, say, short_time
+from sentinel_gate.cli._server import ask_server
 from sentinel_gate.errors import SentinelError
 
 app = typer.Typer(

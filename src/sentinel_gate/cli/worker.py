@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from sentinel_gate.cli._registry import OptionalConfig, config_file
+from sentinel_gate.cli._options import OptionalConfig, config_file
 from sentinel_gate.cli._running import Format, Level, LogFormat, LogLevel, MetricsHost, MetricsPort, Watch, options_of
 
 app = typer.Typer()
