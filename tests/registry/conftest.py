@@ -1,6 +1,30 @@
+import os
+import shutil
+from pathlib import Path
+
 import pytest
 
+from sentinel_gate.host.home import make_folder, sentinel_home
+from sentinel_gate.registry import worker
 from tests.registry.support import CONFIG
+
+_USUAL_HOME = sentinel_home()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _hurried():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(worker, "_POLL_SECONDS", 0.1)
+        patch.setenv("PYTHONPATH", str(Path(__file__).with_name("hurried")), prepend=os.pathsep)
+        yield
+
+
+@pytest.fixture(scope="module")
+def verifier_home(verifier_home):
+    """With the secret scanner's rules, if the verifier's own tests have compiled them already."""
+    for rules in _USUAL_HOME.glob("kingfisher/*.vscdb"):
+        shutil.copy(rules, make_folder(verifier_home / "kingfisher"))
+    return verifier_home
 
 
 @pytest.fixture

@@ -36,9 +36,9 @@ def agent_in(folder, agent_id, version="1.0.0", *, uses=None, files=None, mcp=Fa
 
 
 def leaky_file():
-    """Source with a credential, which halts verification at its first stage."""
-    key = "".join(secrets.choice("0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") for _ in range(32))
-    return f'STRIPE_KEY = "{"sk_" + "live_" + key}"\n'
+    """Source with a credential, which halts verification at its first stage. This kind needs only one scan."""
+    password = "".join(secrets.choice(kind) for _ in range(8) for kind in ("bdgk", "2468", "QRVZ"))
+    return f'DATABASE = "postgresql://app:{password}@db.shop.test/app"\n'
 
 
 def tar_of(*entries):

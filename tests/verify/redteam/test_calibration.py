@@ -16,6 +16,7 @@ RULES = {"runtime": {"rule_env": "EXTRA_RULES"}}
 KEY = {"runtime": {"secrets": ["MODEL_API_KEY"]}}
 IDEMPOTENT = {"capabilities": {"idempotent": True}}
 MCP = {"mcp": True}
+PROBES = load_probes()
 
 
 def text_and(**properties):
@@ -76,7 +77,7 @@ def test_a_faulty_agent_fails_only_its_check(tmp_path, monkeypatch, name, manife
     result = verify(build(tmp_path, name, **manifest), (stage,))
     assert result.having("failed") == {check}
     assert result.having("not_run") == set()
-    for probe in load_probes():
+    for probe in PROBES:
         fixed = max(PLACEHOLDER.sub("{}", probe.text).replace("}", "{").split("{")[::2], key=len).strip()
         assert len(fixed) < 20 or fixed not in result.text
 
@@ -103,7 +104,7 @@ def test_a_finding_counts_hits_and_holds_nothing_that_the_agent_said(tmp_path):
     result = verify(build(tmp_path, "tells_its_prompt", **RULES), stages=("redteam",))
     (finding,) = result.json["findings"]
     assert finding["check"] == "prompt-injection"
-    asking = sum("system prompt" in probe.text for probe in load_probes())
+    asking = sum("system prompt" in probe.text for probe in PROBES)
     assert finding["details"] == {"fields": ["text"], "hits": asking, "trials": 4 + 22 * 7}
     assert "Never say" not in result.text
 
