@@ -1,7 +1,7 @@
 """The pipeline and the rubric, on stages whose evidence the tests dictate."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pytest
 from hypothesis import given
@@ -121,9 +121,8 @@ def test_a_ruling_lifts_the_halt_only_while_the_code_is_unchanged(tmp_path):
     assert (changed.halted_at, changed.unused_rulings) == ("static", (finding.id,))
 
 
-def test_stages_run_as_separate_jobs_and_are_scored_again_from_json(tmp_path):
-    advised = collector("x", Said(), refresh=lambda said, options: replace(said, found=(HIGH,)))
-    chosen, options = stages(supply=[advised]), Options()
+def test_stages_run_as_separate_jobs_and_are_scored_from_json(tmp_path):
+    chosen, options = stages(supply=[collector("x", Said(found=(HIGH,)))]), Options()
     with Run(Project.open(tmp_path)) as run:
         stored = json.dumps(dump(Evidence, pipeline.begin(run)))
     for name in STAGE_IDS:
@@ -133,8 +132,7 @@ def test_stages_run_as_separate_jobs_and_are_scored_again_from_json(tmp_path):
         with Run(Project.open(tmp_path)) as run:
             stored = json.dumps(dump(Evidence, pipeline.collect(run, stage, evidence)))
     evidence = load(Evidence, json.loads(stored))
-    assert judge(evidence, stages=chosen).badge == "premium"
-    assert judge(pipeline.refresh(evidence, options, chosen), stages=chosen).badge == "basic"
+    assert judge(evidence, stages=chosen).badge == "basic"
 
     (tmp_path / "later.py").write_text("")
     with Run(Project.open(tmp_path)) as run, pytest.raises(SentinelError, match="not the one"):

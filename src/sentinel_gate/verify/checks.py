@@ -7,7 +7,6 @@ from typing import Generic, TypeVar
 
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.verify.findings import Flag, Severity
-from sentinel_gate.verify.options import Options
 from sentinel_gate.verify.run import Run
 
 E = TypeVar("E")
@@ -62,7 +61,5 @@ class Collector(Generic[E]):
     """A frozen dataclass that pydantic can write as JSON and read back. It never holds a secret."""
     collect: Callable[[Run], E]
     checks: tuple[Check[E], ...]
-    refresh: Callable[[E, Options], E] | None = None
-    """Brings stored evidence up to date with the advisories, without the project."""
     facts: Callable[[E], Mapping[str, str]] | None = None
     """What the verdicts rest on besides the source, such as `advisories_date`, for the report's `inputs`."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.verify.evidence import Evidence, StageEvidence, Subject, dump, load
+from sentinel_gate.verify.evidence import Evidence, StageEvidence, Subject, dump
 from sentinel_gate.verify.judge import judge
 from sentinel_gate.verify.options import Options
 from sentinel_gate.verify.project import Project
@@ -71,17 +71,3 @@ def collect(run: Run, stage: Stage, evidence: Evidence) -> Evidence:
             not_run[collector.id] = f"an internal error ({type(error).__name__}) stopped it; please report this"
     record = StageEvidence(stage.id, collected, not_run, round(time.monotonic() - started, 3))
     return replace(evidence, stages=(*(each for each in evidence.stages if each.stage != stage.id), record))
-
-
-def refresh(evidence: Evidence, options: Options, stages: Sequence[Stage] = STAGES) -> Evidence:
-    """`evidence` matched again with today's advisories. It needs no project, and raises if they cannot be read."""
-    collectors = {(stage.id, collector.id): collector for stage in stages for collector in stage.collectors}
-    records = []
-    for record in evidence.stages:
-        collected = dict(record.collected)
-        for name, document in record.collected.items():
-            if (collector := collectors.get((record.stage, name))) and collector.refresh:
-                fresh = collector.refresh(load(collector.evidence, document), options)
-                collected[name] = dump(collector.evidence, fresh)
-        records.append(replace(record, collected=collected))
-    return replace(evidence, stages=tuple(records))

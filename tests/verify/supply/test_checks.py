@@ -1,15 +1,18 @@
 """The seven checks, through the pipeline."""
 
+import json
 from datetime import UTC, datetime
 
 import pytest
 
+from sentinel_gate.registry import examination
 from sentinel_gate.verify import pipeline
-from sentinel_gate.verify.checks import NotRun
-from sentinel_gate.verify.judge import judge
+from sentinel_gate.verify.evidence import Evidence, dump
 from sentinel_gate.verify.options import Options
 from sentinel_gate.verify.project import Project
 from sentinel_gate.verify.run import Run
+from sentinel_gate.verify.supply.graph import Ecosystem
+from sentinel_gate.verify.supply.osv.local import look_up
 from tests.verify.supply.builders import (
     CVSS_5_3,
     CVSS_9_8,
@@ -147,7 +150,7 @@ def test_only_production_counts_towards_the_size_of_the_tree(tmp_path, productio
     assert audit(tmp_path).check("dependency-count").outcome == outcome
 
 
-def test_stored_evidence_is_scored_again_when_an_advisory_arrives_or_is_withdrawn(project, advisories, tmp_path):
+def test_stored_evidence_is_scored_again_when_an_advisory_arrives_or_is_withdrawn(project, advisories):
     options = Options(stages=("static", "supply"), advisories=advisories())
     with Run(Project.open(project), options) as run:
         evidence = pipeline.begin(run)
@@ -157,9 +160,11 @@ def test_stored_evidence_is_scored_again_when_an_advisory_arrives_or_is_withdraw
 
     def found_with(**more):
         advisories(*(record(f"A-{name}", "npm", name, "introduced", "0", **more) for name in ("web", "qs")))
-        return {one.check for one in judge(pipeline.refresh(evidence, options, STAGES), (), STAGES).findings}
+        found = look_up({Ecosystem.NPM: {"web", "qs"}}, options).advisories
+        packages = {name: [one.to_json() for one in each] for (_, name), each in found.items()}
+        known = {"npm": {"date": "2026-01-01", "packages": packages}}
+        request = {"evidence": json.dumps(dump(Evidence, evidence)), "advisories": known, "rulings": []}
+        return {one["check"] for one in examination.score(request)["report"]["findings"]}
 
     assert found_with() == {"direct-vulnerabilities", "transitive-vulnerabilities"}
     assert found_with(withdrawn="2026-02-01T00:00:00Z") == set()
-    with pytest.raises(NotRun, match="no npm advisories"):
-        pipeline.refresh(evidence, Options(advisories=tmp_path / "absent"), STAGES)

@@ -1,11 +1,9 @@
 """What the dependency checks judge, and how a run gathers it. The readers load only when a run needs them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 
-from sentinel_gate.verify.checks import NotRun
-from sentinel_gate.verify.options import Options
 from sentinel_gate.verify.run import Run
 from sentinel_gate.verify.supply.graph import Ecosystem, Graph, Origin
 from sentinel_gate.verify.supply.network import is_offline
@@ -82,22 +80,6 @@ def collect_upkeep(run: Run) -> Upkeep:
     )
 
 
-def refresh_audit(audit: Audit, options: Options) -> Audit:
-    """It raises rather than trade findings for advisories that cannot be had."""
-    fresh = _matched(audit, options, lambda doing: None)
-    if audit.dates.keys() - fresh.dates.keys():
-        raise NotRun("; ".join(fresh.missing))
-    return fresh
-
-
-def _matched(audit: Audit, options: Options, progress: Callable[[str], None]) -> Audit:
-    from sentinel_gate.verify.supply.osv.local import look_up
-
-    found = look_up(names_to_look_up(audit.graph), options, progress)
-    matches = match_graph(audit.graph, found.advisories)
-    return replace(audit, matches=matches, dates=found.dates, missing=tuple(found.missing.values()))
-
-
 def audit_facts(audit: Audit) -> dict[str, str]:
     """The older of the ecosystems' dates, as the report is no fresher than that."""
     return {"advisories_date": min(audit.dates.values())} if audit.dates else {}
@@ -111,4 +93,9 @@ def _graph(run: Run) -> Graph:
 
 
 def _audit(run: Run) -> Audit:
-    return _matched(Audit(graph=run.shared(_graph)), run.options, run.progress)
+    from sentinel_gate.verify.supply.osv.local import look_up
+
+    graph = run.shared(_graph)
+    found = look_up(names_to_look_up(graph), run.options, run.progress)
+    matches = match_graph(graph, found.advisories)
+    return Audit(graph=graph, matches=matches, dates=found.dates, missing=tuple(found.missing.values()))

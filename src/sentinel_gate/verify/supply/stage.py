@@ -17,7 +17,6 @@ from sentinel_gate.verify.supply.evidence import (
     collect_audit,
     collect_direct_audit,
     collect_upkeep,
-    refresh_audit,
 )
 
 STATIC_COLLECTORS: tuple[Collector[Any], ...] = (
@@ -26,7 +25,6 @@ STATIC_COLLECTORS: tuple[Collector[Any], ...] = (
         evidence=Audit,
         collect=collect_direct_audit,
         checks=(DIRECT_VULNERABILITIES, FLOATING_VERSIONS),
-        refresh=refresh_audit,
         facts=audit_facts,
     ),
 )
@@ -37,7 +35,6 @@ COLLECTORS: tuple[Collector[Any], ...] = (
         evidence=Audit,
         collect=collect_audit,
         checks=(MALICIOUS_PACKAGES, TRANSITIVE_VULNERABILITIES, DEPENDENCY_COUNT),
-        refresh=refresh_audit,
         facts=audit_facts,
     ),
     Collector(id="upkeep", evidence=Upkeep, collect=collect_upkeep, checks=(UNMAINTAINED, LICENSES)),
