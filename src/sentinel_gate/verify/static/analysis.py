@@ -1,26 +1,23 @@
 """Runs the flow analysis over a project: its modules, then its handlers, then whatever nothing has called."""
 
-import hashlib
 import posixpath
-import re
 from collections.abc import Callable
 from functools import partial
 
-from sentinel_gate.verify.findings import Step
 from sentinel_gate.verify.project import Project
 from sentinel_gate.verify.static.catalogue import entries
-from sentinel_gate.verify.static.code import Code, Mention, Use
+from sentinel_gate.verify.static.code import Code
 from sentinel_gate.verify.static.flow import calls
 from sentinel_gate.verify.static.flow.budget import Budget, OutOfSteps
 from sentinel_gate.verify.static.flow.facts import NO_FACTS
 from sentinel_gate.verify.static.flow.interpreter import Interpreter
 from sentinel_gate.verify.static.flow.machine import Entry, Frame
 from sentinel_gate.verify.static.flow.modules import Resolver
-from sentinel_gate.verify.static.flow.observations import Hit
-from sentinel_gate.verify.static.flow.values import TRAIL_ENDS, Closure, Scope, Site, Taint, refer, unrolled
+from sentinel_gate.verify.static.flow.values import Closure, Scope, refer
 from sentinel_gate.verify.static.sources import Sources, read_sources
 from sentinel_gate.verify.static.syntax import tree
 from sentinel_gate.verify.static.tests_folder import is_test
+from sentinel_gate.verify.static.uses import mentions_of, uses_in
 
 _Name = tuple[str, str]
 """A file, and a function's name in it."""
@@ -32,19 +29,13 @@ def analyse(project: Project, started: tuple[str, ...] = ()) -> Code:
     analysis.run()
     m = analysis.m
     only_tests = _only_tests(sources, m, started)
-
-    def mentions(sites: dict[str, Site]) -> tuple[Mention, ...]:
-        kept = [(name, site) for name, site in sorted(sites.items()) if site.unit.path not in only_tests]
-        return tuple(Mention(name[:100], site.unit.path, _locate(site)[0]) for name, site in kept)
-
-    uses = [_use(m, category, hit, only_tests) for (category, _, _), hit in m.seen.hits.items()]
     return Code(
         files=len(sources.units),
         lines=sources.lines,
         handlers=len({ref.function for ref in m.registered if isinstance(ref, Closure)}),
-        uses=tuple(sorted(uses, key=lambda use: (use.path, use.line, use.category, use.kind))),
-        input_fields=mentions(m.seen.fields),
-        hosts=mentions(m.seen.hosts),
+        uses=uses_in(m.seen, only_tests),
+        input_fields=mentions_of(m.seen.fields, only_tests),
+        hosts=mentions_of(m.seen.hosts, only_tests),
         gaps=tuple(dict.fromkeys([*sources.gaps, *analysis.gaps])),
         other_languages=tuple(sources.other_languages),
     )
@@ -172,51 +163,3 @@ def _only_tests(sources: Sources, m: Interpreter, started: tuple[str, ...]) -> s
         tests -= imported
         pending += imported
     return tests
-
-
-def _use(m: Interpreter, category: str, hit: Hit, only_tests: set[str]) -> Use:
-    line, code = _locate(hit.site)
-    source, trace, assignments = _flow(m, hit, hit.taint) if hit.taint else (None, (), [])
-    return Use(
-        category=category,
-        kind=hit.kind,
-        path=hit.site.unit.path,
-        line=line,
-        function=hit.function[:100],
-        name=hit.sink[:100],
-        code_hash=_hash(code),
-        flow_hash=_hash(code, *assignments),
-        source=source,
-        trace=trace,
-        in_test=hit.site.unit.path in only_tests,
-    )
-
-
-def _flow(m: Interpreter, hit: Hit, taint: Taint) -> tuple[str, tuple[Step, ...], list[str]]:
-    owner, parameter = m.seen.sources[int(taint.origin[0])]
-    name = ".".join(part for part in (parameter, *map(str, taint.origin[1:])) if part and part[0] not in "<[")
-    name = re.sub(r"^(\w+\.)?params\.arguments\.", "", name)[:100]
-    source = " of ".join(filter(None, [f"`{name}`" if name else "the input", owner]))
-    trail = unrolled(taint.trail)
-    began = trail[0].clock if trail else 0
-    notes = [(each, f"flows into `{each.note}`" if each.note else f"{source} comes in") for each in trail]
-    notes += [(each, f"is passed to `{each.note}`") for each in unrolled(hit.calls) if each.clock > began]
-    notes.sort(key=lambda note: note[0].clock)
-    if len(notes) >= TRAIL_ENDS:
-        del notes[TRAIL_ENDS // 2 : 1 - TRAIL_ENDS // 2]
-    steps = [Step(each.site.unit.path, _locate(each.site)[0], note) for each, note in notes]
-    steps.append(
-        Step(hit.site.unit.path, _locate(hit.site)[0], f"reaches {hit.sink if ' ' in hit.sink else f'`{hit.sink}`'}")
-    )
-    return source, tuple(steps), [_locate(each.site)[1] for each in trail[-TRAIL_ENDS:] if each.note]
-
-
-def _locate(site: Site) -> tuple[int, str]:
-    return (1, "") if site.at is None else site.unit.locate(site.at)
-
-
-def _hash(*code: str) -> str:
-    """Blind to layout, so that reformatting changes no identity."""
-    return hashlib.sha256(
-        "\n".join(re.sub(r"\s+|,(?=\s*[)\]}])", "", each) for each in code).encode(errors="replace")
-    ).hexdigest()[:24]
