@@ -142,6 +142,20 @@ def test_init_writes_a_valid_manifest_from_the_project(tmp_path, files, agent_id
     assert isinstance(CliRunner().invoke(app, ["init", str(root)]).exception, SentinelError)
 
 
+@pytest.mark.parametrize("odd", [None, 3, "Ann", [], [3], {}])
+def test_init_passes_over_members_of_the_wrong_type(tmp_path, odd):
+    members = ("name", "version", "description", "author", "authors", "scripts", "bin", "main")
+    toml = json.dumps(odd or False)
+    for files in (
+        {"package.json": json.dumps(dict.fromkeys(members, odd))},
+        {"pyproject.toml": f"project = {toml}\ntool = {toml}"},
+        {"pyproject.toml": "[project]\n" + "".join(f"{name} = {toml}\n" for name in members)},
+    ):
+        write(tmp_path, files)
+        assert CliRunner().invoke(app, ["init", str(tmp_path), "--force"]).exit_code == 0
+        assert CliRunner().invoke(app, ["check", str(tmp_path)]).exit_code == 0
+
+
 def test_check_names_the_line(tmp_path):
     write(tmp_path, {"manifest.json": manifest(version="one")})
     result = CliRunner().invoke(app, ["check", str(tmp_path)])

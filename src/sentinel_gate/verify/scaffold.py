@@ -21,16 +21,17 @@ _SOURCE = (".py", ".js", ".mjs", ".cjs", ".ts")
 def draft(project: Project, protocol: str | None = None) -> dict[str, Any]:
     package = _table(project, "package.json", json.loads)
     python = _table(project, "pyproject.toml", tomllib.loads)
-    about = python.get("project") or python.get("tool", {}).get("poetry") or package
+    about = _member(python, "project") or _member(_member(python, "tool"), "poetry") or package
     name = _text(about.get("name")) or project.root.name
     agent_id = re.sub(r"[^a-z0-9._]+", "-", name.lower().rpartition("/")[2]).strip("-._")[:100] or "agent"
     version = _text(about.get("version")) or ""
-    author = about.get("author") or next(iter(about.get("authors") or []), None)
+    authors = about.get("authors")
+    author = about.get("author") or (authors[0] if authors and isinstance(authors, list) else authors)
     texts = [_source(project, path) for path in project.files if path.endswith(_SOURCE)]
     protocol = protocol or ("mcp" if any(map(_USES_MCP.search, texts)) else "http")
     hosts = [each.name for each in analyse(project).hosts if re.search(r"\.[a-z]+$", each.name)]
     runtime: dict[str, Any] = {"protocol": protocol, "command": _command(project, about, package)}
-    if "build" in package.get("scripts", {}) and runtime["command"][-1] not in project:
+    if "build" in _member(package, "scripts") and runtime["command"][-1] not in project:
         runtime["build"] = ["npm", "run", "build"]
     secrets = sorted({found for text in texts for found in _SECRET.findall(text)})
     return {
@@ -53,10 +54,10 @@ def draft(project: Project, protocol: str | None = None) -> dict[str, Any]:
 
 
 def _command(project: Project, about: dict[str, Any], package: dict[str, Any]) -> list[str]:
-    if about is not package and about.get("scripts"):
-        return [next(iter(about["scripts"]))]
+    if about is not package and (scripts := _member(about, "scripts")):
+        return [next(iter(scripts))]
     program = package.get("bin") or package.get("main")
-    if script := _text(next(iter(program.values())) if isinstance(program, dict) else program):
+    if script := _text(next(iter(program.values()), None) if isinstance(program, dict) else program):
         return ["node", script.removeprefix("./")]
     found = [["python", name] for name in _PYTHON_MAINS] + [["node", name] for name in _NODE_MAINS]
     modules = [path.removesuffix("/__main__.py") for path in project.files if path.endswith("/__main__.py")]
@@ -69,7 +70,14 @@ def _table(project: Project, name: str, parse: Callable[[str], Any]) -> dict[str
         table = parse(project.read_text(name)) if name in project else {}
     except ValueError as error:
         raise Unreadable(f"{name} cannot be read: {error}") from error
+    except RecursionError as error:
+        raise Unreadable(f"{name} cannot be read: it is nested too deeply") from error
     return table if isinstance(table, dict) else {}
+
+
+def _member(table: dict[str, Any], key: str) -> dict[str, Any]:
+    found = table.get(key)
+    return found if isinstance(found, dict) else {}
 
 
 def _source(project: Project, path: str) -> str:
