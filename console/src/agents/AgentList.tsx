@@ -1,11 +1,11 @@
-import { Box, Group, SegmentedControl } from "@mantine/core";
+import { Box, Group } from "@mantine/core";
 import { Bot } from "lucide-react";
 import { api, reply, type Schema } from "@/api/client";
 import { usePages } from "@/api/pages";
 import { Name, Untrusted } from "@/text/Untrusted";
-import { oneOf, setParams, useParams } from "@/ui/address";
+import { oneOf, useParams } from "@/ui/address";
 import { DataTable, More, type Column } from "@/ui/DataTable";
-import { choices, Filters, matches, SearchField } from "@/ui/filters";
+import { choices, Filters, matches, SearchField, Segments } from "@/ui/filters";
 import { Link } from "@/ui/Link";
 import { Meter } from "@/ui/Meter";
 import { Panel } from "@/ui/Panel";
@@ -82,13 +82,7 @@ export function AgentList() {
     <Panel flush>
       <Filters>
         <SearchField name="q" label="Search the agents" />
-        <SegmentedControl
-          size="xs"
-          aria-label="Show"
-          data={choices("All", SHOW)}
-          value={show ?? ""}
-          onChange={(value) => setParams({ show: value })}
-        />
+        <Segments name="show" label="Show" data={choices("All", SHOW)} value={show} />
       </Filters>
       <Loaded query={agents}>
         {(rows) => (

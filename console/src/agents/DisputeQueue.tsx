@@ -1,4 +1,4 @@
-import { Button, SegmentedControl, SimpleGrid, Stack, Text, Textarea } from "@mantine/core";
+import { Button, SimpleGrid, Stack, Text, Textarea } from "@mantine/core";
 import { Gavel } from "lucide-react";
 import { useState } from "react";
 import { useAction } from "@/api/action";
@@ -9,9 +9,10 @@ import { useMay, useSession } from "@/session/session";
 import { Quote } from "@/text/Quote";
 import { Name, Untrusted } from "@/text/Untrusted";
 import { Code } from "@/text/Value";
-import { oneOf, setParams, useParams } from "@/ui/address";
+import { oneOf, useParams } from "@/ui/address";
 import { More } from "@/ui/DataTable";
 import { useDraft } from "@/ui/draft";
+import { Segments } from "@/ui/filters";
 import { dateTime, sentence } from "@/ui/format";
 import { FormDialog } from "@/ui/FormDialog";
 import { Item, Items } from "@/ui/Items";
@@ -162,15 +163,7 @@ export function DisputeQueue() {
       flush
       title="Disputes"
       about="Oldest first. A decision is due on the third weekday."
-      actions={
-        <SegmentedControl
-          size="xs"
-          aria-label="State"
-          data={states}
-          value={state}
-          onChange={(value) => setParams({ state: value })}
-        />
-      }
+      actions={<Segments name="state" label="State" data={states} value={state} />}
     >
       <Loaded query={disputes}>
         {(rows) =>

@@ -40,7 +40,8 @@ export function refresher(cache: QueryClient): (topic: string) => Promise<void> 
     if (running.has(topic)) return;
     running.add(topic);
     while (stale.delete(topic)) {
-      if (cache.isFetching({ queryKey: [topic] })) stale.add(topic);
+      // Only an active one is waited for below. For any other, this loop would spin, and freeze the tab.
+      if (cache.isFetching({ queryKey: [topic], type: "active" })) stale.add(topic);
       await cache.invalidateQueries({ queryKey: [topic] }, { cancelRefetch: false });
     }
     running.delete(topic);

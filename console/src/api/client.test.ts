@@ -50,3 +50,26 @@ test("a burst of events during a read ends in one more read, which sees the last
   stop();
   expect([cache.getQueryData(["approvals"]), reads]).toEqual([50, 2]);
 });
+
+test("an event does not freeze the tab while a read of a page that has been left is still under way", async () => {
+  const cache = createCache();
+  const queryFn = () => new Promise<never>(() => undefined);
+  new QueryObserver(cache, { queryKey: ["audit", "overview"], queryFn }).subscribe(() => undefined)();
+  const invalidate = cache.invalidateQueries.bind(cache);
+  let rounds = 0;
+  cache.invalidateQueries = (...given) =>
+    ++rounds > 100 ? Promise.reject(new Error("it spins")) : invalidate(...given);
+  await refresher(cache)("audit");
+  expect(rounds).toBe(1);
+});
+
+test("a slow reply, which is dated from its start, does not set the clock back", async () => {
+  vi.useFakeTimers({ now: new Date("2030-01-01T12:00:00Z") });
+  vi.stubGlobal("fetch", () => {
+    const headers = { Date: new Date().toUTCString() };
+    vi.advanceTimersByTime(60_000);
+    return Response.json({}, { headers });
+  });
+  await reply(api.POST("/v1/playground/probes", { body: { detector: true } }));
+  expect(now()).toBe(Date.now());
+});

@@ -37,12 +37,13 @@ export function setCsrfToken(token: string | undefined): void {
 async function send(request: Request): Promise<Response> {
   const reading = request.method === "GET";
   if (!reading) request.headers.set(CSRF_HEADER, csrfToken);
+  const asked = Date.now();
   try {
     const response = await fetch(
       request,
       reading ? { cache: "no-store", signal: AbortSignal.timeout(READ_TIMEOUT) } : {},
     );
-    setClock(response.headers.get("Date"));
+    setClock(response.headers.get("Date"), asked);
     return response;
   } catch (error) {
     throw request.signal.aborted ? error : new Unreachable(reading);

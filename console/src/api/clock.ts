@@ -4,12 +4,15 @@ import { useSyncExternalStore } from "react";
 
 // A Date header is cut to whole seconds and takes time to arrive, so a smaller difference says nothing.
 const LEAST_SKEW = 3000;
+const SLOWEST_REPLY = 2000;
 
 let skew = 0;
 
-export function setClock(dateHeader: string | null): void {
+/** A reply is dated at some moment since it was `asked` for, so a slow one says nothing either. */
+export function setClock(dateHeader: string | null, asked = Date.now()): void {
   const difference = Date.parse(dateHeader ?? "") - Date.now();
-  if (!Number.isNaN(difference)) skew = Math.abs(difference) < LEAST_SKEW ? 0 : difference;
+  if (Number.isNaN(difference) || Date.now() - asked > SLOWEST_REPLY) return;
+  skew = Math.abs(difference) < LEAST_SKEW ? 0 : difference;
 }
 
 export const now = () => Date.now() + skew;

@@ -1,13 +1,12 @@
 import { Button, Text } from "@mantine/core";
 import { KeySquare } from "lucide-react";
 import { useState } from "react";
-import { useAction } from "@/api/action";
 import { api, byId, reply, type Schema } from "@/api/client";
 import { usePages } from "@/api/pages";
 import { Name, Untrusted } from "@/text/Untrusted";
+import { ConfirmDialog } from "@/ui/ConfirmDialog";
 import { PagedTable } from "@/ui/DataTable";
 import { count } from "@/ui/format";
-import { FormDialog } from "@/ui/FormDialog";
 import { Link } from "@/ui/Link";
 import { Panel } from "@/ui/Panel";
 import { Empty } from "@/ui/states";
@@ -16,13 +15,9 @@ import { Ago } from "@/ui/Time";
 type Grant = Schema["Grant"];
 
 function RevokeDialog({ grant, onClose }: { grant: Grant; onClose: () => void }) {
-  const revoke = useAction(() => reply(api.POST("/v1/grants/{id}/revoke", byId(grant.id))), {
-    changes: ["grants"],
-    done: "Grant revoked.",
-    then: onClose,
-  });
+  const revoke = () => reply(api.POST("/v1/grants/{id}/revoke", byId(grant.id)));
   return (
-    <FormDialog title="Revoke this grant" verb="Revoke grant" danger action={revoke} onClose={onClose}>
+    <ConfirmDialog verb="revoke" noun="grant" act={revoke} onClose={onClose}>
       <Text>
         Calls to <Name>{grant.tool}</Name>{" "}
         {grant.target && (
@@ -32,7 +27,7 @@ function RevokeDialog({ grant, onClose }: { grant: Grant; onClose: () => void })
         )}{" "}
         will be held again.
       </Text>
-    </FormDialog>
+    </ConfirmDialog>
   );
 }
 

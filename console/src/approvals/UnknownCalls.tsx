@@ -1,4 +1,4 @@
-import { Button, Radio, Stack, Text, TextInput } from "@mantine/core";
+import { Button, Radio, Stack, Text } from "@mantine/core";
 import { useInputState } from "@mantine/hooks";
 import { CheckCheck } from "lucide-react";
 import { useState } from "react";
@@ -13,6 +13,7 @@ import { Link } from "@/ui/Link";
 import { Panel } from "@/ui/Panel";
 import { Empty } from "@/ui/states";
 import { Timestamp } from "@/ui/Time";
+import { NoteField } from "./NoteField";
 
 type Call = Schema["UnknownCall"];
 
@@ -36,13 +37,7 @@ function ResolveDialog({ call, onClose }: { call: Call; onClose: () => void }) {
           <Radio value="failed" label="It did not take effect" />
         </Stack>
       </Radio.Group>
-      <TextInput
-        label="Note"
-        description="Optional. It goes into the audit trail."
-        maxLength={2000}
-        value={note}
-        onChange={setNote}
-      />
+      <NoteField label="Note" value={note} onChange={setNote} />
     </FormDialog>
   );
 }

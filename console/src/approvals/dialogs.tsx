@@ -1,4 +1,4 @@
-import { Group, NativeSelect, NumberInput, Radio, Stack, Text, TextInput } from "@mantine/core";
+import { Group, NativeSelect, NumberInput, Radio, Stack, Text } from "@mantine/core";
 import { useInputState } from "@mantine/hooks";
 import { useState } from "react";
 import { useAction } from "@/api/action";
@@ -9,9 +9,8 @@ import { plural } from "@/ui/format";
 import { FormDialog } from "@/ui/FormDialog";
 import { Notice } from "@/ui/Notice";
 import { useStanding, type Approval } from "./approval";
+import { NoteField } from "./NoteField";
 import { Outcome } from "./Outcome";
-
-const LONGEST_NOTE = 2000;
 
 interface Props {
   approval: Approval;
@@ -46,13 +45,11 @@ export function RejectDialog({
       ) : (
         <Outcome approval={approval} state={state} />
       )}
-      <TextInput
+      <NoteField
         label="Reason"
-        description="Optional. It goes into the audit trail."
         data-autofocus
         // eslint-disable-next-line jsx-a11y/no-autofocus -- the dialog's own focus comes too late for someone who types on after R
         autoFocus
-        maxLength={LONGEST_NOTE}
         value={reason}
         onChange={setReason}
       />
@@ -165,14 +162,7 @@ export function ClearFlagsDialog({ approval, onClose, onDone }: Props & { onDone
         If what it flagged is harmless, clearing stops that from holding later calls. The conversation stays tainted,
         and anything flagged since stays flagged.
       </Text>
-      <TextInput
-        label="Reason"
-        description="Optional. It goes into the audit trail."
-        data-autofocus
-        maxLength={LONGEST_NOTE}
-        value={reason}
-        onChange={setReason}
-      />
+      <NoteField label="Reason" data-autofocus value={reason} onChange={setReason} />
     </FormDialog>
   );
 }

@@ -1,12 +1,11 @@
-import { SegmentedControl } from "@mantine/core";
 import { MessagesSquare } from "lucide-react";
 import { api, reply } from "@/api/client";
 import { usePages } from "@/api/pages";
 import { useMay } from "@/session/session";
 import { Name, Untrusted } from "@/text/Untrusted";
-import { oneOf, setParams, useParams } from "@/ui/address";
+import { oneOf, useParams } from "@/ui/address";
 import { PagedTable } from "@/ui/DataTable";
-import { choices, Filters, SearchField } from "@/ui/filters";
+import { choices, Filters, SearchField, Segments } from "@/ui/filters";
 import { count } from "@/ui/format";
 import { Link } from "@/ui/Link";
 import { Page } from "@/ui/Page";
@@ -38,13 +37,7 @@ export function ConversationList() {
       <Panel flush>
         <Filters>
           <SearchField name="agent" label="An agent's exact name" />
-          <SegmentedControl
-            size="xs"
-            aria-label="Show"
-            data={choices("All", ONLY)}
-            value={only ?? ""}
-            onChange={(value) => setParams({ only: value })}
-          />
+          <Segments name="only" label="Show" data={choices("All", ONLY)} value={only} />
         </Filters>
         <PagedTable
           label="Conversations"

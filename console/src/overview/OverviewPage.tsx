@@ -1,11 +1,12 @@
 "use client";
 
-import { Grid, SegmentedControl } from "@mantine/core";
+import { Grid } from "@mantine/core";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { api, reply, type Schema } from "@/api/client";
 import { ChainPanel } from "@/audit/ChainPanel";
-import { oneOf, setParams, useParams } from "@/ui/address";
+import { oneOf, useParams } from "@/ui/address";
 import { Figure, Figures } from "@/ui/Figures";
+import { Segments } from "@/ui/filters";
 import { count, duration, plural } from "@/ui/format";
 import { Notice } from "@/ui/Notice";
 import { Page } from "@/ui/Page";
@@ -104,18 +105,7 @@ export function OverviewPage() {
     refetchInterval: (query) => (query.state.data?.behind ? 2000 : 30_000),
   });
   return (
-    <Page
-      title="Overview"
-      actions={
-        <SegmentedControl
-          size="xs"
-          aria-label="Period"
-          data={[...WINDOWS]}
-          value={window}
-          onChange={(value) => setParams({ window: value })}
-        />
-      }
-    >
+    <Page title="Overview" actions={<Segments name="window" label="Period" data={[...WINDOWS]} value={window} />}>
       <Loaded query={overview} framed>
         {(data) => <Panels overview={data} />}
       </Loaded>

@@ -65,7 +65,6 @@ export function Playground({ policy }: { policy: Schema["PolicyInForce"] }) {
             <textarea
               ref={editor}
               aria-label="Scenario, in YAML"
-
               spellCheck={false}
               autoCapitalize="off"
               value={yaml}

@@ -8,6 +8,7 @@ import { usePages } from "@/api/pages";
 import { useSession } from "@/session/session";
 import { Name, Untrusted } from "@/text/Untrusted";
 import { useParams } from "@/ui/address";
+import { ConfirmDialog } from "@/ui/ConfirmDialog";
 import { DataTable } from "@/ui/DataTable";
 import { Filters, matches, SearchField } from "@/ui/filters";
 import { sentence } from "@/ui/format";
@@ -67,13 +68,9 @@ function CreateDialog({ onClose, onMade }: { onClose: () => void; onMade: (secre
 
 function RevokeDialog({ revoked, onClose }: { revoked: Key; onClose: () => void }) {
   const session = useSession();
-  const revoke = useAction(() => reply(api.POST("/v1/keys/{id}/revoke", byId(revoked.id))), {
-    changes: ["keys"],
-    done: "Key revoked.",
-    then: onClose,
-  });
+  const revoke = () => reply(api.POST("/v1/keys/{id}/revoke", byId(revoked.id)));
   return (
-    <FormDialog title="Revoke this key" verb="Revoke key" danger action={revoke} onClose={onClose}>
+    <ConfirmDialog verb="revoke" noun="key" act={revoke} onClose={onClose}>
       <Text>
         The {revoked.role} key <Name>{revoked.id}</Name> of <Name>{revoked.name}</Name> stops working at once. This
         cannot be undone.
@@ -81,7 +78,7 @@ function RevokeDialog({ revoked, onClose }: { revoked: Key; onClose: () => void 
       {session.method === "key" && session.name === revoked.name && (
         <Notice tone="warn">If you signed in with this key, you will be signed out.</Notice>
       )}
-    </FormDialog>
+    </ConfirmDialog>
   );
 }
 

@@ -5,6 +5,7 @@ import { useAction } from "@/api/action";
 import { api, byId, reply, type Schema } from "@/api/client";
 import { useMay } from "@/session/session";
 import { Name } from "@/text/Untrusted";
+import { ConfirmDialog } from "@/ui/ConfirmDialog";
 import { FormDialog } from "@/ui/FormDialog";
 
 type Webhook = Schema["Webhook"];
@@ -109,16 +110,12 @@ export function RotateDialog({ webhook, onClose, onSecret }: Props) {
 }
 
 export function RemoveDialog({ webhook, onClose }: Omit<Props, "onSecret">) {
-  const remove = useAction(() => reply(api.DELETE("/v1/webhooks/{id}", byId(webhook.id))), {
-    changes: ["webhooks"],
-    done: "Webhook removed.",
-    then: onClose,
-  });
+  const remove = () => reply(api.DELETE("/v1/webhooks/{id}", byId(webhook.id)));
   return (
-    <FormDialog title="Remove this webhook" verb="Remove webhook" danger action={remove} onClose={onClose}>
+    <ConfirmDialog verb="remove" noun="webhook" act={remove} onClose={onClose}>
       <Text>
         <Name>{webhook.origin}</Name> gets no more events. Its log goes too, with whatever has not been sent yet.
       </Text>
-    </FormDialog>
+    </ConfirmDialog>
   );
 }

@@ -52,6 +52,15 @@ test("a Cyrillic letter in an address is pointed out", () => {
 
 test("ordinary writing raises no alarm, and smuggled characters do", () => {
   const ordinary = ["a\tb\r\nc", "10\u00A0kg", "\u2764\uFE0F", "\u{1F469}\u200D\u{1F4BB}"];
-  const smuggled = ["a\u200Db", "a\u202Eb", "\u2764\uFE0F\uFE01", "\u{1F600}\u{E0100}", `a${"\r\n".repeat(50)}b`];
+  // An emoji with a skin tone, and a key cap.
+  ordinary.push("\u{1F469}\u{1F3FD}\u200D\u{1F4BB}", "1\uFE0F\u20E3");
+  const smuggled = [
+    "a\u200Db",
+    "1\uFE0F2",
+    "a\u202Eb",
+    "\u2764\uFE0F\uFE01",
+    "\u{1F600}\u{E0100}",
+    `a${"\r\n".repeat(50)}b`,
+  ];
   expect([ordinary.filter(conceals), smuggled.filter(conceals)]).toEqual([[], smuggled]);
 });

@@ -13,6 +13,9 @@ const BLANK_LINES = String.raw`\n(?: {0,39}\n){4,4096}`;
 const IN_A_LINE = new RegExp(`${GAP}|(?:${HIDDEN}|${STACKED}){1,4096}`, "gu");
 const IN_LINES = new RegExp(`${BLANK_LINES}|${GAP}|(?:(?!\\n)${HIDDEN}|${STACKED}){1,4096}`, "gu");
 
+const EMOJI_JOINT = String.raw`(?<=\p{Extended_Pictographic}\p{Emoji_Modifier}?)\uFE0F?\u200D?|(?<=[\d#*])\uFE0F(?=\u20E3)`;
+const ORDINARY = new RegExp(String.raw`[\t\r\u00A0\u202F\u3000]|${EMOJI_JOINT}`, "gu");
+
 const TAG_CHARACTERS = /^[\u{E0020}-\u{E007E}]+$/u;
 const TAG_OFFSET = 0xe0000;
 const NAMES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t", " ": "space" };
@@ -60,6 +63,5 @@ export function outsideAscii(text: string): string[] {
 
 /** Whether it holds hidden characters other than those that ordinary writing has: tabs, line ends, wide spaces, emoji's joints. */
 export function conceals(text: string): boolean {
-  const ordinary = /[\t\r\u00A0\u202F\u3000]|(?<=\p{Extended_Pictographic})\uFE0F?\u200D?/gu;
-  return text.replace(ordinary, "").search(IN_LINES) >= 0;
+  return text.replace(ORDINARY, "").search(IN_LINES) >= 0;
 }

@@ -1,7 +1,7 @@
-import { TextInput } from "@mantine/core";
+import { SegmentedControl, TextInput } from "@mantine/core";
 import { useDebouncedCallback } from "@mantine/hooks";
 import { Search } from "lucide-react";
-import { useEffect, useRef, useState, type ReactNode } from "react";
+import { useEffect, useRef, useState, type ComponentProps, type ReactNode } from "react";
 import { setParams, useParams } from "./address";
 import { sentence } from "./format";
 import { useShortcuts } from "./shortcuts";
@@ -19,6 +19,19 @@ export function Filters({ children }: { children: ReactNode }) {
       {children}
     </div>
   );
+}
+
+interface SegmentsProps {
+  name: string;
+  label: string;
+  data: ComponentProps<typeof SegmentedControl>["data"];
+  value: string | undefined;
+}
+
+/** A choice among a few, which is kept in the address under `name`. */
+export function Segments({ name, label, data, value = "" }: SegmentsProps) {
+  const choose = (chosen: string) => setParams({ [name]: chosen });
+  return <SegmentedControl size="xs" aria-label={label} data={data} value={value} onChange={choose} />;
 }
 
 /** A field whose text is kept in the address, under `name`. */
