@@ -8,6 +8,7 @@ import shutil
 import socket
 import sys
 import tempfile
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -29,6 +30,7 @@ from sentinel_gate.store.database import Location, locate
 from sentinel_gate.store.keys import KeyRole
 
 _NAMES = {role.value: "assistant" if role is KeyRole.AGENT else f"demo-{role}" for role in KeyRole}
+_RULES = "kingfisher"
 _LINK_LIFETIME = timedelta(hours=1)
 _KEY_LIFETIME = timedelta(days=1)
 
@@ -37,6 +39,9 @@ def play(listener: socket.socket, verifications: Started, *, once: bool) -> bool
     """Whether every step held."""
     # A deployment of its own: the demo's keys and records must never land in a real one.
     home = make_folder(sentinel_home() / "demo")
+    # Its worker would spend seconds compiling the secret scanner's rules, as the two verifications have just done.
+    with suppress(OSError):
+        (home / _RULES).symlink_to(make_folder(home.parent / _RULES))
     os.environ |= {"SENTINEL_HOME": str(home), "SENTINEL_OFFLINE": "1"}
     for name in ("SENTINEL_DATABASE_URL", "SENTINEL_SECRET_KEY"):
         os.environ.pop(name, None)
