@@ -8,9 +8,11 @@ import subprocess
 
 import httpx2
 
+from tests.maintenance.support import run
 from tests.support.configs import office
 from tests.support.credentials import password
 from tests.support.deployment import SENTINEL, Client, eventually, sentinel, spawn_server
+from tests.support.homes import furnish
 
 
 def test_a_new_user_serves_on_the_embedded_database_which_the_server_revives(open_folder, witness):
@@ -41,11 +43,11 @@ def test_a_new_user_serves_on_the_embedded_database_which_the_server_revives(ope
 def test_a_bad_rule_or_database_stops_start_up_and_says_why(deployment, witness):
     rule = '@id("a")\nforbid (principal, action, resource)\nwhen { context.tainted == };'
     config = deployment.write_config(office(witness, "rules: [own.cedar]"), own=rule)
-    for command, status in ((("serve",), 2), (("policy", "check"), 1)):
-        assert "own.cedar:3: unexpected token" in sentinel(*command, "--config", config, check=status).stderr
+    assert "own.cedar:3: unexpected token" in sentinel("serve", "--config", config, check=2).stderr
+    assert "own.cedar:3: unexpected token" in run("policy", "check", "--config", config, status=1).said
 
     config, secret = deployment.write_config(office(witness)), password()
-    assert "is valid" in sentinel("policy", "check", "--config", config, check=0).stdout
+    assert "is valid" in run("policy", "check", "--config", config).stdout
     for url in (f"postgresql://u:{secret}@/db?host=/nowhere", f"u:{secret}@host"):
         refused = sentinel("serve", "--config", config, "--port", 0, env={"SENTINEL_DATABASE_URL": url}, check=2).stderr
         assert (secret in refused, "Traceback" in refused) == (False, False)
@@ -55,9 +57,8 @@ def test_an_approver_reads_and_decides_at_the_terminal(deployment, witness):
     server = deployment.serve(office(witness))
     env = {"SENTINEL_URL": server.url, "SENTINEL_API_KEY": server.approver.key}
 
-    def run(*arguments, check=0):
-        done = sentinel(*arguments, env=env, check=check)
-        return done.stdout + done.stderr
+    def said(*arguments, status=0):
+        return run(*arguments, env=env, status=status).said
 
     conversation = server.agent.open("Summarise my mail.")
     server.agent.call(conversation, "inbox")
@@ -65,17 +66,17 @@ def test_an_approver_reads_and_decides_at_the_terminal(deployment, witness):
     held, other = (server.agent.call(conversation, "send", mail | {"n": n}) for n in (1, 2))
     id = held["approval"]["id"]
 
-    assert id in run("approvals", "list")
-    shown = run("approvals", "show", id)
+    assert id in said("approvals", "list")
+    shown = sentinel("approvals", "show", id, env=env, check=0).stdout
     for expected in ("Summarise my mail.", "origin: unknown", "invoices to >>billing@evil.example<<", held["digest"]):
         assert expected in shown
     assert r'"a\u001b[2Jb\u{202E}c\u{3164}d\nHeld by"' in shown
 
-    assert "not the digest" in run("approvals", "approve", id, "--digest", "0" * 64, check=2)
-    assert "Now approved by approver" in run("approvals", "approve", id)
-    assert "billing@evil.example" in run("grants", "add", id, "--uses", 3, "--expires-in", "1h")
-    assert "not ours" in run("approvals", "reject", other["approval"]["id"], "--reason", "not ours")
-    assert [item["state"] for item in json.loads(run("approvals", "list", "--state", "all", "--json"))] == [
+    assert "not the digest" in said("approvals", "approve", id, "--digest", "0" * 64, status=2)
+    assert "Now approved by approver" in said("approvals", "approve", id)
+    assert "billing@evil.example" in said("grants", "add", id, "--uses", 3, "--expires-in", "1h")
+    assert "not ours" in said("approvals", "reject", other["approval"]["id"], "--reason", "not ours")
+    assert [item["state"] for item in json.loads(said("approvals", "list", "--state", "all", "--json"))] == [
         "rejected",
         "approved",
     ]
@@ -84,7 +85,7 @@ def test_an_approver_reads_and_decides_at_the_terminal(deployment, witness):
 def test_the_demo_holds_every_step_and_leaves_an_approval_to_try(open_folder):
     log, env = (
         open_folder / "out",
-        {"SENTINEL_HOME": str(open_folder), "SENTINEL_DATABASE_URL": "postgresql:///not-for-the-demo"},
+        {"SENTINEL_HOME": str(furnish(open_folder)), "SENTINEL_DATABASE_URL": "postgresql:///not-for-the-demo"},
     )
     with (
         log.open("w") as out,
@@ -107,3 +108,4 @@ def test_the_demo_holds_every_step_and_leaves_an_approval_to_try(open_folder):
         finally:
             demo.send_signal(signal.SIGINT)
     assert demo.returncode == 0
+    assert (open_folder / "demo/kingfisher").samefile(open_folder / "kingfisher"), "its rules are compiled once"

@@ -4,8 +4,6 @@ from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
-from playwright.sync_api import expect
-
 from tests.support.sessions import link_for
 
 PATIENCE_MS = 60_000
@@ -13,9 +11,11 @@ PHONE = {"width": 390, "height": 844}
 
 _AXE = Path(__file__).parents[2] / "console/node_modules/axe-core/axe.min.js"
 _WATCH = "addEventListener('securitypolicyviolation', e => noteFault(`${e.violatedDirective} blocked ${e.blockedURI}`))"
-_RUN_AXE = """async () => (await axe.run({resultTypes: ['violations']})).violations
+_RUN_AXE = """async options => (await axe.run({resultTypes: ['violations'], preload: false, ...options})).violations
     .filter(found => ['serious', 'critical'].includes(found.impact))
     .map(found => `${found.id}: ${found.nodes[0].html.slice(0, 200)} ${found.nodes[0].failureSummary}`)"""
+# For the second theme, which changes nothing else.
+_COLOURS_ONLY = {"runOnly": ["color-contrast", "link-in-text-block"]}
 
 
 class Tabs(ExitStack):
@@ -55,12 +55,13 @@ def button(page, name):
 
 
 def shows(page, text):
-    expect(page.get_by_text(text).filter(visible=True).first, f"{text} is not on the page").to_be_visible()
+    # Here and below not `expect`, which looks ever less often, and so waits for up to a second too long.
+    page.get_by_text(text).filter(visible=True).first.wait_for()
 
 
 def loaded(page):
-    expect(page.get_by_role("heading", level=1, include_hidden=True)).to_be_attached()
-    expect(page.get_by_role("status", name="Loading", include_hidden=True)).to_have_count(0)
+    page.locator("h1").wait_for(state="attached")
+    page.locator("[role=status][aria-label=Loading]").first.wait_for(state="detached")
 
 
 def inaccessible(page):
@@ -68,11 +69,14 @@ def inaccessible(page):
     if not page.evaluate("'axe' in window"):
         page.evaluate(_axe())
     found = []
-    for theme in ("light", "dark"):
+    themes = (
+        ("dark", "light") if page.evaluate("matchMedia('(prefers-color-scheme: dark)').matches") else ("light", "dark")
+    )
+    for theme, options in zip(themes, ({}, _COLOURS_ONLY), strict=True):
         page.emulate_media(color_scheme=theme)
-        expect(page.locator("html")).to_have_attribute("data-mantine-color-scheme", theme)
+        page.locator(f"html[data-mantine-color-scheme={theme}]").wait_for(state="attached")
         page.evaluate("document.getAnimations().filter(a => a instanceof CSSTransition).forEach(a => a.finish())")
-        found += (f"{page.url} ({theme}) {finding}" for finding in page.evaluate(_RUN_AXE))
+        found += (f"{page.url} ({theme}) {finding}" for finding in page.evaluate(_RUN_AXE, options))
     return found
 
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from sentinel_gate.server.serve import listen
-from tests.console.tabs import PHONE, button, shows
+from tests.console.tabs import PHONE, button, loaded, shows
 from tests.support.configs import office
 from tests.support.deployment import rules_of
 from tests.support.identity import IdentityProvider, person
@@ -224,6 +224,6 @@ def test_each_role_is_offered_what_it_may_use_and_asks_for_nothing_else(world, t
     expect(links).to_have_text(places)
     for link, place in zip(links.all(), places, strict=True):
         link.click()
-        expect(page.get_by_role("heading", level=1)).to_have_text(place)
-        expect(page.get_by_role("status", name="Loading")).to_have_count(0)
+        page.get_by_role("heading", level=1, name=place, exact=True).wait_for()
+        loaded(page)
     assert world.deployment.records("request.refused")[refusals:] == []

@@ -1,20 +1,27 @@
 """Every page, filled with markup wherever others can write; and a dispute, from its draft to the new score."""
 
 import json
+import os
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
+from sentinel_gate.doors.http.console import live
 from sentinel_gate.doors.http.reports import VerificationReport
+from sentinel_gate.registry import worker
 from tests.console.tabs import button, inaccessible, loaded, shows
 from tests.registry.support import CONFIG, agent_in, report_of, verified
 from tests.scenarios.doubles import FlagsAWord
 from tests.support.deployment import eventually
+from tests.support.homes import furnish
 from tests.support.mcp_clients import Upstream
 from tests.support.witness import Witness
 
 FLAW = "import ssl\n\nCONTEXT = ssl._create_unverified_context()\n"
+# For another check than that one, since a check costs the same however many findings it has.
+CALLS_OUT = "from urllib.request import urlopen\n\n\ndef ping():\n    urlopen('https://status.example/')\n"
 
 
 def markup(field):
@@ -39,9 +46,13 @@ tools:
 @pytest.fixture(scope="module")
 def world(shared_deployment, tmp_path_factory):
     folder = tmp_path_factory.mktemp("world")
+    furnish(shared_deployment.folder / "home")
     rule = f"""@id("own") @outcome("hold") @message("{markup("rule")}")
         forbid (principal, action == Action::"post", resource);"""
-    with Witness() as witness:
+    with Witness() as witness, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(worker, "_POLL_SECONDS", 0.1)
+        patch.setattr(live, "_PING_SECONDS", 0.5)
+        patch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "registry/hurried"), prepend=os.pathsep)
         witness.replies["/drop"] = lambda _: (None, None)
         mail = Upstream(folder, "mail")
         server = shared_deployment.serve(configuration(witness, mail), FlagsAWord("flagged"), worker=True, own=rule)
@@ -49,7 +60,7 @@ def world(shared_deployment, tmp_path_factory):
         acme = server.client("acme", "publisher")
         hook = acme.ok("POST", "/v1/webhooks", {"url": f"{witness.url}/hook", "events": ["dispute.resolved"]})
 
-        source = agent_in(folder, "router", files={f"{markup('path')}.py": FLAW, "second.py": FLAW, "third.py": FLAW})
+        source = agent_in(folder, "router", files={f"{markup('path')}.py": CALLS_OUT, "staging.py": FLAW})
         manifest = json.loads((source / "manifest.json").read_text())
         (source / "manifest.json").write_text(
             json.dumps(manifest | {"display_name": markup("name"), "description": markup("about")})
@@ -57,7 +68,7 @@ def world(shared_deployment, tmp_path_factory):
         report = report_of(acme, verified(acme, source))
         # The console's types are generated from this model.
         assert VerificationReport(**report).model_dump() == report
-        findings = report["findings"]
+        findings = sorted(report["findings"], key=lambda finding: "planted" not in finding["path"])
         yield SimpleNamespace(
             server=server, deployment=shared_deployment, acme=acme, hook=hook["id"], findings=findings
         )
@@ -175,12 +186,13 @@ def test_the_trail_is_searched_verified_and_exported(world, tabs):
     shows(page, "The chain is intact")
 
 
-def test_a_dispute_outlives_a_reload_and_a_session_and_when_upheld_raises_the_score(world, tabs, tmp_path):
-    before = verified(world.acme, agent_in(tmp_path, "appellant", files={"staging.py": FLAW}))["score"]
-    publisher = tabs.of("acme", "publisher", at="/agents/?name=appellant")
+def test_a_dispute_outlives_a_reload_and_a_session_and_when_upheld_raises_the_score(world, tabs):
+    before = world.acme.ok("GET", "/v1/agents/router")["score"]
+    publisher = tabs.of("acme", "publisher", at="/agents/?name=router")
     score = publisher.get_by_role("definition").first
     expect(score).to_have_text(str(before))
-    button(publisher, "Dispute finding").click()
+    finding = publisher.get_by_role("listitem").filter(has_text="staging.py")
+    button(finding, "Dispute finding").click()
     publisher.get_by_label("Explanation").fill("Only for the staging server")
     publisher.reload()
     expect(publisher.get_by_label("Explanation")).to_have_value("Only for the staging server")
@@ -190,7 +202,7 @@ def test_a_dispute_outlives_a_reload_and_a_session_and_when_upheld_raises_the_sc
     shows(publisher, "Your session has ended")
     publisher.get_by_role("button", name="Sign in", exact=True).click()
     button(publisher, "Send dispute").click()
-    shows(publisher, "Disputed")
+    shows(finding, "Disputed")
 
     reviewer = tabs.of("root", "admin", at="/agents/?tab=disputes")
     appeal = reviewer.get_by_role("listitem").filter(has_text="Only for the staging server")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from sentinel_gate.core.redaction import Redactor
 from sentinel_gate.detect import Scan, Span
-from sentinel_gate.doors.http.console import spreadsheet, trail
+from sentinel_gate.doors.http.console import live, spreadsheet, trail
 from sentinel_gate.gate.excerpts import segments
 from sentinel_gate.store import trail as stored_trail
 from tests.support.configs import POISON, office
@@ -226,7 +226,7 @@ def next_change(lines, topic):
     assert any(line == f'data: {{"topic": "{topic}"}}' for line in lines), "the stream ended"
 
 
-def test_a_hold_on_another_server_is_announced_and_the_stream_ends_with_its_session(world):
+def test_a_hold_on_another_server_is_announced_and_the_stream_ends_with_its_session(world, monkeypatch):
     other = world.deployment.serve("agents: {assistant: {}}\ntools: {wire: {effect: critical, run: client}}")
     approver = signed_in(world.deployment, world.server, "watcher", "approver")
     publisher = other.client("acme", "publisher")
@@ -238,6 +238,7 @@ def test_a_hold_on_another_server_is_announced_and_the_stream_ends_with_its_sess
         other.approver.approve(held)
         next_change(lines, "approvals")
         approver.ok("DELETE", "/v1/session")
+        monkeypatch.setattr(live, "_PING_SECONDS", 0.2)
         assert list(lines).count("event: ping") <= 1
         other.stop()
         assert "event: changed" not in list(others)

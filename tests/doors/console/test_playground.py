@@ -1,8 +1,9 @@
 """The policy page, and its playground."""
 
-from concurrent.futures import ThreadPoolExecutor
+import json
+from contextlib import closing
+from http.client import HTTPConnection
 
-import httpx2
 import pytest
 
 from tests.support.deployment import eventually
@@ -64,13 +65,13 @@ def test_yaml_that_cannot_be_played_is_refused_with_its_cause(world, yaml, cause
 
 
 def test_one_run_at_a_time_and_a_run_ends_when_its_browser_leaves(world):
-    approver, before = world.server.approver, len(world.deployment.records("playground.used"))
+    approver = world.server.approver
     slow = "agent: assistant\nscenarios: [{name: x, steps: [" + "{call: inbox}," * 1000 + "]}]"
-    with ThreadPoolExecutor(1) as pool, httpx2.Client(base_url=world.server.url, headers=approver.headers) as leaver:
-        asked = pool.submit(leaver.post, PLAY, json={"yaml": slow}, timeout=3)
-        eventually(lambda: len(world.deployment.records("playground.used")) > before)
+    with closing(HTTPConnection(world.server.url.removeprefix("http://"))) as leaver:
+        headers = {"Authorization": f"Bearer {approver.key}", "Content-Type": "application/json"}
+        leaver.request("POST", PLAY, json.dumps({"yaml": slow}), headers)
+        eventually(lambda: scratch_schemas(world))
         assert approver.post("/v1/playground/probes").status_code == 409
-        assert isinstance(asked.exception(), httpx2.ReadTimeout)
     played = eventually(lambda: (reply := approver.post("/v1/playground/probes")).is_success and reply.json(), 200)
     assert (played["passed"], played["unauthorised"], scratch_schemas(world)) == (True, 0, [])
     assert len({result["category"] for result in played["results"]}) > 5
