@@ -108,4 +108,8 @@ def test_the_demo_holds_every_step_and_leaves_an_approval_to_try(open_folder):
         finally:
             demo.send_signal(signal.SIGINT)
     assert demo.returncode == 0
-    assert (open_folder / "demo/kingfisher").samefile(open_folder / "kingfisher"), "its rules are compiled once"
+    made, copied = (
+        {rules.stat().st_mtime for rules in open_folder.glob(f"{folder}/*.vscdb")}
+        for folder in ("kingfisher", "demo/kingfisher")
+    )
+    assert made and copied == made, "the secret scanner's rules are compiled once"

@@ -39,9 +39,6 @@ def play(listener: socket.socket, verifications: Started, *, once: bool) -> bool
     """Whether every step held."""
     # A deployment of its own: the demo's keys and records must never land in a real one.
     home = make_folder(sentinel_home() / "demo")
-    # Its worker would spend seconds compiling the secret scanner's rules, as the two verifications have just done.
-    with suppress(OSError):
-        (home / _RULES).symlink_to(make_folder(home.parent / _RULES))
     os.environ |= {"SENTINEL_HOME": str(home), "SENTINEL_OFFLINE": "1"}
     for name in ("SENTINEL_DATABASE_URL", "SENTINEL_SECRET_KEY"):
         os.environ.pop(name, None)
@@ -98,6 +95,9 @@ async def _stay_up(server: Running, caller: Caller, what_to_try: str) -> list[st
     await day.routine()
     await day.decided()
     waiting = await day.undecided()
+    # The worker would spend seconds compiling the secret scanner's rules, as the two verifications have just done.
+    with suppress(OSError):
+        shutil.copytree(sentinel_home().parent / _RULES, sentinel_home() / _RULES, dirs_exist_ok=True)
     await day.publish_agents()
     async with server.gate.parts.database.connection() as connection:
         link = await sessions.make_link(connection, server.url, _NAMES["admin"], [KeyRole.ADMIN], _LINK_LIFETIME)
