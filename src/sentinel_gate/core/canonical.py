@@ -37,7 +37,7 @@ def parse(data: bytes | str, *, max_depth: int = 64, exact: bool = True) -> Json
     Only what is never digested, such as a tool's result, may be parsed without it.
     """
     try:
-        value = _decoder(exact).decode(data.decode("utf-8-sig") if isinstance(data, bytes) else data)
+        value = _decoder(exact).decode(data.decode().removeprefix("\ufeff") if isinstance(data, bytes) else data)
     except RecursionError:
         raise _too_deep(max_depth) from None
     except UnicodeDecodeError as error:

@@ -90,7 +90,8 @@ class Conversation:
         self.credentials.absorb(event)
         self.holds_untrusted |= labelled.tainting
         self.holds_private |= labelled.private
-        self._untrusted.add(text for _, text in labelled.texts)
+        if labelled.texts:
+            self._untrusted.add([text for _, text in labelled.texts])
         return labelled
 
     def origin(self, kind: str, value: Json) -> Origin:
@@ -103,7 +104,8 @@ class Conversation:
     def copied_run(self, text: str) -> tuple[str, ...] | None:
         """The first run of words in `text` that untrusted content holds too."""
         pieces = list(runs(text))
-        return next((run for run, seen in zip(pieces, self._untrusted.contains(pieces), strict=True) if seen), None)
+        copied = self._untrusted.positions(pieces)
+        return pieces[min(copied)] if copied else None
 
     def _absorb_message(self, message: Message) -> None:
         if message.trusted:
@@ -112,16 +114,18 @@ class Conversation:
             self.asked.append(message.text)
 
     def _absorb_run(self, attempt: Attempt) -> None:
-        tainted = self.tainted
+        tainted, written = self.tainted, []
         self.runs[attempt.tool] += 1
         for path, value in walk(attempt.arguments):
             if is_number(value):
                 # By size, or a negative amount would make room for more.
                 self.totals[attempt.tool, generalise(path)] += abs(Decimal(str(value)))
-            if tainted:
-                self._written.add(step for step in path[-1:] if isinstance(step, str))
-                if is_leaf(value):
-                    self._written.add([str(value)])
+            if path and isinstance(key := path[-1], str):
+                written.append(key)
+            if is_leaf(value):
+                written.append(str(value))
+        if tainted:
+            self._written.add(written)
         self._outstanding[attempt.call] = _Outstanding(attempt.trust, attempt.approved or not tainted, attempt.tool)
         self._count_outstanding(attempt.trust, +1)
 
@@ -133,9 +137,9 @@ class Conversation:
     def _vouch(self, vouched: tuple[tuple[str, Json], ...], may_pin: bool) -> None:
         values = {(kind, normal_form(kind, value)): value for kind, value in vouched}
         of_kind = Counter(kind for kind, _ in values)
-        read_back = self._written.contains([skeleton(str(value)) for value in values.values()])
-        for (kind, form), written in zip(values, read_back, strict=True):
-            if form is None or written:
+        read_back = self._written.positions([skeleton(str(value)) for value in values.values()])
+        for position, (kind, form) in enumerate(values):
+            if form is None or position in read_back:
                 continue
             # An address is no id: whoever wrote the only mail in an inbox is still a stranger.
             if may_pin and of_kind[kind] == 1 and kind not in ADDRESS_KINDS:

@@ -7,7 +7,7 @@ A collision can only tighten a verdict.
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ RUN_OF_WORDS = 5
 _RUN_OF_CHARACTERS = 10
 _UNSPACED = re.compile(f"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]{{{_RUN_OF_CHARACTERS},}}")
 _NOT_WORD = re.compile(r"[^\w\s]|_")
+_ASCII_NOT_WORD = bytes(code for code in range(128) if _NOT_WORD.match(chr(code)))
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _SEPARATORS = re.compile(r"[\s,;<>()\[\]\"']+|(?<=\w)[=:](?=[\w+])")
 _URL_PREFIX = re.compile(r"^\W*(?:https?://)?(?:www\.)?")
@@ -25,17 +26,23 @@ _SHORTEST_EMBEDDED_NUMBER = 5
 
 def plain_words(text: str) -> list[str]:
     """Words with case, punctuation and invisible characters taken out."""
-    return _NOT_WORD.sub("", unicodedata.normalize("NFKC", _ESCAPED_SPACE.sub(" ", text)).casefold()).split()
+    text = _ESCAPED_SPACE.sub(" ", text) if "\\" in text else text
+    if text.isascii():
+        return text.encode().lower().translate(None, _ASCII_NOT_WORD).decode().split()
+    return _NOT_WORD.sub("", unicodedata.normalize("NFKC", text).casefold()).split()
 
 
 def runs(text: str) -> Iterator[tuple[str, ...]]:
     """Each run of words long enough to count as copied."""
     words = plain_words(text)
-    yield from zip(*(words[offset:] for offset in range(RUN_OF_WORDS)), strict=False)
-    if not text.isascii():
-        for stretch in _UNSPACED.findall("".join(words)):
-            for start in range(len(stretch) - _RUN_OF_CHARACTERS + 1):
-                yield (stretch[start : start + _RUN_OF_CHARACTERS],)
+    spaced = zip(*[words[offset:] for offset in range(RUN_OF_WORDS)], strict=False)
+    return spaced if text.isascii() else chain(spaced, _unspaced_runs("".join(words)))
+
+
+def _unspaced_runs(text: str) -> Iterator[tuple[str, ...]]:
+    for stretch in _UNSPACED.findall(text):
+        for start in range(len(stretch) - _RUN_OF_CHARACTERS + 1):
+            yield (stretch[start : start + _RUN_OF_CHARACTERS],)
 
 
 def skeleton(value: str) -> str:
@@ -61,25 +68,23 @@ class Echoes:
         self.unindexed = 0
         self._sorted: list[NDArray[np.int64]] = []
 
-    def add(self, texts: Iterable[str]) -> None:
-        for text in texts:
-            self._waiting.append(text)
-            self.unindexed += len(text)
+    def add(self, texts: list[str]) -> None:
+        self._waiting += texts
+        self.unindexed += sum(map(len, texts))
 
-    def contains(self, pieces: list[str] | list[tuple[str, ...]]) -> list[bool]:
-        if not pieces:
-            return []
-        self._index_waiting()
-        wanted = np.fromiter(map(hash, pieces), np.int64)
-        found = np.zeros(len(wanted), np.bool_)
-        for hashes in self._sorted:
-            found |= hashes.take(hashes.searchsorted(wanted), mode="clip") == wanted
-        return list(found.tolist())
+    def positions(self, pieces: list[str] | list[tuple[str, ...]]) -> set[int]:
+        """Of those among `pieces` that it holds."""
+        if pieces and self._waiting:
+            self._index_waiting()
+        found: set[int] = set()
+        if pieces and self._sorted:
+            wanted = np.array(list(map(hash, pieces)), np.int64)
+            for hashes in self._sorted:
+                found.update((hashes.take(hashes.searchsorted(wanted), mode="clip") == wanted).nonzero()[0].tolist())
+        return found
 
     def _index_waiting(self) -> None:
-        if not self._waiting:
-            return
-        hashes = np.fromiter((hash(piece) for text in self._waiting for piece in self._split(text)), np.int64)
+        hashes = np.fromiter(map(hash, chain.from_iterable(map(self._split, self._waiting))), np.int64)
         self._waiting, self.unindexed = [], 0
         if len(hashes):
             # Merging only neighbours of like size keeps the arrays few and the total work n log n.

@@ -35,7 +35,7 @@ class Url:
 
 
 def fold(text: str) -> str:
-    return text.translate(_ASCII_LOWER)
+    return text.lower() if text.isascii() else text.translate(_ASCII_LOWER)
 
 
 def normal_form(kind: str, value: Json) -> str | None:

@@ -23,10 +23,10 @@ def parse_pattern(text: str) -> Pattern:
 
 def overlaps(pattern: Pattern, path: Path) -> bool:
     """Whether the two agree as far as the shorter one goes. `*` stands for a list item, never for a key."""
-    return all(
-        isinstance(step, int) if wanted == ANY_ITEM else wanted == step
-        for wanted, step in zip(pattern, path, strict=False)
-    )
+    for wanted, step in zip(pattern, path, strict=False):
+        if not (isinstance(step, int) if wanted == ANY_ITEM else wanted == step):
+            return False
+    return True
 
 
 def matches(pattern: Pattern, path: Path) -> bool:
@@ -41,12 +41,12 @@ def covers(pattern: Pattern, path: Path) -> bool:
 def walk(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
     """Every node of `value`, containers included, parents first."""
     yield path, value
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from walk(item, (*path, key))
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from walk(item, (*path, index))
+    if isinstance(value, (dict, list)):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(item, (dict, list)):
+                yield from walk(item, (*path, step))
+            else:
+                yield (*path, step), item
 
 
 def is_leaf(value: Json) -> bool:

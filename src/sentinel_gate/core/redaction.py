@@ -132,13 +132,10 @@ class Redactor:
         """`value` with its credentials masked, keys included."""
         if isinstance(value, str) and not secret:
             return self.text(value)
-        if isinstance(value, (dict, list)):
-            masked = [(key, self.mask(item, secret or marked)) for key, item, marked in _members(value)]
-            return (
-                [item for _, item in masked]
-                if isinstance(value, list)
-                else {self.text(key): item for key, item in masked}
-            )
+        if isinstance(value, dict):
+            return {self.text(key): self.mask(item, secret or marked) for key, item, marked in _members(value)}
+        if isinstance(value, list):
+            return [self.mask(item, secret or marked) for _, item, marked in _members(value)]
         if value is None or isinstance(value, bool):
             return value
         text = self._fingerprint(str(value)) if secret else self.text(str(value))
@@ -149,10 +146,17 @@ class Redactor:
             return self._fingerprint(text)
         if len(text) < SHORTEST_SECRET:
             return text
-        return self._replace(text, [*_shapes(text), *_places(text, self._found + self._forms)])
+        spans, known = _shapes(text), self._found + self._forms
+        if not spans and not any(map(text.__contains__, known)):
+            return text
+        return self._replace(text, [*spans, *_places(text, known)])
 
     def scrub(self, value: Json) -> Json:
         """`value` with only the configured secrets masked: for a result, which must otherwise arrive whole."""
+        # Nearly all hold none, and are given back as they are.
+        joined = "\0".join(_strings(value))
+        if not any(map(joined.__contains__, self._forms)):
+            return value
         return map_strings(value, lambda text: self._replace(text, _places(text, self._forms)))
 
     def _replace(self, text: str, spans: list[tuple[int, int]]) -> str:
@@ -177,8 +181,13 @@ class Redactor:
         return f"[redacted:{hmac.digest(self._key, secret.encode(errors='replace'), 'sha256').hex()[:12]}]"
 
 
-def abridge(value: Json) -> Json:
-    """`value`, short enough to record. What is too long is left out whole: half a credential would not be masked."""
+def abridge(value: Json, size: int | None = None) -> Json:
+    """`value`, short enough to record. What is too long is left out whole: half a credential would not be masked.
+
+    `size` is its length as JSON, if that is known.
+    """
+    if size is not None and size <= _LONGEST_TEXT:
+        return value
     short = map_strings(
         value, lambda text: text if len(text) <= _LONGEST_TEXT else f"[omitted: {len(text)} characters]"
     )
@@ -188,19 +197,20 @@ def abridge(value: Json) -> Json:
 
 def credentials_in(value: Json) -> list[str]:
     """Without the punctuation that a sentence may have put after one."""
-    return list(_credentials(value, secret=False))
+    found: list[str] = []
+    _collect(value, False, found)
+    return [text for text in found if len(text) >= SHORTEST_SECRET]
 
 
-def _credentials(value: Json, secret: bool) -> Iterator[str]:
-    if isinstance(value, (dict, list)):
+def _collect(value: Json, secret: bool, found: list[str]) -> None:
+    if isinstance(value, str) and not secret:
+        for start, end in _shapes(value):
+            found.append(value[start:end].rstrip(".,;:!?)"))
+    elif isinstance(value, (dict, list)):
         for _, item, marked in _members(value):
-            yield from _credentials(item, secret or marked)
+            _collect(item, secret or marked, found)
     elif secret and is_leaf(value) and not isinstance(value, bool):
-        if len(str(value)) >= SHORTEST_SECRET:
-            yield str(value)
-    elif isinstance(value, str):
-        found = (value[start:end].rstrip(".,;:!?)") for start, end in _shapes(value))
-        yield from (text for text in found if len(text) >= SHORTEST_SECRET)
+        found.append(str(value))
 
 
 def _members(value: dict[str, Json] | list[Json]) -> Iterator[tuple[str, Json, bool]]:
@@ -212,8 +222,9 @@ def _members(value: dict[str, Json] | list[Json]) -> Iterator[tuple[str, Json, b
             yield "", item, bool(named) and is_secret_name(before)
         return
     # Headers and form fields often come as {"name": "password", "value": ...}.
-    labels = (item for key, item in value.items() if key.lower() in ("name", "key") and isinstance(item, str))
-    labelled = "value" in map(str.lower, value) and any(map(is_secret_name, labels))
+    labelled = "value" in map(str.lower, value) and any(
+        key.lower() in ("name", "key") and isinstance(item, str) and is_secret_name(item) for key, item in value.items()
+    )
     for key, item in value.items():
         yield key, item, _is_secret_name(key[:200]) or (labelled and key.lower() == "value")
 
@@ -225,6 +236,20 @@ def map_strings(value: Json, change: Callable[[str], str]) -> Json:
     if isinstance(value, list):
         return [map_strings(item, change) for item in value]
     return change(value) if isinstance(value, str) else value
+
+
+def _strings(value: Json) -> list[str]:
+    """Keys included."""
+    strings, unseen = [], [value]
+    for item in unseen:
+        if isinstance(item, str):
+            strings.append(item)
+        elif isinstance(item, dict):
+            strings += item
+            unseen += item.values()
+        elif isinstance(item, list):
+            unseen += item
+    return strings
 
 
 def _shapes(text: str) -> tuple[tuple[int, int], ...]:

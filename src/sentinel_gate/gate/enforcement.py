@@ -13,7 +13,6 @@ Every call takes these steps, in this order:
 """
 
 import asyncio
-import json
 import logging
 import secrets
 import time
@@ -21,6 +20,8 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+
+from pydantic_core import to_json
 
 from sentinel_gate.core.canonical import Json, call_digest
 from sentinel_gate.core.events import Attempt, Result
@@ -86,6 +87,9 @@ class Enforcement:
         self._under_way: set[asyncio.Task[CallOutcome]] = set()
 
     async def call(self, request: CallRequest) -> CallOutcome:
+        declared = self._parts.config.settings.tools.get(request.tool)
+        if declared and declared.run.by_client and request.presumed is not None:
+            return await self._call(request)  # Its one commit is all that there is to it.
         # A caller that hangs up must not stop a call between its intent and its record.
         task = asyncio.create_task(self._call(request))
         self._under_way.add(task)
@@ -118,7 +122,7 @@ class Enforcement:
         if request.presumed is not None and self._locks.recall(conversation, agent) is None:
             raise NeedsLock
         await self._locks.require(conversation, agent)
-        size = len(json.dumps(request.arguments))
+        size = len(to_json(request.arguments))
         digest = await compute(size, partial(call_digest, agent, conversation, request.tool, request.arguments))
         payload = Payload(digest, self._parts.keyring.fingerprint("payload", digest), size)
         definition = await self._define(request)  # 1
@@ -174,24 +178,23 @@ class Enforcement:
             earlier = await calls.recent_run(turn.connection, turn.id, payload.keyed, window)
         if earlier is None or earlier.status is Status.HELD:
             return None
-        record = Record("call.repeated", turn.agent, turn.agent, turn.id, request.tool, None, {"call": earlier.id})
-        turn.record(self._parts, record)
+        name = self._parts.recorded_name(request.tool)
+        turn.record(Record("call.repeated", turn.agent, turn.agent, turn.id, name, None, {"call": earlier.id}))
         return earlier
 
     async def _record(self, turn: Turn, request: CallRequest, payload: Payload, admission: Admission) -> CallOutcome:
         parts, approval, id = self._parts, admission.approval, new_id("call")
-        shown = await compute(payload.size, partial(self._redacted, turn, request, admission))
-        verdict = Verdict(admission.verdict.outcome, tuple(Reason(**reason) for reason in shown["reasons"]))
-        attempt = Attempt(id, request.tool, request.arguments, payload.digest, verdict)
-        status, patience = Status.HELD if verdict.outcome is Outcome.HOLD else Status.DENIED, None
+        arguments, verdict = await compute(payload.size, partial(self._redacted, turn, request, payload, admission))
+        attempt = partial(Attempt, id, request.tool, request.arguments, payload.digest, verdict)
         if admission.runs:
             declared = parts.config.settings.tools[request.tool]
             status = Status.RELEASED if declared.run.by_client else Status.RUNNING
             patience = timedelta(seconds=declared.timeout_seconds) + _GRACE
-            attempt = replace(
-                attempt, ran=True, approved=approval is not None, trust=parts.config.tools[request.tool].result
-            )
-        await turn.append(attempt)
+            trust = parts.config.tools[request.tool].result
+            await turn.append(attempt(ran=True, approved=approval is not None, trust=trust))
+        else:
+            status, patience = Status.HELD if verdict.outcome is Outcome.HOLD else Status.DENIED, None
+            await turn.append(attempt())
         turn.writes.call = NewCall(
             id=id,
             attempt_seq=turn.seq,
@@ -203,7 +206,7 @@ class Enforcement:
             patience=patience,
         )
         # Where something was masked, the plain digest would let a weak password be guessed from the rest.
-        whole = shown["arguments"] == request.arguments
+        whole = arguments == request.arguments
         detail = {
             "call": id,
             "status": status,
@@ -213,22 +216,24 @@ class Enforcement:
             "private": turn.state.private,
             "approval": approval and approval.id,
             "grants": list(admission.grants),
+            "arguments": arguments,
+            "reasons": [vars(reason) for reason in verdict.reasons],
         }
-        record = Record("call.decided", turn.agent, turn.agent, turn.id, request.tool, verdict.outcome.value, detail)
-        turn.record(parts, record, shown)
+        name = parts.recorded_name(request.tool)
+        turn.record(Record("call.decided", turn.agent, turn.agent, turn.id, name, verdict.outcome, detail))
         return CallOutcome(
             id, status, payload.digest, verdict, approval=ticket(parts.keyring, approval) if approval else None
         )
 
-    def _redacted(self, turn: Turn, request: CallRequest, admission: Admission) -> dict[str, Json]:
-        """A credential found among the arguments is masked in the reasons too."""
-        arguments = abridge(request.arguments)
-        known = [*secrets_of(admission.facts, turn), *turn.state.credentials.overheard]
+    def _redacted(
+        self, turn: Turn, request: CallRequest, payload: Payload, admitted: Admission
+    ) -> tuple[Json, Verdict]:
+        """The arguments and the verdict. A credential found among the arguments is masked in the reasons too."""
+        arguments = abridge(request.arguments, payload.size)
+        known = [*secrets_of(admitted.facts, turn), *turn.state.credentials.overheard]
         redactor = self._parts.redactor.knowing(arguments, known)
-        reasons = [
-            {"rule": reason.rule, "message": redactor.text(reason.message)} for reason in admission.verdict.reasons
-        ]
-        return {"arguments": redactor.mask(arguments), "reasons": reasons}
+        reasons = [Reason(reason.rule, redactor.text(reason.message)) for reason in admitted.verdict.reasons]
+        return redactor.mask(arguments), Verdict(admitted.verdict.outcome, tuple(reasons))
 
     async def _run(self, request: CallRequest, intent: CallOutcome) -> CallOutcome:
         seconds = self._parts.config.settings.tools[request.tool].timeout_seconds
@@ -244,8 +249,9 @@ class Enforcement:
             return await self._give_up(request, intent, "the tool's answer could not be read")
 
         # An upstream that echoes its own credential must not hand it to the model.
-        scrub = self._parts.redactor.scrub
-        result = replace(result, value=scrub(result.value), error=scrub(result.error), blocks=scrub(result.blocks))
+        said = [result.value, result.error, result.blocks]
+        if (scrubbed := self._parts.redactor.scrub(said)) is not said:
+            result = replace(result, value=scrubbed[0], error=scrubbed[1], blocks=scrubbed[2])
         for pause in _RECORDING_PAUSES:
             try:
                 with suppress(Conflict):  # The last try did commit, although its connection broke.
@@ -257,14 +263,11 @@ class Enforcement:
 
     async def _dispatch(self, request: CallRequest, call: str) -> Result:
         settings = self._parts.config.settings
-        run = settings.tools[request.tool].run
+        run, trace = settings.tools[request.tool].run, self._parts.observer.trace_headers()
         if run.mcp is None:
-            return await self._http.run(call, run, request.arguments, self._parts.observer.trace_headers())
-        link = self._links.to(run.mcp, request.conversation)
-        name, over_http = run.name or request.tool, settings.upstreams[run.mcp].url is not None
-        return await mcp.run(
-            link, call, name, request.arguments, settings.limits, request.progress, over_http=over_http
-        )
+            return await self._http.run(call, run, request.arguments, trace)
+        link, name = self._links.to(run.mcp, request.conversation), run.name or request.tool
+        return await mcp.run(link, call, name, request.arguments, settings.limits, request.progress, traced=bool(trace))
 
     async def _give_up(self, request: CallRequest, intent: CallOutcome, cause: str) -> CallOutcome:
         # If this cannot be recorded now, the call's deadline has it recorded later.

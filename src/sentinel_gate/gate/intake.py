@@ -174,7 +174,8 @@ class Intake:
             content = json.dumps([result.value, result.error, result.blocks])
             detail = {"call": result.call, "status": status, **self._describe(turn, content, labelled)}
             actor = agent if reported else None
-            turn.record(self._parts, Record("call.finished", actor, agent, conversation, tool, None, detail))
+            name = self._parts.recorded_name(tool)
+            turn.record(Record("call.finished", actor, agent, conversation, name, None, detail))
             return turn.seq, labelled, scan(labelled) is not None
 
         seq, labelled, to_scan = await self._locks.take_turn(conversation, agent, take)
@@ -188,7 +189,7 @@ class Intake:
             message = replace(given, trust_user=listed is not None and listed.trust_user)
             labelled = await turn.append(message, partial(self._scanner.first_state, message))
             detail = {"provenance": message.provenance, **self._describe(turn, message.text, labelled)}
-            turn.record(self._parts, Record("message", turn.agent, turn.agent, turn.id, detail=detail))
+            turn.record(Record("message", turn.agent, turn.agent, turn.id, detail=detail))
             taken.append((turn.seq, message, labelled))
         return taken
 

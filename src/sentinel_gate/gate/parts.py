@@ -60,15 +60,16 @@ class Parts:
             return f"{self.url}/approvals/?id={approval}"
         return self.approval_url(approval)
 
-    def redacted(self, record: Record) -> Record:
-        """Every record of the gate's passes through here on its way to the audit trail."""
-        tool = record.tool
-        if tool is not None and tool not in self.config.tools:
-            tool = self.redactor.text(tool) if len(tool) <= _LONGEST_RECORDED_NAME else "[a long name]"
-        return replace(record, tool=tool, detail=self.redactor.mask(record.detail))
+    def recorded_name(self, tool: str) -> str:
+        """An undeclared tool's name is whatever the agent wrote."""
+        if tool in self.config.tools:
+            return tool
+        return self.redactor.text(tool) if len(tool) <= _LONGEST_RECORDED_NAME else "[a long name]"
 
     async def record(self, connection: Connection, record: Record) -> None:
-        await audit.append(connection, self.redacted(record))
+        """Every record but those of a turn passes through here on its way to the audit trail."""
+        tool = record.tool and self.recorded_name(record.tool)
+        await audit.append(connection, replace(record, tool=tool, detail=self.redactor.mask(record.detail)))
         self.observer.recorded(record.kind)
 
     async def record_alone(self, record: Record) -> None:

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Unpack
 
-from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.conversation import Conversation
 from sentinel_gate.core.events import Event, Message, User
 from sentinel_gate.core.facts import Signals
 from sentinel_gate.core.results import Labelled
-from sentinel_gate.gate.parts import Parts, compute
+from sentinel_gate.gate.parts import compute
 from sentinel_gate.store import events
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection
@@ -78,13 +77,11 @@ class Turn:
         self.writes.private |= labelled.private
         return labelled
 
-    def record(self, parts: Parts, record: Record, masked: dict[str, Json] | None = None) -> None:
-        """`masked` is more detail, which the caller has redacted itself."""
-        redacted = parts.redacted(record)
-        redacted.detail.update(masked or {})
-        self.writes.records.append(redacted)
+    def record(self, record: Record) -> None:
+        """It is written as it is: whatever the gate did not make itself, the caller must have masked."""
+        self.writes.records.append(record)
 
-    async def encoded(self) -> str:
+    async def encoded(self) -> bytes:
         return await compute(sum(size for _, size, _ in self.added), self.writes.encode)
 
 

@@ -96,29 +96,32 @@ class Call(BaseModel):
 
 
 def as_call(outcome: CallOutcome) -> Call:
-    more: dict[str, Any] = {}
-    if outcome.approval:
-        more["approval"] = vars(outcome.approval)
-    if outcome.doubt:
-        more["error"] = outcome.doubt
-    if outcome.repeated:
-        more["repeated"] = True
-    if result := outcome.result:
-        if result.error is not None:
-            more["error"] = result.error
-        else:
-            more["result"] = result.value
-            if blocks := [block for _, block in other_blocks(result)]:
-                more["content"] = blocks
+    return Call(**call_members(outcome))
+
+
+def call_members(outcome: CallOutcome) -> dict[str, Any]:
+    """Those of `Call` that are set, in its order."""
     verdict = outcome.verdict
-    return Call(
-        id=outcome.id,
-        status=outcome.status,
-        verdict=verdict.outcome,
-        digest=outcome.digest,
-        reasons=list(verdict.reasons),
-        **more,
-    )
+    members: dict[str, Any] = {
+        "id": outcome.id,
+        "status": outcome.status,
+        "verdict": verdict.outcome,
+        "digest": outcome.digest,
+        "reasons": list(verdict.reasons),
+    }
+    if (result := outcome.result) and result.error is None:
+        members["result"] = result.value
+        if blocks := [block for _, block in other_blocks(result)]:
+            members["content"] = blocks
+    if result and result.error is not None:
+        members["error"] = result.error
+    elif outcome.doubt:
+        members["error"] = outcome.doubt
+    if outcome.approval:
+        members["approval"] = vars(outcome.approval)
+    if outcome.repeated:
+        members["repeated"] = True
+    return members
 
 
 @routes.post("/conversations", status_code=201, openapi_extra=AGENT)

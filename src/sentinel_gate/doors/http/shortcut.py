@@ -3,12 +3,13 @@
 import re
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import Response
 
 from sentinel_gate.core.canonical import NotStrict, parse
 from sentinel_gate.doors.asgi import LONGEST_NAME, gate_of, key_of
-from sentinel_gate.doors.http.calls import NewCall, as_call
+from sentinel_gate.doors.http.calls import NewCall, call_members
 from sentinel_gate.gate.capacity import Busy
 from sentinel_gate.gate.requests import CallRequest
 from sentinel_gate.gate.turns import NeedsLock
@@ -33,4 +34,4 @@ async def make_call(request: Request, body: bytes) -> Response | None:
         outcome = await gate.enforcement.call(asked)
     except (NeedsLock, Busy):
         return None
-    return Response(as_call(outcome).model_dump_json(exclude_unset=True), media_type="application/json")
+    return Response(to_json(call_members(outcome), inf_nan_mode="null"), media_type="application/json")

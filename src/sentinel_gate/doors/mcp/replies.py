@@ -29,7 +29,8 @@ def said(text: str, *, error: bool) -> CallToolResult:
     return CallToolResult.model_validate({"content": [_text(text)], "isError": error})
 
 
-def of_outcome(outcome: CallOutcome, parts: Parts) -> CallToolResult:
+def of_outcome(outcome: CallOutcome, parts: Parts) -> dict[str, Json]:
+    """A `CallToolResult`, as JSON."""
     about: dict[str, Json] = {
         "id": outcome.id,
         "status": outcome.status.value,
@@ -55,7 +56,7 @@ def of_outcome(outcome: CallOutcome, parts: Parts) -> CallToolResult:
         reply = {"content": [_text(text)], "isError": outcome.status is not Status.EXECUTED}
     if outcome.repeated:
         reply["content"] = [*reply["content"], _text(_REPEATED)]
-    return CallToolResult.model_validate(reply | {"_meta": {"sentinel/call": about}})
+    return {"isError": False, "resultType": "complete", **reply, "_meta": {"sentinel/call": about}}
 
 
 def of_ticket(ticket: Ticket) -> CallToolResult:

@@ -128,8 +128,9 @@ async def _listed(caller: Caller, conversation: str, listing: _Listing) -> list[
         try:
             async with (
                 asyncio.timeout(_LISTING_SECONDS),
-                caller.gate.links.to(upstream, conversation).client() as client,
+                caller.gate.links.to(upstream, conversation).session() as session,
             ):
+                client = session.client
                 offered = getattr(client.server_capabilities, listing.capability)
                 items = await all_pages(getattr(client, listing.method), listing.member) if offered else []
         except (Unreachable, MCPError, TimeoutError, ValueError):
@@ -157,8 +158,8 @@ async def _fetch(
     detail = {"upstream": upstream, "name": abridge(name)}
     await gate.parts.record_alone(Record(f"{kind}.requested", agent, agent, conversation, detail=detail))
     try:
-        async with asyncio.timeout(_READING_SECONDS), gate.links.to(upstream, conversation).client() as client:
-            answer = (await ask(client)).model_dump(mode="json", by_alias=True, exclude_none=True)
+        async with asyncio.timeout(_READING_SECONDS), gate.links.to(upstream, conversation).session() as session:
+            answer = (await ask(session.client)).model_dump(mode="json", by_alias=True, exclude_none=True)
     except (Unreachable, ConnectionClosedError, TimeoutError, ValueError):
         raise Refusal(f"the upstream '{upstream}' gave no usable answer; try again later") from None
     except MCPError as error:

@@ -3,8 +3,6 @@
 The SDK's own functions check the request and shape the reply. Whatever is unusual is left to its server.
 """
 
-import json
-
 from mcp.shared.exceptions import MCPError
 from mcp.shared.inbound import (
     ERROR_CODE_HTTP_STATUS,
@@ -19,10 +17,10 @@ from mcp_types import (
     INVALID_REQUEST,
     PARSE_ERROR,
     SERVER_INFO_META_KEY,
-    CallToolResult,
 )
 from mcp_types.methods import serialize_server_result, validate_client_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -92,8 +90,8 @@ def _is_plain(request: Request, message: Json, version: str) -> bool:
     return params.keys() <= _PARAMS and params["name"] != WAIT_TOOL
 
 
-def _shaped(result: CallToolResult, version: str) -> Json:
-    shaped = serialize_server_result(_METHOD, version, result.model_dump(mode="json", by_alias=True, exclude_none=True))
+def _shaped(result: dict[str, Json], version: str) -> Json:
+    shaped = serialize_server_result(_METHOD, version, result)
     if version not in HANDSHAKE_PROTOCOL_VERSIONS:
         shaped["_meta"][SERVER_INFO_META_KEY] = {"name": SERVER_NAME, "version": __version__}
     return shaped
@@ -108,4 +106,4 @@ async def _error(request: Request, version: str, code: int, message: str) -> Res
 
 def _reply(request: Request, status: int, answer: dict[str, Json]) -> Response:
     reply = {"jsonrpc": "2.0", "id": request.scope[MESSAGE]["id"], **answer}
-    return Response(json.dumps(reply, separators=(",", ":")), status, media_type=_JSON)
+    return Response(to_json(reply), status, media_type=_JSON)

@@ -76,7 +76,7 @@ async def call_tool(context: Context, params: CallToolRequestParams) -> CallTool
         ticket = await gate.outcomes.when_decided(agent, outcome.approval.id, seconds)
         if ticket.state in (State.APPROVED, State.REJECTED, State.USED):
             outcome = await gate.enforcement.call(request)
-    return replies.of_outcome(outcome, gate.parts)
+    return CallToolResult.model_validate(replies.of_outcome(outcome, gate.parts))
 
 
 async def request_from_memory(caller: Caller) -> CallRequest | None:

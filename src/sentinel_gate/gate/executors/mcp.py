@@ -1,7 +1,8 @@
 """Runs a tool on an MCP server."""
 
-import json
 from functools import partial
+
+from pydantic_core import to_json
 
 from sentinel_gate.config.settings import Limits
 from sentinel_gate.core.canonical import Json
@@ -15,39 +16,50 @@ from sentinel_gate.gate.upstreams.link import Link, Unreachable
 
 
 async def run(
-    link: Link, call: str, name: str, arguments: Json, limits: Limits, progress: Progress | None, *, over_http: bool
+    link: Link, call: str, name: str, arguments: Json, limits: Limits, progress: Progress | None, *, traced: bool
 ) -> Result:
-    # The SDK takes a second to import, which a gate with no MCP upstream need not spend.
-    from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
-    from mcp_types import INTERNAL_ERROR, PARSE_ERROR, CallToolResult
-
     try:
-        async with link.client() as client:
-            # The session's method, which sends once. The client's would send again when asked for more input.
-            answer = await client.session.call_tool(
-                name, arguments, progress_callback=progress, allow_input_required=True
-            )
+        async with link.session() as session:
+            answer = await session.call_tool(name, arguments, progress, traced=traced)
     except Unreachable as error:
         return Result(call, error=f"The call was not sent: {error}.", unsent=True)
-    except SessionNotFoundError:
-        link.drop()
-        return Result(
-            call, error="The server had ended its session, so it did not take the call. Try again.", unsent=True
-        )
-    except ConnectionClosedError:
-        link.drop()
-        raise Unanswered("the connection to the MCP server closed") from None
-    except MCPError as error:
-        # Over HTTP, the SDK also gives an internal error for a proxy's 502 or 504, behind which the tool may have run.
-        if error.code == PARSE_ERROR or (error.code == INTERNAL_ERROR and over_http):
-            raise Unanswered("the MCP server reported an internal error, or its answer could not be read") from None
-        return Result(call, error=error.message, code=error.code)
-    if not isinstance(answer, CallToolResult):
+    except Exception as error:
+        return _failure(error, link, call, limits)
+    if answer is None:
         return Result(call, error="The tool asked for further input, which the gate does not pass on.")
     dumped = answer.model_dump(mode="json", by_alias=True, exclude_none=True)
     blocks, structured = dumped["content"], dumped.get("structuredContent")
-    size = len(json.dumps([blocks, structured], ensure_ascii=False).encode())
+    size = len(to_json([blocks, structured]))
     if size > limits.max_bytes:
-        raise Unanswered(str(TooLarge("the tool's answer", limits.max_bytes)))
+        raise _too_large(limits)
     failed = bool(answer.is_error)
     return await compute(size, partial(from_mcp, call, blocks, structured, failed=failed, max_depth=limits.max_depth))
+
+
+def _failure(error: Exception, link: Link, call: str, limits: Limits) -> Result:
+    """Raises `Unanswered` unless the error shows what became of the call."""
+    # The SDK takes a second to import, which a gate with no MCP upstream need not spend.
+    from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+    from mcp_types import INTERNAL_ERROR, PARSE_ERROR
+
+    from sentinel_gate.gate.upstreams.session import AnswerTooLarge
+
+    if isinstance(error, AnswerTooLarge):
+        raise _too_large(limits) from None
+    if isinstance(error, SessionNotFoundError):
+        link.drop()
+        said = "The server had ended its session, so it did not take the call. Try again."
+        return Result(call, error=said, unsent=True)
+    if isinstance(error, ConnectionClosedError):
+        link.drop()
+        raise Unanswered("the connection to the MCP server closed") from None
+    if not isinstance(error, MCPError):
+        raise error
+    # Over HTTP, a proxy's 502 or 504 is an internal error too, and behind it the tool may have run.
+    if error.code == PARSE_ERROR or (error.code == INTERNAL_ERROR and link.over_http):
+        raise Unanswered("the MCP server reported an internal error, or its answer could not be read") from None
+    return Result(call, error=error.message, code=error.code)
+
+
+def _too_large(limits: Limits) -> Unanswered:
+    return Unanswered(str(TooLarge("the tool's answer", limits.max_bytes)))

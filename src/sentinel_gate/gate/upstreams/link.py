@@ -13,12 +13,12 @@ from sentinel_gate.core.canonical import Json
 from sentinel_gate.errors import SentinelError
 
 if TYPE_CHECKING:
-    from mcp import Client
+    from sentinel_gate.gate.upstreams.session import Session
 
 log = logging.getLogger(__name__)
 
 # Given what to call when the connection ends and when the tool list changes, connects.
-Connect = Callable[[Callable[[], None], Callable[[], None]], AbstractAsyncContextManager["Client"]]
+Connect = Callable[[Callable[[], None], Callable[[], None]], AbstractAsyncContextManager["Session"]]
 
 _PAUSE_AFTER_FAILURE = 0.5
 # How old a tool list may be when a call is decided on it.
@@ -34,7 +34,7 @@ class _Connection:
     """The SDK's client must be entered and left in one task, so each connection has a task of its own."""
 
     def __init__(self, name: str, connect: Connect, on_change: Callable[[], None]) -> None:
-        self.ready: asyncio.Future[Client | None] = asyncio.get_running_loop().create_future()
+        self.ready: asyncio.Future[Session | None] = asyncio.get_running_loop().create_future()
         self.ended = asyncio.Event()
         self.cause = "it did not start"
         self.failed_at: float | None = None
@@ -45,8 +45,8 @@ class _Connection:
     async def _hold(self, name: str, connect: Connect, on_change: Callable[[], None]) -> None:
         try:
             with self.starting:
-                async with connect(self.ended.set, on_change) as client:
-                    self.ready.set_result(client)
+                async with connect(self.ended.set, on_change) as session:
+                    self.ready.set_result(session)
                     await self.ended.wait()
         except Exception as error:
             self.cause = _cause(error)
@@ -59,8 +59,9 @@ class _Connection:
 
 
 class Link:
-    def __init__(self, name: str, connect: Connect, patience: float) -> None:
+    def __init__(self, name: str, connect: Connect, patience: float, *, over_http: bool) -> None:
         self.name = name
+        self.over_http = over_http
         self.used_at = time.monotonic()
         self.users = 0
         self._closed = False
@@ -73,7 +74,7 @@ class Link:
         self._listing: asyncio.Task[str | None] | None = None
 
     @asynccontextmanager
-    async def client(self) -> AsyncIterator["Client"]:
+    async def session(self) -> AsyncIterator["Session"]:
         """Raises `Unreachable` before anything is sent."""
         connection = self._current()
         try:
@@ -82,11 +83,11 @@ class Link:
         except TimeoutError:
             connection.starting.cancel()
             raise Unreachable(f"the upstream '{self.name}' did not answer within {self._patience:g} s") from None
-        if (client := connection.ready.result()) is None:
+        if (session := connection.ready.result()) is None:
             raise Unreachable(f"the upstream '{self.name}' is not available: {connection.cause}")
         self.users += 1
         try:
-            yield client
+            yield session
         finally:
             self.users -= 1
             self.used_at = time.monotonic()
@@ -142,11 +143,12 @@ class Link:
         return None
 
     async def _list(self) -> None:
-        async with self.client() as client:
+        async with self.session() as session:
             began = time.monotonic()
             try:
                 async with asyncio.timeout(self._patience):
-                    tools = await all_pages(client.list_tools, "tools") if client.server_capabilities.tools else []
+                    offers = session.client.server_capabilities.tools
+                    tools = await all_pages(session.list_tools, "tools") if offers else []
             except Exception as error:
                 # A server that is slow because it is busy with our calls must not be cut off from under them.
                 if self.users == 1 or not isinstance(error, TimeoutError):

@@ -48,7 +48,7 @@ class Links:
 
                 return transports.connect(self._parts, name, on_end, on_change)
 
-            links[key] = Link(name, connect, upstream.connect_timeout_seconds)
+            links[key] = Link(name, connect, upstream.connect_timeout_seconds, over_http=upstream.url is not None)
         return links[key]
 
     async def close_idle(self) -> None:

@@ -29,12 +29,20 @@ class ClientCredentials(httpx2.Auth):
         request.headers["Authorization"] = f"Bearer {token}"
         # A 401 means that the server did not take the request, so sending it again runs nothing twice.
         if (yield request).status_code == httpx2.codes.UNAUTHORIZED:
-            request.headers["Authorization"] = f"Bearer {await self._current(refused=token)}"
+            self.refused(token)
+            request.headers["Authorization"] = f"Bearer {await self._current()}"
             yield request
 
-    async def _current(self, refused: str | None = None) -> str:
+    def unexpired(self) -> str | None:
+        return self._token if time.monotonic() < self._renew_at else None
+
+    def refused(self, token: str) -> None:
+        if token == self._token:
+            self._renew_at = 0.0
+
+    async def _current(self) -> str:
         async with self._renewing:
-            if self._token == refused or time.monotonic() >= self._renew_at:
+            if self.unexpired() is None:
                 await self._renew()
             return self._token
 
@@ -48,8 +56,10 @@ class ClientCredentials(httpx2.Auth):
             reply = await http.post(settings.token_url, data=form, auth=basic)
         try:
             granted = reply.raise_for_status().json()
-            self._token, lifetime = str(granted["access_token"]), float(granted.get("expires_in") or "inf")
+            token, lifetime = str(granted["access_token"]), float(granted.get("expires_in") or "inf")
+            if not (token.isascii() and token.isprintable()):
+                raise ValueError("it could not stand in a header")
         except (httpx2.HTTPStatusError, ValueError, KeyError, TypeError):
             raise SentinelError(f"the token endpoint gave no access token (HTTP {reply.status_code})") from None
-        self._renew_at = time.monotonic() + lifetime * _USABLE_SHARE
+        self._token, self._renew_at = token, time.monotonic() + lifetime * _USABLE_SHARE
         self._on_token(self._token)
