@@ -22,6 +22,7 @@ from sentinel_gate.gate.scanning import Detector, Scanner
 from sentinel_gate.gate.upstreams.links import Links
 from sentinel_gate.store import calls, watch
 from sentinel_gate.store.database import Location, Unavailable, connect
+from sentinel_gate.store.turns import Batches
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,9 @@ class Gates:
     def __init__(self, parts: Parts, stack: AsyncExitStack) -> None:
         self.parts = parts
         self._stack = stack
-        self._locks = Conversations(parts)
+        self._batches = Batches(parts.database)
+        stack.push_async_callback(self._batches.close)
+        self._locks = Conversations(parts, self._batches)
         self._scanners: Counter[Scanner] = Counter()
         self._in_force: Gate | None = None
         self._housekeeping: Housekeeping | None = None
@@ -107,7 +110,7 @@ class Gates:
         earlier, detection = self._in_force, parts.config.settings.detection
         if earlier and earlier.detector is detector and earlier.parts.config.settings.detection == detection:
             return earlier.scanner
-        return Scanner(parts, detector)
+        return Scanner(parts, self._batches, detector)
 
     @asynccontextmanager
     async def _using(self, scanner: Scanner) -> AsyncIterator[Scanner]:

@@ -29,9 +29,9 @@ _CACHE_BUDGET = 32_000_000
 
 
 class Conversations:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, batches: turns.Batches) -> None:
         self._parts = parts
-        self._batches = turns.Batches(parts.database)
+        self._batches = batches
         self._known: OrderedDict[str, Known] = OrderedDict()
         self._weight = 0
         # The row lock is what excludes other servers. These keep a busy conversation's waiters off the pool.
@@ -70,7 +70,7 @@ class Conversations:
                 row = _owned(await conversations.lock(connection, id, agent), agent)
                 turn = Locked(id, await self._catch_up(connection, row), self._parts.keyring, connection)
                 yield turn
-                if turn.writes.records and await turns.write(connection, [await turn.encoded()]):
+                if turn.writes.records and not await turns.write(connection, await turn.encoded()):
                     raise Unavailable("the conversation changed while its lock was held")
             await self._committed(turn)
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import accumulate
-from typing import Protocol
+from typing import Any, Protocol
 
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.events import Event, Message, Provenance
@@ -20,8 +20,8 @@ from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.turns import Locked, Turn
 from sentinel_gate.store import events
 from sentinel_gate.store.audit import Record
-from sentinel_gate.store.database import Unavailable
 from sentinel_gate.store.events import ScanState
+from sentinel_gate.store.turns import Batches, Scanned
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,9 @@ _BETWEEN_PARTS = "\n\n"
 _MOST_QUEUED_CHARACTERS = 32_000_000
 _MOST_SPANS = 1000
 _THREADS = 2
+_CLOSING_SECONDS = 2
+
+UnderWay = dict[str, dict[int, asyncio.Future[Any]]]
 
 
 class Span(Protocol):
@@ -66,12 +69,15 @@ def parts_to_scan(event: Event, labelled: Labelled) -> list[str]:
 
 
 class Scanner:
-    def __init__(self, parts: Parts, detector: Detector | None) -> None:
+    def __init__(self, parts: Parts, batches: Batches, detector: Detector | None) -> None:
         self._parts = parts
+        self._batches = batches
         self._detector = detector
+        self._name = detector and parts.redactor.text(detector.name)
         self._threads = ThreadPoolExecutor(_THREADS, "detector")
-        # By conversation and event.
-        self._running: dict[str, dict[int, asyncio.Task[None]]] = {}
+        # A scan is read, and then recorded. Both are by conversation and event.
+        self._reading: UnderWay = {}
+        self._recording: UnderWay = {}
         # By agent, so that one with many long texts neither fills the queue nor keeps the others' scans waiting.
         self._queued: Counter[str] = Counter()
         self._places: defaultdict[str, asyncio.Semaphore] = defaultdict(partial(asyncio.Semaphore, _THREADS))
@@ -88,66 +94,70 @@ class Scanner:
 
     def start(self, agent: str, conversation: str, seq: int, event: Event, labelled: Labelled) -> None:
         """Call once the event is committed."""
-        if self._detector is None or seq in self._running.get(conversation, ()):
+        if self._detector is None or seq in self._ours(conversation):
             return
         if self._queued[agent] + self._queued.total() > _MOST_QUEUED_CHARACTERS:
             return
         size = sum(map(len, parts_to_scan(event, labelled)))
-        tasks = self._running.setdefault(conversation, {})
-
-        def done(_: object) -> None:
-            del tasks[seq]
-            if not tasks:
-                del self._running[conversation]
-            self._queued[agent] -= size
-
         self._queued[agent] += size
-        tasks[seq] = asyncio.create_task(self._scan(self._detector, agent, (conversation, seq), event, labelled))
-        tasks[seq].add_done_callback(done)
+        task = asyncio.create_task(self._scan(self._detector, agent, (conversation, seq), event, labelled))
+        task.add_done_callback(lambda _: self._queued.subtract({agent: size}))
+        _follow(self._reading, conversation, seq, task)
 
     async def settle(self, agent: str, conversation: str) -> None:
-        """Wait a bounded time for the conversation's scans, starting any that another server left undone."""
+        """Wait a bounded time for the conversation's scans to be on record, starting any that nobody is running."""
         if self._detector is None:
             return
         async with self._parts.database.connection() as connection:
             # Scans that end during the query must not be taken for ones that nobody is running.
-            ours = set(self._running.get(conversation, ()))
+            ours = self._ours(conversation)
             doubts = await events.in_doubt(connection, conversation)
             undone = {seq for seq, state in doubts.items() if state is ScanState.UNSCANNED} - ours
             if undone:
                 async for entry in history.entries(connection, self._parts.keyring, conversation):
                     if entry.stored.seq in undone and entry.labelled:
                         self.start(agent, conversation, entry.stored.seq, entry.stored.event, entry.labelled)
-        await self.wait(conversation, self._parts.config.settings.detection.wait_seconds)
+        deadline = time.monotonic() + self._parts.config.settings.detection.wait_seconds
+        await self.wait(conversation, deadline - time.monotonic())
+        if recording := self._recording.get(conversation):
+            self._batches.hurry()
+            await asyncio.wait(recording.values(), timeout=deadline - time.monotonic())
 
     async def wait(self, conversation: str, seconds: float) -> bool:
-        """For the conversation's scans on this server. False if some are still running."""
-        tasks = self._running.get(conversation)
+        """For this server to have read the conversation's content. False if it is still reading."""
+        tasks = self._reading.get(conversation)
         return not tasks or not (await asyncio.wait(tasks.values(), timeout=seconds))[1]
 
     async def signals(self, turn: Turn) -> Signals:
         if self._detector is None:
             return Signals()
-        ours = set(self._running.get(turn.id, ()))
         if isinstance(turn, Locked):
+            ours = self._ours(turn.id)
             doubts = await events.in_doubt(turn.connection, turn.id)
             unscanned = {seq for seq, state in doubts.items() if state is not ScanState.FLAGGED}
             flagged = len(unscanned) < len(doubts)
             turn.known.signals = Signals(flagged, bool(unscanned - ours))
             return Signals(flagged, bool(unscanned))
+        # A scan that has been read is written before this turn, so the turn's presumptions are held against it.
         last = turn.known.signals
         turn.presume(flagged=last.flagged)
-        if ours:
+        if turn.id in self._reading:
             return Signals(last.flagged, unscanned=True)
         turn.presume(unscanned=last.unscanned)
         return last
 
     async def close(self) -> None:
-        tasks = [task for running in self._running.values() for task in running.values()]
-        for task in tasks:
+        reading = [task for tasks in self._reading.values() for task in tasks.values()]
+        for task in reading:
             task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await asyncio.gather(*reading, return_exceptions=True)
         self._threads.shutdown(wait=False, cancel_futures=True)
+        if recording := [done for futures in self._recording.values() for done in futures.values()]:
+            self._batches.hurry()
+            await asyncio.wait(recording, timeout=_CLOSING_SECONDS)
+
+    def _ours(self, conversation: str) -> set[int]:
+        return {*self._reading.get(conversation, ()), *self._recording.get(conversation, ())}
 
     async def _scan(
         self, detector: Detector, agent: str, key: tuple[str, int], event: Event, labelled: Labelled
@@ -167,14 +177,29 @@ class Scanner:
                 state = ScanState.FLAGGED if scan.flagged else ScanState.CLEAN
         self._parts.observer.scanned(state, began)
         conversation, seq = key
-        detail = {"event": seq, "state": state, "score": score, "spans": len(spans), "detector": detector.name}
-        record = self._parts.redacted(Record("scan", None, agent, conversation, detail=detail))
-        try:
-            async with self._parts.database.connection() as connection:
-                if await events.record_scan(connection, seq, state, score, spans[:_MOST_SPANS], record):
-                    self._parts.observer.recorded(record.kind)
-        except Unavailable as error:
+        detail = {"event": seq, "state": state, "score": score, "spans": len(spans), "detector": self._name}
+        record = Record("scan", None, agent, conversation, detail=detail)
+        recorded = self._batches.commit_soon(Scanned(seq, state, score, spans[:_MOST_SPANS]).encode(record))
+        recorded.add_done_callback(self._recorded)
+        _follow(self._recording, conversation, seq, recorded)
+
+    def _recorded(self, done: asyncio.Future[bool]) -> None:
+        if error := done.exception():
             log.warning("a scan was not recorded, so its content stays unscanned: %s", error)
+        elif done.result():
+            self._parts.observer.recorded("scan")
+
+
+def _follow(under_way: UnderWay, conversation: str, seq: int, work: asyncio.Future[Any]) -> None:
+    """Keeps `work` in `under_way` until it is done."""
+
+    def done(_: object) -> None:
+        del under_way[conversation][seq]
+        if not under_way[conversation]:
+            del under_way[conversation]
+
+    under_way.setdefault(conversation, {})[seq] = work
+    work.add_done_callback(done)
 
 
 def _by_part(spans: Sequence[Span], texts: list[str]) -> list[Json]:

@@ -1,6 +1,5 @@
 """The `events` table: a conversation's content, encrypted, and what the detector made of it."""
 
-import json
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,8 +9,6 @@ from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.events import Attempt, Event, Message, Provenance, Result
 from sentinel_gate.core.tools import ResultTrust
 from sentinel_gate.core.verdicts import Outcome, Reason, Verdict
-from sentinel_gate.store import audit
-from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection, every
 from sentinel_gate.store.keyring import Keyring
 
@@ -73,22 +70,6 @@ async def in_doubt(connection: Connection, conversation: str) -> dict[int, ScanS
     """The events that are flagged or not fully scanned."""
     query = "SELECT seq, scan FROM events WHERE conversation = %s AND scan IN ('unscanned', 'flagged', 'incomplete')"
     return {row["seq"]: ScanState(row["scan"]) for row in await every(connection, query, (conversation,))}
-
-
-async def record_scan(
-    connection: Connection, seq: int, state: ScanState, score: float | None, spans: list[Json], record: Record
-) -> bool:
-    """Together with its audit record. False if another server, or an approver, got there first."""
-    query = """
-        WITH scanned AS (
-            UPDATE events SET scan = %(state)s, scan_score = %(score)s, scan_spans = %(spans)s
-            WHERE conversation = %(conversation)s AND seq = %(seq)s AND scan = 'unscanned' RETURNING seq
-        )
-        INSERT INTO audit_records (kind, agent, conversation, detail)
-        SELECT %(kind)s, %(agent)s, %(conversation)s, %(detail)s FROM scanned
-    """
-    found = {"seq": seq, "state": state.value, "score": score, "spans": json.dumps(spans)}
-    return (await connection.execute(query, found | audit.columns(record))).rowcount == 1
 
 
 async def clear_flags(connection: Connection, conversation: str, seqs: list[int]) -> list[int]:

@@ -1,21 +1,25 @@
-"""Writes what a request adds to a conversation, through `commit_turns` (migration 0007): alone, or in a batch."""
+"""Writes what a request adds to a conversation, through `write_turns` (migration 0008): alone, or in a batch."""
 
 import asyncio
-import contextvars
-import json
 from base64 import b64encode
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 from typing import TypedDict
 
+from pydantic_core import to_json
+
+from sentinel_gate.core.canonical import Json
 from sentinel_gate.store import audit
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.calls import Status
 from sentinel_gate.store.database import Connection, Database, Unavailable, every
 from sentinel_gate.store.events import ScanState
+from sentinel_gate.store.line import Answer, Line
 
 # A batch is cut here, so that small turns do not wait long behind large ones.
-_BATCH_CHARACTERS = 500_000
+_BATCH_BYTES = 500_000
+_SOON_SECONDS = 0.02
 
 
 class Presumptions(TypedDict, total=False):
@@ -77,7 +81,7 @@ class Writes:
     # Already redacted.
     records: list[Record] = field(default_factory=list)
 
-    def encode(self) -> str:
+    def encode(self) -> bytes:
         turn = {
             **vars(self),
             **self.presumed,
@@ -88,65 +92,86 @@ class Writes:
         return _encode(turn)
 
 
-def _as_literal(value: object) -> object:
-    if isinstance(value, bytes):
-        return f"\\x{value.hex()}"
-    return f"{value.total_seconds():f} seconds" if isinstance(value, timedelta) else vars(value)
+@dataclass(frozen=True)
+class Scanned:
+    """What the detector made of an event. It is refused if another server, or an approver, got there first."""
+
+    seq: int
+    state: ScanState
+    score: float | None
+    spans: list[Json]
+
+    def encode(self, record: Record) -> bytes:
+        """`record` is already redacted."""
+        return _encode({"conversation": record.conversation, "scan": self, "records": [audit.columns(record)]})
 
 
-_encode = json.JSONEncoder(default=_as_literal, check_circular=False, separators=(",", ":")).encode
+_encode = partial(to_json, bytes_mode="hex")
 
 
-async def write(connection: Connection, encoded: list[str]) -> set[int]:
-    """Gives the positions of the turns that were refused."""
-    rows = await every(connection, "SELECT * FROM commit_turns(%s::jsonb)", (f"[{','.join(encoded)}]",))
-    return {row["commit_turns"] for row in rows}
+async def write(connection: Connection, encoded: bytes) -> bool:
+    """In the caller's transaction. False if it was refused."""
+    return not await every(connection, "SELECT * FROM write_turns(%s::jsonb)", (f"[{encoded.decode()}]",))
 
 
 class Batches:
     """Turns that come while one batch is on its way to the disk form the next. A lone turn waits for nothing."""
 
     def __init__(self, database: Database) -> None:
-        self._database = database
-        self._waiting: list[tuple[str, asyncio.Future[bool]]] = []
-        self._writing: asyncio.Task[None] | None = None
+        self._line = Line(database, "SELECT * FROM write_turns($1)")
+        self._waiting: list[tuple[bytes, asyncio.Future[bool]]] = []
+        self._wanted = False
+        self._timer: asyncio.TimerHandle | None = None
 
-    async def commit(self, encoded: str) -> bool:
+    def commit(self, encoded: bytes) -> asyncio.Future[bool]:
         """True once it is durable; False if nothing of it was written. After `Unavailable`, it may be either."""
+        done = self._queue(encoded)
+        self.hurry()
+        return done
+
+    def commit_soon(self, encoded: bytes) -> asyncio.Future[bool]:
+        """For what nobody waits for: it shares the next batch's flush, and is written before whatever comes after."""
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_SOON_SECONDS, self._overdue)
+        return self._queue(encoded)
+
+    def hurry(self) -> None:
+        self._wanted = bool(self._waiting)
+        if self._wanted and not self._line.busy:
+            batch = self._next_batch()
+            self._wanted = bool(self._waiting)
+            self._line.send(b"[%s]" % b",".join([encoded for encoded, _ in batch]), partial(self._settle, batch))
+
+    async def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        await self._line.close()
+
+    def _queue(self, encoded: bytes) -> asyncio.Future[bool]:
         done: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self._waiting.append((encoded, done))
-        if self._writing is None or self._writing.done():
-            self._writing = asyncio.create_task(self._write_all(), context=contextvars.Context())
-        return await done
+        return done
 
-    async def _write_all(self) -> None:
-        while self._waiting:
-            batch = self._next_batch()
-            try:
-                refused = await self._write([encoded for encoded, _ in batch])
-            except Exception as error:
-                for _, done in batch:
-                    if not done.done():
-                        done.set_exception(Unavailable(str(error)) if isinstance(error, Unavailable) else error)
-                continue
-            for position, (_, done) in enumerate(batch):
-                if not done.done():
-                    done.set_result(position not in refused)
+    def _overdue(self) -> None:
+        self._timer = None
+        self.hurry()
 
-    def _next_batch(self) -> list[tuple[str, asyncio.Future[bool]]]:
+    def _next_batch(self) -> list[tuple[bytes, asyncio.Future[bool]]]:
         count = size = 0
-        while count < len(self._waiting) and size < _BATCH_CHARACTERS:
+        while count < len(self._waiting) and size < _BATCH_BYTES:
             size += len(self._waiting[count][0])
             count += 1
         batch, self._waiting = self._waiting[:count], self._waiting[count:]
         return batch
 
-    async def _write(self, encoded: list[str]) -> set[int]:
-        async with self._database.connection() as connection:
-            try:
-                return await write(connection, encoded)
-            except connection.DatabaseError:
-                if connection.closed:
-                    raise
-                # The statement was rolled back. Each turn is made again by itself, so one bad turn fails alone.
-                return set(range(len(encoded)))
+    def _settle(self, batch: list[tuple[bytes, asyncio.Future[bool]]], answer: Answer) -> None:
+        for position, (_, done) in enumerate(batch):
+            if done.done():
+                continue
+            if isinstance(answer, Unavailable):
+                done.set_exception(Unavailable(str(answer)))
+            else:
+                # If the statement failed, each turn is made again by itself, so that one bad turn fails alone.
+                done.set_result(answer is not None and b"%d" % position not in answer)
+        if self._wanted:
+            self.hurry()
