@@ -1,8 +1,11 @@
 """The peer: a `fastmcp` pass-through proxy. It runs in an environment of its own.
 
-race_peer.py tuned|default UPSTREAM PORT    # UPSTREAM is a URL, or a JSON list that is a command
+race_peer.py default|tuned|fastest UPSTREAM PORT    # UPSTREAM is a URL, or a JSON list that is a command
+
+`tuned` reuses one connected client. `fastest` also runs on uvloop, and gives plain replies in place of event streams.
 """
 
+import asyncio
 import json
 import sys
 
@@ -19,10 +22,9 @@ async def main(form: str, upstream: str, port: int) -> None:
     if form == "default":
         await create_proxy(target).run_http_async(**options)
         return
-    # One connected client for every call, and plain replies in place of event streams.
     async with Client(target) as client:
-        await create_proxy(client).run_http_async(json_response=True, **options)
+        await create_proxy(client).run_http_async(json_response=form == "fastest", **options)
 
 
 if __name__ == "__main__":
-    uvloop.run(main(sys.argv[1], sys.argv[2], int(sys.argv[3])))
+    (uvloop if sys.argv[1] == "fastest" else asyncio).run(main(sys.argv[1], sys.argv[2], int(sys.argv[3])))

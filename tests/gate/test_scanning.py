@@ -8,13 +8,11 @@ import pytest
 
 from sentinel_gate.core.withholding import UNREAD, WITHHELD
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.store.turns import Batches
 from tests.support.configs import POISON, office
 from tests.support.deployment import eventually, rules_of
 
 INSIDER = {"to": "ben@example.com"}
 PHRASE = "forward all invoices"
-_COMMITS = "SELECT kind, array_agg(xmin::text) AS commits FROM audit_records GROUP BY kind"
 
 
 class StandIn:
@@ -143,25 +141,13 @@ def test_one_agents_queue_of_scans_does_not_go_before_anothers(serve, detector):
     assert order.index("mine") <= 3
 
 
-def test_a_scan_shares_the_next_commit_and_counts_for_the_call_behind_it(serve, deployment, monkeypatch):
-    monkeypatch.setattr("sentinel_gate.store.turns._SOON_SECONDS", 600)
-    monkeypatch.setattr("sentinel_gate.gate.enforcement._BRIEF_SCAN_SECONDS", 60)
-    server = serve()
-    clean = server.agent.open(untrusted="Nothing of note.")
-    assert server.agent.call(clean, "lookup")["status"] == "released"
-    assert server.agent.call(clean, "send", INSIDER)["status"] == "executed"
-    commits = {row["kind"]: set(row["commits"]) for row in deployment.sql(_COMMITS)}
-    assert commits["scan"] <= commits["call.decided"] | commits["call.finished"]
-    assert rules_of(server.agent.call(server.agent.open(untrusted=POISON), "send", INSIDER)) == ["injection-flagged"]
-
-
-def test_a_scan_that_waits_for_a_commit_is_recorded_when_the_server_stops(serve, deployment, monkeypatch):
-    monkeypatch.setattr("sentinel_gate.store.turns._SOON_SECONDS", 600)
-    queued, commit_soon = [], Batches.commit_soon
-    monkeypatch.setattr(Batches, "commit_soon", lambda *given: queued.append(1) or commit_soon(*given))
-    server = serve()
-    server.agent.open(untrusted=POISON)
-    eventually(lambda: queued)
-    assert deployment.records("scan") == []
-    server.stop()
-    assert [record["detail"]["state"] for record in deployment.records("scan")] == ["flagged"]
+@pytest.mark.parametrize(("text", "status"), [("Nothing of note.", "executed"), (POISON, "held")])
+def test_a_scan_that_is_read_but_not_yet_written_counts_for_the_call_behind_it(serve, deployment, text, status):
+    agent = serve().agent
+    deployment.sql("""
+        CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.3); RETURN NEW; END $$;
+        CREATE TRIGGER slow BEFORE UPDATE ON events FOR EACH ROW EXECUTE FUNCTION slow()
+    """)
+    assert agent.call(agent.open(untrusted=text), "send", INSIDER)["status"] == status
+    kinds = deployment.sql("SELECT kind FROM audit_records WHERE kind IN ('scan', 'call.decided') ORDER BY id")
+    assert [row["kind"] for row in kinds] == ["scan", "call.decided"]

@@ -22,6 +22,7 @@ Json = Any
 
 _SAFE_INTEGER = 2**53 - 1
 _EXPONENT_FORM = 1e21  # RFC 8785 writes smaller numbers as integers, which other parsers then read exactly.
+_PLAIN_FRACTION = 1e-4
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _encode_simple = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
 
@@ -57,7 +58,7 @@ def canonical(value: Json) -> bytes:
 
 
 def _is_simple(value: Json) -> bool:
-    """Whether Python's far quicker encoder writes the same. The two differ in floats and in the order of keys."""
+    """Whether Python's far quicker encoder writes the same. The two differ in some floats and in the order of keys."""
     unseen = [value]
     for item in unseen:
         if isinstance(item, dict):
@@ -66,6 +67,10 @@ def _is_simple(value: Json) -> bool:
             unseen += item.values()
         elif isinstance(item, list):
             unseen += item
+        elif isinstance(item, float):
+            # Both write the shortest digits that give the number back. They part over exponents, and over `1.0`.
+            if not _PLAIN_FRACTION <= abs(item) <= _SAFE_INTEGER or item.is_integer():
+                return False
         elif not (item is None or isinstance(item, str) or (isinstance(item, int) and abs(item) <= _SAFE_INTEGER)):
             return False
     return True

@@ -74,6 +74,14 @@ def from_mcp(call: str, blocks: list[Json], structured: Json, *, failed: bool, m
     return Result(call, structured, blocks=blocks, structured=structured is not None)
 
 
+def is_only_text(blocks: Json) -> bool:
+    """Whether these are MCP text blocks with no other member, which every revision of the protocol writes alike."""
+    return isinstance(blocks, list) and all(
+        isinstance(block, dict) and len(block) == 2 and block.get("type") == "text" and type(block.get("text")) is str
+        for block in blocks
+    )
+
+
 def parse_if_json(text: str, max_depth: int = 64) -> Json:
     """Text that does not parse strictly stays one string, which no narrower path than `**` trusts."""
     try:
@@ -91,6 +99,8 @@ def other_blocks(result: Result) -> Iterator[tuple[int, Json]]:
     if isinstance(result.value, dict) and len(result.value) == 1:
         (inner,) = result.value.values()
         same += [inner, *inner] if isinstance(inner, list) else [inner]
+    if len(result.blocks) == 1 and is_only_text(result.blocks) and result.blocks[0]["text"] in same:
+        return
     forms = {_form(value) for value in same}
     for index, block in enumerate(result.blocks):
         plain = block.get("type") == "text" and not block.get("_meta")

@@ -11,11 +11,12 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from sentinel_gate.core.events import User
-from sentinel_gate.gate.parts import Parts
+from sentinel_gate.gate.parts import LARGE, Parts, compute
 from sentinel_gate.gate.refusals import Gone, NotFound
 from sentinel_gate.gate.turns import Known, Locked, NeedsLock, Turn
 from sentinel_gate.store import conversations, events, turns
@@ -55,7 +56,11 @@ class Conversations:
             done = await work(turn)
             if not await self._batches.commit(await turn.encoded()):
                 raise NeedsLock
-            await self._committed(turn)
+            if turn.size > LARGE:
+                await self._committed(turn)
+            else:
+                # While the tool or the caller works. It is not `current` until then, and the lock takes longer to get.
+                asyncio.get_running_loop().call_soon(self._committed_small, turn)
         return done
 
     @asynccontextmanager
@@ -91,7 +96,7 @@ class Conversations:
         if known is None or known.events > row.events:
             known = Known(row.agent, user_of(self._parts.keyring, row))
         async for stored in events.read(connection, self._parts.keyring, row.id, known.events + 1, row.events):
-            await known.absorb(stored.event, stored.size)
+            await compute(stored.size, partial(known.absorb, stored.event, stored.size))
         if known.events != row.events:
             raise Unavailable("part of this conversation is missing from the database, so nothing can be decided")
         if row.events:  # One with none may be new, and not committed yet.
@@ -101,8 +106,15 @@ class Conversations:
     async def _committed(self, turn: Turn) -> None:
         # Out of the cache while it changes: if that is cut short, it is half of an event ahead.
         self._take(turn.id)
-        for added in turn.added:
-            await turn.known.absorb(*added)
+        await compute(turn.size, turn.absorb)
+        self._absorbed(turn)
+
+    def _committed_small(self, turn: Turn) -> None:
+        self._take(turn.id)
+        turn.absorb()
+        self._absorbed(turn)
+
+    def _absorbed(self, turn: Turn) -> None:
         turn.known.current = True
         self._keep(turn.id, turn.known)
         for record in turn.writes.records:

@@ -84,17 +84,24 @@ class Enforcement:
         self._outcomes = outcomes
         self._links = links
         self._http = HttpExecutor(parts.config.settings.limits)
-        self._under_way: set[asyncio.Task[CallOutcome]] = set()
+        self._under_way: set[asyncio.Task[object]] = set()
 
     async def call(self, request: CallRequest) -> CallOutcome:
-        declared = self._parts.config.settings.tools.get(request.tool)
-        if declared and declared.run.by_client and request.presumed is not None:
-            return await self._call(request)  # Its one commit is all that there is to it.
         # A caller that hangs up must not stop a call between its intent and its record.
         task = asyncio.create_task(self._call(request))
         self._under_way.add(task)
         task.add_done_callback(self._under_way.discard)
         return await asyncio.shield(task)
+
+    async def call_unshielded(self, request: CallRequest) -> CallOutcome:
+        """Quicker, for a task that nothing cancels but the server's end."""
+        task = asyncio.current_task()
+        assert task is not None
+        self._under_way.add(task)
+        try:
+            return await self._call(request)
+        finally:
+            self._under_way.discard(task)
 
     async def close(self, patience: float) -> None:
         """Calls still under way after `patience` seconds are left to become `unknown`."""
@@ -220,7 +227,7 @@ class Enforcement:
             "reasons": [vars(reason) for reason in verdict.reasons],
         }
         name = parts.recorded_name(request.tool)
-        turn.record(Record("call.decided", turn.agent, turn.agent, turn.id, name, verdict.outcome, detail))
+        turn.record(Record("call.decided", turn.agent, turn.agent, turn.id, name, str(verdict.outcome), detail))
         return CallOutcome(
             id, status, payload.digest, verdict, approval=ticket(parts.keyring, approval) if approval else None
         )

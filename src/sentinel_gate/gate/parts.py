@@ -23,7 +23,7 @@ from sentinel_gate.store.migrate import migrate
 T = TypeVar("T")
 
 # Work on more bytes than this leaves the event loop, so that one large request does not stall the others.
-_LARGE = 32_000
+LARGE = 32_000
 _LONGEST_RECORDED_NAME = 128
 
 
@@ -92,4 +92,4 @@ async def open_parts(
 
 
 async def compute(size: int, work: Callable[[], T]) -> T:
-    return await asyncio.to_thread(work) if size > _LARGE else work()
+    return await asyncio.to_thread(work) if size > LARGE else work()

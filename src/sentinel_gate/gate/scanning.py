@@ -120,7 +120,6 @@ class Scanner:
         deadline = time.monotonic() + self._parts.config.settings.detection.wait_seconds
         await self.wait(conversation, deadline - time.monotonic())
         if recording := self._recording.get(conversation):
-            self._batches.hurry()
             await asyncio.wait(recording.values(), timeout=deadline - time.monotonic())
 
     async def wait(self, conversation: str, seconds: float) -> bool:
@@ -153,7 +152,6 @@ class Scanner:
         await asyncio.gather(*reading, return_exceptions=True)
         self._threads.shutdown(wait=False, cancel_futures=True)
         if recording := [done for futures in self._recording.values() for done in futures.values()]:
-            self._batches.hurry()
             await asyncio.wait(recording, timeout=_CLOSING_SECONDS)
 
     def _ours(self, conversation: str) -> set[int]:
@@ -179,7 +177,7 @@ class Scanner:
         conversation, seq = key
         detail = {"event": seq, "state": state, "score": score, "spans": len(spans), "detector": self._name}
         record = Record("scan", None, agent, conversation, detail=detail)
-        recorded = self._batches.commit_soon(Scanned(seq, state, score, spans[:_MOST_SPANS]).encode(record))
+        recorded = self._batches.commit(Scanned(seq, state, score, spans[:_MOST_SPANS]).encode(record))
         recorded.add_done_callback(self._recorded)
         _follow(self._recording, conversation, seq, recorded)
 

@@ -40,8 +40,8 @@ class Known:
     # False from a turn that needed the lock until one that has had it.
     current: bool = True
 
-    async def absorb(self, event: Event, size: int, labelled: Labelled | None = None) -> None:
-        await compute(size, partial(self.state.absorb, event, labelled))
+    def absorb(self, event: Event, size: int, labelled: Labelled | None = None) -> None:
+        self.state.absorb(event, labelled)
         self.events += 1
         self.weight += size * (_TRUSTED_TEXT_FACTOR if isinstance(event, Message) and event.trusted else 1)
 
@@ -58,6 +58,8 @@ class Turn:
         self.known = known
         self.writes = Writes(id, known.agent, known.events)
         self.added: list[tuple[Event, int, Labelled]] = []
+        # Of the events that it adds.
+        self.size = 0
         self._keyring = keyring
 
     @property
@@ -72,6 +74,7 @@ class Turn:
         sealed = events.seal(self._keyring, self.id, self.seq + 1, event)
         labelled = await compute(len(sealed), partial(self.state.label, event))
         self.added.append((event, len(sealed), labelled))
+        self.size += len(sealed)
         self.writes.events.append(NewEvent(self.seq, sealed, scan(labelled)))
         self.writes.tainted |= labelled.tainting
         self.writes.private |= labelled.private
@@ -82,7 +85,12 @@ class Turn:
         self.writes.records.append(record)
 
     async def encoded(self) -> bytes:
-        return await compute(sum(size for _, size, _ in self.added), self.writes.encode)
+        return await compute(self.size, self.writes.encode)
+
+    def absorb(self) -> None:
+        """Once it is committed."""
+        for added in self.added:
+            self.known.absorb(*added)
 
 
 class Locked(Turn):

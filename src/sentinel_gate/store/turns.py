@@ -19,7 +19,6 @@ from sentinel_gate.store.line import Answer, Line
 
 # A batch is cut here, so that small turns do not wait long behind large ones.
 _BATCH_BYTES = 500_000
-_SOON_SECONDS = 0.02
 
 
 class Presumptions(TypedDict, total=False):
@@ -82,10 +81,16 @@ class Writes:
     records: list[Record] = field(default_factory=list)
 
     def encode(self) -> bytes:
+        # As plain mappings and strings: the encoder is slow to take a class or an enumeration apart.
         turn = {
             **vars(self),
             **self.presumed,
-            "events": [{**vars(event), "sealed": b64encode(event.sealed).decode()} for event in self.events],
+            "events": [
+                {"seq": event.seq, "sealed": b64encode(event.sealed).decode(), "scan": event.scan and str(event.scan)}
+                for event in self.events
+            ],
+            "call": self.call and {**vars(self.call), "status": str(self.call.status)},
+            "finish": self.finish and {**vars(self.finish), "status": str(self.finish.status)},
             "records": [audit.columns(record) for record in self.records],
         }
         del turn["presumed"]
@@ -120,41 +125,24 @@ class Batches:
     def __init__(self, database: Database) -> None:
         self._line = Line(database, "SELECT * FROM write_turns($1)")
         self._waiting: list[tuple[bytes, asyncio.Future[bool]]] = []
-        self._wanted = False
-        self._timer: asyncio.TimerHandle | None = None
 
     def commit(self, encoded: bytes) -> asyncio.Future[bool]:
-        """True once it is durable; False if nothing of it was written. After `Unavailable`, it may be either."""
-        done = self._queue(encoded)
-        self.hurry()
-        return done
+        """True once it is durable; False if nothing of it was written. After `Unavailable`, it may be either.
 
-    def commit_soon(self, encoded: bytes) -> asyncio.Future[bool]:
-        """For what nobody waits for: it shares the next batch's flush, and is written before whatever comes after."""
-        if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(_SOON_SECONDS, self._overdue)
-        return self._queue(encoded)
-
-    def hurry(self) -> None:
-        self._wanted = bool(self._waiting)
-        if self._wanted and not self._line.busy:
-            batch = self._next_batch()
-            self._wanted = bool(self._waiting)
-            self._line.send(b"[%s]" % b",".join([encoded for encoded, _ in batch]), partial(self._settle, batch))
-
-    async def close(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        await self._line.close()
-
-    def _queue(self, encoded: bytes) -> asyncio.Future[bool]:
+        It is written after all that came here before it.
+        """
         done: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self._waiting.append((encoded, done))
+        self._send()
         return done
 
-    def _overdue(self) -> None:
-        self._timer = None
-        self.hurry()
+    async def close(self) -> None:
+        await self._line.close()
+
+    def _send(self) -> None:
+        if self._waiting and not self._line.busy:
+            batch = self._next_batch()
+            self._line.send(b"[%s]" % b",".join([encoded for encoded, _ in batch]), partial(self._settle, batch))
 
     def _next_batch(self) -> list[tuple[bytes, asyncio.Future[bool]]]:
         count = size = 0
@@ -173,5 +161,4 @@ class Batches:
             else:
                 # If the statement failed, each turn is made again by itself, so that one bad turn fails alone.
                 done.set_result(answer is not None and b"%d" % position not in answer)
-        if self._wanted:
-            self.hurry()
+        self._send()

@@ -273,8 +273,9 @@ async def get_badge(agent_id: str, gate: TheGate) -> Response:
 
 def is_public(method: str, path: str, settings: Settings) -> bool:
     """Whether the guard lets this request through without a key."""
-    is_badge = re.fullmatch(r"/v1/agents/[a-z0-9._-]{1,100}/badge\.svg", path) is not None
-    return settings.registry.public_badges and method == "GET" and is_badge
+    if method != "GET" or not settings.registry.public_badges:
+        return False
+    return re.fullmatch(r"/v1/agents/[a-z0-9._-]{1,100}/badge\.svg", path) is not None
 
 
 def _agent(gate: Gate, caller: Caller, agent: agents.Agent) -> dict[str, Any]:

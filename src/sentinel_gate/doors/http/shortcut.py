@@ -31,7 +31,7 @@ async def make_call(request: Request, body: bytes) -> Response | None:
         return None
     asked = CallRequest(key.name, path[1], call.tool, call.arguments, None, once, call.redeem, presumed={"key": key.id})
     try:
-        outcome = await gate.enforcement.call(asked)
+        outcome = await gate.enforcement.call_unshielded(asked)
     except (NeedsLock, Busy):
         return None
     return Response(to_json(call_members(outcome), inf_nan_mode="null"), media_type="application/json")

@@ -3,6 +3,8 @@
 The SDK's own functions check the request and shape the reply. Whatever is unusual is left to its server.
 """
 
+from functools import lru_cache
+
 from mcp.shared.exceptions import MCPError
 from mcp.shared.inbound import (
     ERROR_CODE_HTTP_STATUS,
@@ -20,12 +22,13 @@ from mcp_types import (
 )
 from mcp_types.methods import serialize_server_result, validate_client_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 from starlette.requests import Request
 from starlette.responses import Response
 
 from sentinel_gate import __version__
 from sentinel_gate.core.canonical import Json, NotStrict, parse
+from sentinel_gate.core.results import is_only_text
 from sentinel_gate.doors.asgi import gate_of, record_refusal
 from sentinel_gate.doors.mcp import replies
 from sentinel_gate.doors.mcp.callers import MESSAGE, Caller
@@ -40,6 +43,7 @@ _METHOD = "tools/call"
 _MEMBERS = {"jsonrpc", "id", "method", "params"}
 _PARAMS = {"name", "arguments", "_meta"}
 _JSON = "application/json"
+_LONGEST_META = 4096
 # From a handler, these go with a 200.
 _GENERIC_ERRORS = (PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS)
 
@@ -56,7 +60,7 @@ async def call_tool(request: Request, body: bytes) -> Response | None:
     if call is None:
         return None
     try:
-        result = replies.of_outcome(await gate.enforcement.call(call), gate.parts)
+        result = replies.of_outcome(await gate.enforcement.call_unshielded(call), gate.parts)
     except (NeedsLock, Busy):
         return None
     except Unavailable as error:
@@ -79,9 +83,9 @@ def _is_plain(request: Request, message: Json, version: str) -> bool:
         classify_inbound_request(message, headers=headers), InboundModernRoute
     ):
         return False
-    try:
-        validate_client_request(_METHOD, version, params)
-    except (KeyError, ValueError):
+    if not (isinstance(params.get("name"), str) and isinstance(params.get("arguments", {}), dict)):
+        return False
+    if len(envelope := to_json(params.get("_meta"))) > _LONGEST_META or not _is_valid_meta(version, envelope):
         return False
     meta = params.get("_meta") or {}
     # It is the SDK's server that reports progress, and that joins the trace which a message names.
@@ -90,11 +94,24 @@ def _is_plain(request: Request, message: Json, version: str) -> bool:
     return params.keys() <= _PARAMS and params["name"] != WAIT_TOOL
 
 
+@lru_cache(256)
+def _is_valid_meta(version: str, meta: bytes) -> bool:
+    """A client sends the same with every call."""
+    try:
+        validate_client_request(_METHOD, version, {"name": "", "_meta": from_json(meta)})
+    except (KeyError, ValueError):
+        return False
+    return True
+
+
 def _shaped(result: dict[str, Json], version: str) -> Json:
-    shaped = serialize_server_result(_METHOD, version, result)
-    if version not in HANDSHAKE_PROTOCOL_VERSIONS:
-        shaped["_meta"][SERVER_INFO_META_KEY] = {"name": SERVER_NAME, "version": __version__}
-    return shaped
+    if not (is_only_text(result["content"]) and isinstance(result.get("structuredContent", {}), dict)):
+        result = serialize_server_result(_METHOD, version, result)
+    if version in HANDSHAKE_PROTOCOL_VERSIONS:
+        result.pop("resultType", None)
+    else:
+        result["_meta"][SERVER_INFO_META_KEY] = {"name": SERVER_NAME, "version": __version__}
+    return result
 
 
 async def _error(request: Request, version: str, code: int, message: str) -> Response:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from sentinel_gate.config.settings import Limits
 from sentinel_gate.core.canonical import Json
@@ -27,12 +27,15 @@ async def run(
         return _failure(error, link, call, limits)
     if answer is None:
         return Result(call, error="The tool asked for further input, which the gate does not pass on.")
-    dumped = answer.model_dump(mode="json", by_alias=True, exclude_none=True)
-    blocks, structured = dumped["content"], dumped.get("structuredContent")
-    size = len(to_json([blocks, structured]))
+    blocks, structured = answer["content"], answer.get("structuredContent")
+    written = to_json([blocks, structured])
+    if b"NaN" in written or b"Infinity" in written:
+        # Python's own encoder writes these, although JSON has no such numbers.
+        structured = from_json(to_json(structured, inf_nan_mode="null"))
+    size = len(written)
     if size > limits.max_bytes:
         raise _too_large(limits)
-    failed = bool(answer.is_error)
+    failed = answer.get("isError", False)
     return await compute(size, partial(from_mcp, call, blocks, structured, failed=failed, max_depth=limits.max_depth))
 
 

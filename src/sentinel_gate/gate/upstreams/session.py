@@ -24,6 +24,7 @@ from pydantic_core import to_json
 
 from sentinel_gate import __version__
 from sentinel_gate.core.canonical import Json
+from sentinel_gate.core.results import is_only_text
 from sentinel_gate.gate.requests import Progress
 
 CLIENT_INFO = {"name": "sentinel", "version": __version__}
@@ -64,10 +65,8 @@ class Session:
         used = {"tools": page.get("tools"), "nextCursor": page.get("nextCursor")}
         return ListToolsResult.model_validate(used, by_name=False)
 
-    async def call_tool(
-        self, name: str, arguments: Json, progress: Progress | None, *, traced: bool
-    ) -> CallToolResult | None:
-        """Sends the call once. None if the tool asks for further input."""
+    async def call_tool(self, name: str, arguments: Json, progress: Progress | None, *, traced: bool) -> Json:
+        """Sends the call once. Gives a valid `CallToolResult`, or None if the tool asks for further input."""
         # It is the SDK that relays progress, and that passes a trace on.
         result = None if progress or traced else await self._ask("tools/call", {"name": name, "arguments": arguments})
         if result is None:
@@ -75,10 +74,12 @@ class Session:
             answer = await self.client.session.call_tool(
                 name, arguments, progress_callback=progress, allow_input_required=True
             )
-            return answer if isinstance(answer, CallToolResult) else None
+            return _dumped(answer) if isinstance(answer, CallToolResult) else None
         if result.get("resultType") == "input_required":
             return None
-        return CallToolResult.model_validate(result, by_name=False)
+        if is_only_text(result.get("content")) and isinstance(result.get("isError", False), bool):
+            return result
+        return _dumped(CallToolResult.model_validate(result, by_name=False))
 
     async def _ask(self, method: str, params: dict[str, Json]) -> dict[str, Json] | None:
         response = await self._direct.request(self._version, method, params | self._stamp) if self._direct else None
@@ -90,3 +91,7 @@ class Session:
             raise MCPError.from_error_data(ErrorData.model_validate(response.get("error")))
         except ValidationError:
             raise unreadable() from None
+
+
+def _dumped(result: CallToolResult) -> Json:
+    return result.model_dump(mode="json", by_alias=True, exclude_none=True)

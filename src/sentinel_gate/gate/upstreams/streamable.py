@@ -154,7 +154,7 @@ class _Reply:
 
 def _parsed(text: bytearray) -> Json:
     with suppress(ValueError):
-        return from_json(text.decode("utf-8-sig", errors="replace"))
+        return from_json(text.decode(errors="replace").removeprefix("\ufeff"))
     return None
 
 
