@@ -1,4 +1,5 @@
 import json
+from random import Random
 
 import pytest
 import rfc8785
@@ -94,6 +95,13 @@ any_values = st.recursive(
     st.none() | st.booleans() | numbers | st.text(st.characters(exclude_categories=["Cs"]), max_size=8),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner, max_size=4),
 )
+
+
+def test_fractions_are_written_as_the_reference_writes_them():
+    choose = Random(8785)
+    edges = [1e-4, 9.999e-5, 1e-6, 1e-7, 0.1, -0.0, 2.0, 2**52 - 0.5, 1e16, 1e21]
+    for number in [*edges, *(choose.uniform(-1, 1) * 10 ** choose.randint(-9, 18) for _ in range(20_000))]:
+        assert canonical([number]) == rfc8785.dumps([number])
 
 
 @given(any_values)

@@ -8,10 +8,10 @@ import sentinel_gate
 
 _ROW_LOCK = r"\bFOR (?:NO KEY )?UPDATE\b(?: OF \w+)?(?: SKIP LOCKED| NOWAIT)?"
 # By file under store/, the patterns to remove. Each must be found.
-CONVERSATION_LOCK = {"conversations.py": [_ROW_LOCK], "migrations/0008_turns.sql": [_ROW_LOCK]}
+CONVERSATION_LOCK = {"conversations.py": [_ROW_LOCK], "turns.py": [_ROW_LOCK]}
 ROW_LOCKS = {**CONVERSATION_LOCK, "approvals.py": [_ROW_LOCK], "grants.py": [_ROW_LOCK]}
 # The check that a turn made from memory saw every event.
-STALENESS_CHECK = {"migrations/0008_turns.sql": [r" AND c\.events = turn\.seen"]}
+STALENESS_CHECK = {"turns.py": [r" AND c\.events = \$seen::integer"]}
 # The constraints that turn a race into an error where no lock has prevented it.
 DROP_BACKSTOPS = """
     ALTER TABLE events DROP CONSTRAINT events_pkey CASCADE;

@@ -30,19 +30,25 @@ def test_every_invariant_holds_through_every_fault(open_folder):
     assert [what for what in expected if not happened[what]] == []
 
 
+def breaks(rig, invariants, stories):
+    # A race can fail to overlap on a busy machine.
+    for seed in range(15):
+        race(rig, seed, times=1, patience=1.5, stories=stories)
+        if invariants <= (broken := judge(rig)).keys():
+            return broken
+    pytest.fail(f"the races broke only {broken}")
+
+
 @pytest.mark.timeout(600)
 def test_invariants_break_without_the_row_locks(postgres, deployment):
     rig = Rig(postgres, deployment, mutants.mutant(deployment.folder, mutants.ROW_LOCKS), workers=0)
+    # What stands behind the locks still keeps a call from running twice, at the price of refused requests.
+    assert "once" not in breaks(rig, {"permitted", "kept", "answered"}, RACES)
 
-    def breaks(invariants, stories):
-        # A race can fail to overlap on a busy machine.
-        for seed in range(15):
-            race(rig, seed, times=1, patience=1.5, stories=stories)
-            if invariants <= (broken := judge(rig)).keys():
-                return broken
-        pytest.fail(f"the races broke only {broken}")
 
-    # The constraints behind the locks still keep a call from running twice, at the price of refused requests.
-    assert "once" not in breaks({"permitted", "kept", "answered"}, RACES)
+@pytest.mark.timeout(600)
+def test_a_call_runs_twice_without_what_stands_behind_the_locks_too(postgres, deployment):
+    package = mutants.mutant(deployment.folder, mutants.ROW_LOCKS, mutants.STALENESS_CHECK)
+    rig = Rig(postgres, deployment, package, workers=0)
     rig.sql(mutants.DROP_BACKSTOPS)
-    breaks({"once"}, (same_key_through_both, same_mcp_call_through_both) * 4)
+    assert breaks(rig, {"once"}, (same_key_through_both, same_mcp_call_through_both) * 4)

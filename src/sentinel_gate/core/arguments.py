@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.paths import ANY_ITEM, Path, Pattern, is_leaf, matches, walk
@@ -30,8 +30,7 @@ _INNER_LINK = re.compile(r"(?=https?:/)|(?<!/)(?=www\.)", re.IGNORECASE)
 _MAY_HOLD_LINK = re.compile(r"[.:/]\S")
 
 
-@dataclass(frozen=True)
-class Named:
+class Named(NamedTuple):
     """A target or a ref: a value that says who or what is acted on."""
 
     path: Path
@@ -41,8 +40,7 @@ class Named:
     declared: bool = True
 
 
-@dataclass(frozen=True)
-class Content:
+class Content(NamedTuple):
     path: Path
     value: Json
 
@@ -83,11 +81,14 @@ def _role_at(tool: Tool, path: Path) -> ArgumentRole | None:
 
     So a string sent where a list of recipients was declared, or the other way round, is still a recipient.
     """
-    roles = [declared for declared in tool.roles if declared.pattern[0] in (path[0], ANY_ITEM)]
-    for declared in roles:
-        if matches(declared.pattern, path):
-            return declared
-    return next((d for d in roles if d.role is not Role.PLAIN and _reshaped(d.pattern, path)), None)
+    near = None
+    for declared in tool.roles:
+        if declared.pattern[0] in (path[0], ANY_ITEM):
+            if matches(declared.pattern, path):
+                return declared
+            if near is None and declared.role is not Role.PLAIN and _reshaped(declared.pattern, path):
+                near = declared
+    return near
 
 
 def _reshaped(pattern: Pattern, path: Path) -> bool:

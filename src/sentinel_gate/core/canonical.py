@@ -24,7 +24,9 @@ _SAFE_INTEGER = 2**53 - 1
 _EXPONENT_FORM = 1e21  # RFC 8785 writes smaller numbers as integers, which other parsers then read exactly.
 _PLAIN_FRACTION = 1e-4
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_encode_simple = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
+_encode_simple = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, sort_keys=True, separators=(",", ":")
+).encode
 
 
 class NotStrict(SentinelError):
@@ -38,20 +40,23 @@ def parse(data: bytes | str, *, max_depth: int = 64, exact: bool = True) -> Json
     Only what is never digested, such as a tool's result, may be parsed without it.
     """
     try:
-        value = _decoder(exact).decode(data.decode().removeprefix("\ufeff") if isinstance(data, bytes) else data)
+        text = data.decode().removeprefix("\ufeff") if isinstance(data, bytes) else data
+        value = _decoder(exact).decode(text)
     except RecursionError:
         raise _too_deep(max_depth) from None
     except UnicodeDecodeError as error:
         raise NotStrict(f"not UTF-8 at byte {error.start}") from None
     except ValueError as error:
         raise NotStrict(f"not valid JSON: {error}") from None
-    _check(value, max_depth)
+    # The decoder refuses a bare NUL, and few brackets cannot nest deeply.
+    if not text.isascii() or "\\u" in text or text.count("{") + text.count("[") > max_depth:
+        _check(value, max_depth)
     return value
 
 
 def canonical(value: Json) -> bytes:
     """The RFC 8785 form."""
-    with suppress(UnicodeEncodeError):
+    with suppress(UnicodeEncodeError, TypeError):
         if _is_simple(value):
             return _encode_simple(value).encode()
     return rfc8785.dumps(value)
@@ -61,8 +66,10 @@ def _is_simple(value: Json) -> bool:
     """Whether Python's far quicker encoder writes the same. The two differ in some floats and in the order of keys."""
     unseen = [value]
     for item in unseen:
+        if isinstance(item, str):
+            continue
         if isinstance(item, dict):
-            if not all(isinstance(key, str) and key.isascii() for key in item):
+            if not "".join(item).isascii():
                 return False
             unseen += item.values()
         elif isinstance(item, list):
@@ -71,7 +78,7 @@ def _is_simple(value: Json) -> bool:
             # Both write the shortest digits that give the number back. They part over exponents, and over `1.0`.
             if not _PLAIN_FRACTION <= abs(item) <= _SAFE_INTEGER or item.is_integer():
                 return False
-        elif not (item is None or isinstance(item, str) or (isinstance(item, int) and abs(item) <= _SAFE_INTEGER)):
+        elif not (item is None or (isinstance(item, int) and abs(item) <= _SAFE_INTEGER)):
             return False
     return True
 

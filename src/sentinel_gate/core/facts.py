@@ -1,10 +1,14 @@
-"""Everything that the rules may know about one call."""
+"""Everything that the rules may know about one call.
+
+These are named tuples: a frozen dataclass takes three times as long to make.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
+from typing import NamedTuple
 
 from sentinel_gate.core.allowlists import Allowlists
 from sentinel_gate.core.arguments import Content, Named, leaves, links, links_within
@@ -36,8 +40,7 @@ class Signals:
     unscanned: bool = False
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     """A call, and what is known around it from outside the conversation's events."""
 
     agent: str
@@ -46,15 +49,14 @@ class Call:
     now: datetime
     user: User | None = None
     signals: Signals = Signals()
-    agent_badge: Badge = Badge()  # noqa: RUF009 (frozen)
-    upstream_badge: Badge = Badge()  # noqa: RUF009 (frozen)
+    agent_badge: Badge = Badge()
+    upstream_badge: Badge = Badge()
     grants: frozenset[Granted] = frozenset()
     # The keys that the tool's schemas name.
     fields: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True)
-class Traced:
+class Traced(NamedTuple):
     """A target, a ref or a link in content, with its origin."""
 
     path: Path
@@ -63,8 +65,7 @@ class Traced:
     origin: Origin
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(NamedTuple):
     call: Call
     tainted: bool
     private: bool
@@ -76,8 +77,8 @@ class Facts:
     links: tuple[Traced, ...]
     copied: tuple[tuple[Path, tuple[str, ...]], ...]
     # Calls that ran before this one, by tool, and the sums of their numbers, by tool and path.
-    runs: Mapping[str, int] = field(repr=False)
-    totals: Mapping[tuple[str, Pattern], Decimal] = field(repr=False)
+    runs: Mapping[str, int]
+    totals: Mapping[tuple[str, Pattern], Decimal]
 
     @property
     def grantable(self) -> frozenset[Granted]:
@@ -136,7 +137,7 @@ def _links(leaf: Content, trace: Callable[[Path, str, str], Traced], conversatio
         traced = trace(leaf.path, "url", link)
         # A bare domain is not a URL in prose, but repeating one that the user wrote brings in nothing new.
         if traced.origin is Origin.UNKNOWN and conversation.prose.names("text", link):
-            traced = replace(traced, origin=Origin.USER)
+            traced = traced._replace(origin=Origin.USER)
         yield traced
         if traced.origin is Origin.ALLOWLIST:
             # An allowlist's `*` would cover a second link that follows with no space.

@@ -56,12 +56,13 @@ class Prose:
 
     def says(self, content: str) -> bool:
         """Whether `content` is a run of whole words of the text, punctuation at its two ends aside."""
+        places = list(self._candidates(content))
+        if not places and content.strip():
+            return False
         whole = " ".join(content.split())
         run = whole.strip(_EDGES).strip()
         lead = whole.find(run)
-        found = [
-            place for place in self._candidates(content) if _is_run(place[2], place[3] + lead, run, _EDGES, _EDGES)
-        ]
+        found = [place for place in places if _is_run(place[2], place[3] + lead, run, _EDGES, _EDGES)]
         if whole and not found:
             return False
         tidy = len(whole) - len(run) <= _FREE_PUNCTUATION and not _ODD_SPACING.search(content)

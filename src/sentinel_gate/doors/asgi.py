@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.types import Message, Receive
 
 from sentinel_gate.core.events import User
@@ -55,14 +55,13 @@ async def read_body(request: Request, limit: int | None = None, setting: str = "
     if int(request.headers.get("content-length", 0)) > limit:
         raise TooLarge("the request", limit, setting)
     body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                raise TooLarge("the request", limit, setting)
-    except ClientDisconnect:
-        raise Refusal("the connection closed before the body was whole") from None
-    return bytes(body)
+    while (message := await request.receive())["type"] == "http.request":
+        body += message.get("body", b"")
+        if len(body) > limit:
+            raise TooLarge("the request", limit, setting)
+        if not message.get("more_body"):
+            return bytes(body)
+    raise Refusal("the connection closed before the body was whole")
 
 
 def again(body: bytes, receive: Receive) -> Receive:

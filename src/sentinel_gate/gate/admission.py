@@ -2,9 +2,10 @@
 
 import logging
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from typing import NamedTuple
 
 from sentinel_gate.config.tools import Tied
 from sentinel_gate.core.approvals import Approval
@@ -25,8 +26,7 @@ from sentinel_gate.store.keyring import Keyring
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Payload:
+class Payload(NamedTuple):
     """A call's digest: plain for people, keyed for the database."""
 
     digest: str
@@ -34,8 +34,7 @@ class Payload:
     size: int
 
 
-@dataclass(frozen=True)
-class Admission:
+class Admission(NamedTuple):
     verdict: Verdict
     runs: bool = False
     facts: Facts | None = None
@@ -97,7 +96,7 @@ async def admit(
     if settled is None and verdict.outcome is Outcome.HOLD:
         if open_grants := await _open_grants(parts.keyring, turn, facts):
             granted, relaxed = await compute(
-                payload.size, partial(evaluate, replace(call, grants=frozenset(open_grants)))
+                payload.size, partial(evaluate, call._replace(grants=frozenset(open_grants)))
             )
             if relaxed.outcome is Outcome.ALLOW:
                 used = sorted(open_grants.values())

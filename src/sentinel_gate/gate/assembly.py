@@ -21,8 +21,8 @@ from sentinel_gate.gate.review import Review
 from sentinel_gate.gate.scanning import Detector, Scanner
 from sentinel_gate.gate.upstreams.links import Links
 from sentinel_gate.store import calls, watch
+from sentinel_gate.store.batches import Batches
 from sentinel_gate.store.database import Location, Unavailable, connect
-from sentinel_gate.store.turns import Batches
 
 log = logging.getLogger(__name__)
 

@@ -19,7 +19,8 @@ from sentinel_gate.core.events import User
 from sentinel_gate.gate.parts import LARGE, Parts, compute
 from sentinel_gate.gate.refusals import Gone, NotFound
 from sentinel_gate.gate.turns import Known, Locked, NeedsLock, Turn
-from sentinel_gate.store import conversations, events, turns
+from sentinel_gate.store import conversations, events
+from sentinel_gate.store.batches import Batches
 from sentinel_gate.store.conversations import ConversationRow
 from sentinel_gate.store.database import Connection, Unavailable
 from sentinel_gate.store.keyring import Keyring
@@ -30,7 +31,7 @@ _CACHE_BUDGET = 32_000_000
 
 
 class Conversations:
-    def __init__(self, parts: Parts, batches: turns.Batches) -> None:
+    def __init__(self, parts: Parts, batches: Batches) -> None:
         self._parts = parts
         self._batches = batches
         self._known: OrderedDict[str, Known] = OrderedDict()
@@ -47,14 +48,15 @@ class Conversations:
                 return await work(turn)
 
     async def remembered(self, id: str, agent: str, work: Callable[[Turn], Awaitable[T]]) -> T:
-        async with self._queues.setdefault((id, agent), asyncio.Lock()):
+        async with (queue := self._queue(id, agent)):
             known = self.recall(id, agent)
             if known is None or not known.current:
                 raise NeedsLock
+            known.queue = queue
             turn = Turn(id, known, self._parts.keyring)
             known.current = False
             done = await work(turn)
-            if not await self._batches.commit(await turn.encoded()):
+            if not await self._batches.commit(await turn.statement()):
                 raise NeedsLock
             if turn.size > LARGE:
                 await self._committed(turn)
@@ -68,14 +70,14 @@ class Conversations:
         self, id: str, agent: str, create: Callable[[Connection], Awaitable[None]] | None = None
     ) -> AsyncIterator[Locked]:
         """One transaction: `create`, and whatever is done in the block, commit together or not at all."""
-        async with self._queues.setdefault((id, agent), asyncio.Lock()):
+        async with self._queue(id, agent):
             async with self._parts.database.transaction() as connection:
                 if create:
                     await create(connection)
                 row = _owned(await conversations.lock(connection, id, agent), agent)
                 turn = Locked(id, await self._catch_up(connection, row), self._parts.keyring, connection)
                 yield turn
-                if turn.writes.records and not await turns.write(connection, await turn.encoded()):
+                if turn.writes.records and not await (await turn.statement()).run(connection):
                     raise Unavailable("the conversation changed while its lock was held")
             await self._committed(turn)
 
@@ -89,6 +91,9 @@ class Conversations:
         if self.recall(id, agent) is None:
             async with self._parts.database.connection() as connection:
                 _owned(await conversations.get(connection, id), agent)
+
+    def _queue(self, id: str, agent: str) -> asyncio.Lock:
+        return self._queues.get((id, agent)) or self._queues.setdefault((id, agent), asyncio.Lock())
 
     async def _catch_up(self, connection: Connection, row: ConversationRow) -> Known:
         known = self._take(row.id)

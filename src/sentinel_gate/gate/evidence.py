@@ -95,7 +95,7 @@ def masked(redactor: Redactor, evidence: Json) -> Json:
 
 
 def _target(role: str, traced: Traced) -> dict[str, Json]:
-    return {**vars(traced), "path": show(traced.path), "role": role, "passage": None}
+    return {**traced._asdict(), "path": show(traced.path), "role": role, "passage": None}
 
 
 def _search(entry: Entry, searches: list[_Search]) -> list[_Search]:

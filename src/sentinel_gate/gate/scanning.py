@@ -20,8 +20,9 @@ from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.turns import Locked, Turn
 from sentinel_gate.store import events
 from sentinel_gate.store.audit import Record
+from sentinel_gate.store.batches import Batches
 from sentinel_gate.store.events import ScanState
-from sentinel_gate.store.turns import Batches, Scanned
+from sentinel_gate.store.turns import scanned
 
 log = logging.getLogger(__name__)
 
@@ -177,7 +178,7 @@ class Scanner:
         conversation, seq = key
         detail = {"event": seq, "state": state, "score": score, "spans": len(spans), "detector": self._name}
         record = Record("scan", None, agent, conversation, detail=detail)
-        recorded = self._batches.commit(Scanned(seq, state, score, spans[:_MOST_SPANS]).encode(record))
+        recorded = self._batches.commit(scanned(seq, state, score, spans[:_MOST_SPANS], record))
         recorded.add_done_callback(self._recorded)
         _follow(self._recording, conversation, seq, recorded)
 

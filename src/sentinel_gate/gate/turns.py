@@ -15,6 +15,7 @@ from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection
 from sentinel_gate.store.events import ScanState
 from sentinel_gate.store.keyring import Keyring
+from sentinel_gate.store.statements import Bound
 from sentinel_gate.store.turns import NewEvent, Presumptions, Writes
 
 # A conversation's weight is about the bytes of memory that it takes. Trusted text is indexed word by word.
@@ -39,6 +40,8 @@ class Known:
     signals: Signals = Signals()  # noqa: RUF009 (frozen)
     # False from a turn that needed the lock until one that has had it.
     current: bool = True
+    # Only so that it is not made anew for every turn.
+    queue: object = None
 
     def absorb(self, event: Event, size: int, labelled: Labelled | None = None) -> None:
         self.state.absorb(event, labelled)
@@ -84,8 +87,8 @@ class Turn:
         """It is written as it is: whatever the gate did not make itself, the caller must have masked."""
         self.writes.records.append(record)
 
-    async def encoded(self) -> bytes:
-        return await compute(self.size, self.writes.encode)
+    async def statement(self) -> Bound:
+        return await compute(self.size, self.writes.bind)
 
     def absorb(self) -> None:
         """Once it is committed."""

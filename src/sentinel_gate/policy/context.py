@@ -75,16 +75,16 @@ def context(facts: Facts, reads: Reads) -> dict[str, Json]:
     """Arguments reach Cedar only as the scalars that rules ask for, so a key such as `__entity` stays data."""
     call, user = facts.call, facts.call.user
     values: dict[str, Json] = {
-        "effect": call.tool.effect,
+        "effect": str(call.tool.effect),
         "approval_always": call.tool.always_approve,
         "tainted": facts.tainted,
         "private": facts.private,
         "flagged": call.signals.flagged,
         "unscanned": call.signals.unscanned,
-        "audience": facts.audience,
+        "audience": str(facts.audience),
         "has_target": facts.has_target,
-        "target_origins": list({target.origin for target in facts.targets}),
-        "ref_origins": list({ref.origin for ref in facts.refs}),
+        "target_origins": list({str(target.origin) for target in facts.targets}),
+        "ref_origins": list({str(ref.origin) for ref in facts.refs}),
         "composed": bool(facts.composed),
         "unknown_link": any(link.origin is Origin.UNKNOWN for link in facts.links),
         "copied": bool(facts.copied),

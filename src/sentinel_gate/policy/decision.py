@@ -1,6 +1,5 @@
 """The decision point. Deny beats hold, hold beats allow, and any error denies."""
 
-import json
 import re
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
@@ -8,6 +7,7 @@ from functools import lru_cache
 from importlib.resources import files
 
 import cedarpy
+from pydantic_core import to_json
 
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.facts import Facts
@@ -75,12 +75,11 @@ class _Applicable:
             if isinstance(answer, Verdict):
                 return answer
             matched += answer
-        outcomes = {rule.outcome for rule in matched}
-        outcome = next((outcome for outcome in _PRECEDENCE if outcome in outcomes), None)
-        if outcome is None:
-            return denial("no-permit", "No rule permits this call.")
-        deciding = sorted((rule for rule in matched if rule.outcome is outcome), key=lambda rule: self._order[rule.id])
-        return Verdict(outcome, tuple(Reason(rule.id, fill(rule.message, facts)) for rule in deciding))
+        for outcome in _PRECEDENCE:
+            if deciding := [rule for rule in matched if rule.outcome is outcome]:
+                deciding.sort(key=lambda rule: self._order[rule.id])
+                return Verdict(outcome, tuple([Reason(rule.id, fill(rule.message, facts)) for rule in deciding]))
+        return denial("no-permit", "No rule permits this call.")
 
 
 class _RuleSet:
@@ -94,14 +93,14 @@ class _RuleSet:
 
     def matches(self, agent: str, tool: str, values: dict[str, Json]) -> tuple[Rule, ...] | Verdict:
         """The forbids that apply, or else the permits; or the denial if a rule failed."""
-        return self._answer(agent, tool, json.dumps({member: values[member] for member in self._members}))
+        return self._answer(agent, tool, to_json({member: values[member] for member in self._members}))
 
-    def _ask(self, agent: str, tool: str, context_text: str) -> tuple[Rule, ...] | Verdict:
+    def _ask(self, agent: str, tool: str, context_text: bytes) -> tuple[Rule, ...] | Verdict:
         request = {
             "principal": {"type": "Agent", "id": agent},
             "action": {"type": "Action", "id": tool},
             "resource": {"type": "Conversation", "id": "this"},
-            "context": context_text,
+            "context": context_text.decode(),
         }
         answer = cedarpy.is_authorized(request, self._parsed, _NO_ENTITIES)
         # Cedar skips a rule that errors, so a broken forbid would allow.

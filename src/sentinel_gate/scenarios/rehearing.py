@@ -105,7 +105,7 @@ class Rehearing:
         verdict = agent_short or upstream_short or config.policy.decide(facts)
         # Only a call that used a grant then: any other would take a use that a later call really had.
         if verdict.outcome is Outcome.HOLD and attempt.verdict.reasons[0].rule == GRANTED.rule:
-            granted = replace(call, grants=await self._grants_at(facts))
+            granted = call._replace(grants=await self._grants_at(facts))
             if config.policy.decide(gather(granted, self.state, config.allowlists)).outcome is Outcome.ALLOW:
                 return Verdict(Outcome.ALLOW, (GRANTED,)), facts
         return verdict, facts

@@ -45,8 +45,8 @@ class StagedPolicy(Policy):
             badges.append(Badge(given.badge, given.score) if given else Badge(tied.min_badge))
             if not badges[-1].at_least(tied.min_badge):
                 return denial("badge-required", f"'{tied.registry}' must hold the badge {tied.min_badge} or better.")
-        call = replace(call, now=script.time or call.now, agent_badge=badges[0], upstream_badge=badges[1])
-        return self._config.policy.decide(replace(facts, call=call))
+        call = call._replace(now=script.time or call.now, agent_badge=badges[0], upstream_badge=badges[1])
+        return self._config.policy.decide(facts._replace(call=call))
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class Record:
     detail: dict[str, Json] = field(default_factory=dict)
 
 
-_encode = json.JSONEncoder(allow_nan=False).encode
+_encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 
 
 async def append(connection: Connection, record: Record) -> None:

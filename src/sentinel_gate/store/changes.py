@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from sentinel_gate.store.database import Connection, one, only
+from sentinel_gate.store.keys import ACTIVE
 
 
 class Topic(StrEnum):
@@ -65,5 +66,5 @@ async def backlog(connection: Connection, publisher: str | None = None) -> Backl
 
 
 async def key_is_active(connection: Connection, id: str) -> bool:
-    query = "SELECT id FROM api_keys WHERE id = %s AND revoked_at IS NULL AND coalesce(expires_at > now(), true)"
+    query = f"SELECT id FROM api_keys WHERE id = %s AND {ACTIVE}"
     return await one(connection, query, (id,)) is not None

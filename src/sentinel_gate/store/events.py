@@ -83,7 +83,7 @@ async def clear_flags(connection: Connection, conversation: str, seqs: list[int]
 def _to_json(event: Event) -> dict[str, Json]:
     """The stored form. A member added later needs a default, so that what is stored keeps opening."""
     if isinstance(event, Attempt):
-        verdict = {"outcome": event.verdict.outcome, "reasons": [vars(reason) for reason in event.verdict.reasons]}
+        verdict = {"outcome": str(event.verdict.outcome), "reasons": [vars(reason) for reason in event.verdict.reasons]}
         return {"type": "attempt", **vars(event), "verdict": verdict, "trust": vars(event.trust)}
     return {"type": "message" if isinstance(event, Message) else "result", **vars(event)}
 

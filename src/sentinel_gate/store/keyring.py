@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
+from pydantic_core import PydanticSerializationError, to_json
 
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.errors import SentinelError
@@ -20,7 +21,6 @@ from sentinel_gate.store.database import Connection, Row, Unavailable, one, only
 # The first byte of everything encrypted, so that the scheme can change.
 _SCHEME = b"\x01"
 _SALT, _NONCE = 16, bytes(12)
-_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 # Fingerprints that are only ever written down, so they can follow the present key. Rows are found by all the others,
 # from values that are not stored, so those cannot be made anew, and keep their key through every rotation.
 _ONLY_RECORDED = ("content", "configuration", "digest")
@@ -73,7 +73,12 @@ class Keyring:
 
     def seal(self, value: Json, place: str) -> bytes:
         """Encrypt `value` for one `place`, so that it cannot be moved to another row."""
-        return self._encrypt(_compact(value).encode(errors="surrogatepass"), place)
+        try:
+            plain = to_json(value)
+        except PydanticSerializationError:
+            # A lone surrogate, which only the slower encoder lets through.
+            plain = json.dumps(value, ensure_ascii=False).encode(errors="surrogatepass")
+        return self._encrypt(plain, place)
 
     def unseal(self, sealed: bytes, place: str) -> Json:
         plain = self._decrypt(sealed, place) or (self.retiring and self.retiring._decrypt(sealed, place))

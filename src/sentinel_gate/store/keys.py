@@ -29,9 +29,11 @@ class Key:
     expires_at: datetime | None
 
 
-_COLUMNS = """
+# Of a row of `api_keys`.
+ACTIVE = "(revoked_at IS NULL AND coalesce(expires_at > now(), true))"
+_COLUMNS = f"""
     id, name, role, created_at, expires_at,
-    CASE WHEN revoked_at IS NOT NULL THEN 'revoked' WHEN expires_at <= now() THEN 'expired' ELSE 'active' END AS state
+    CASE WHEN {ACTIVE} THEN 'active' WHEN revoked_at IS NULL THEN 'expired' ELSE 'revoked' END AS state
 """
 
 

@@ -17,6 +17,8 @@ from sentinel_gate.store.keyring import Keyring, WrongKey
 
 _SEALING_LOCK = 2
 _BATCH = 200
+# A batch takes six exchanges with the database, and on a busy server each waits its turn behind every request.
+_MOST_SEALED = 600
 
 _TAKE_UNSEALED = """
     WITH taken AS (
@@ -49,7 +51,7 @@ async def seal_waiting(connection: Connection, keyring: Keyring) -> None:
 
 async def _seal_batch(connection: Connection, keyring: Keyring) -> int | None:
     last = await _lock_end(connection, keyring)
-    rows = await every(connection, _TAKE_UNSEALED, (_BATCH,))
+    rows = await every(connection, _TAKE_UNSEALED, (_MOST_SEALED,))
     if not rows:
         return None
     await _extend(connection, last, rows, keyring)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from sentinel_gate.store import audit
 from sentinel_gate.store.database import Connection, Row, every, new_id, one, only
-from sentinel_gate.store.keys import KeyRole, hash_of
+from sentinel_gate.store.keys import ACTIVE, KeyRole, hash_of
 
 Method = Literal["key", "link", "oidc"]
 
@@ -26,9 +26,9 @@ class Session:
 
 
 _COLUMNS = "s.id, s.name, s.roles, s.method, s.key, s.created_at, s.expires_at"
-_LIVE = """
+_LIVE = f"""
     s.expires_at > now() AND NOT EXISTS (
-        SELECT FROM api_keys k WHERE k.id = s.key AND (k.revoked_at IS NOT NULL OR k.expires_at <= now()))
+        SELECT FROM api_keys k WHERE k.id = s.key AND NOT {ACTIVE})
 """
 
 

@@ -1,24 +1,83 @@
-"""Writes what a request adds to a conversation, through `write_turns` (migration 0008): alone, or in a batch."""
+"""What a request adds to a conversation (a turn), and the one statement that writes it.
 
-import asyncio
+The statement takes the conversation's row lock, and writes only if the conversation has exactly the events that the
+turn saw, and all that it presumed still holds. Otherwise it writes nothing, and gives no row. It never waits for the
+lock: one busy conversation must not hold up its batch, and two batches cannot deadlock.
+"""
+
+import json
 from base64 import b64encode
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import partial
+from functools import cache
 from typing import TypedDict
-
-from pydantic_core import to_json
 
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.store import audit
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.calls import Status
-from sentinel_gate.store.database import Connection, Database, Unavailable, every
 from sentinel_gate.store.events import ScanState
-from sentinel_gate.store.line import Answer, Line
+from sentinel_gate.store.keys import ACTIVE
+from sentinel_gate.store.statements import Bound, Statement
 
-# A batch is cut here, so that small turns do not wait long behind large ones.
-_BATCH_BYTES = 500_000
+# Its subqueries see what had committed when it began. Whoever has added to the conversation since has changed
+# `events`, which is read again once the lock is held.
+_TURN = """
+    UPDATE conversations c
+    SET events = c.events + $added::integer, tainted = c.tainted OR $tainted::boolean,
+        private = c.private OR $private::boolean, active_at = CASE $added::integer WHEN 0 THEN active_at ELSE now() END
+    WHERE c.id = (SELECT id FROM conversations WHERE id = $conversation::text FOR NO KEY UPDATE SKIP LOCKED)
+      AND c.agent = $agent::text AND c.events = $seen::integer AND NOT c.expired
+"""
+_ITS = "conversation = $conversation::text"
+_PRESUMED = {
+    "key": f"EXISTS (SELECT FROM api_keys WHERE id = $key::text AND {ACTIVE})",
+    "name": "c.name = $name::bytea",
+    "active_within": "c.active_at >= now() - $active_within::interval",
+    "flagged": f"$flagged::boolean = EXISTS (SELECT FROM events WHERE {_ITS} AND scan = 'flagged')",
+    "unscanned": f"""
+        $unscanned::boolean = EXISTS (SELECT FROM events WHERE {_ITS} AND scan IN ('unscanned', 'incomplete'))""",
+    "unused_key": f"NOT EXISTS (SELECT FROM calls WHERE {_ITS} AND idempotency_key = $unused_key::bytea)",
+    "not_run": f"NOT EXISTS (SELECT FROM calls WHERE {_ITS} AND payload = $not_run::bytea)",
+    "not_held": f"NOT EXISTS (SELECT FROM approvals WHERE {_ITS} AND payload = $not_held::bytea)",
+}
+_INTO_EVENTS = "INSERT INTO events (conversation, seq, sealed, scan) SELECT $conversation::text,"
+_INTO_TRAIL = "INSERT INTO audit_records (kind, actor, agent, conversation, tool, verdict, detail) SELECT"
+# Each reads from `turn`, so it does nothing if that has no row.
+_WRITES = {
+    "event": f"{_INTO_EVENTS} $seq::integer, $sealed::bytea, $scan::text FROM turn",
+    "many_events": f"""
+        {_INTO_EVENTS} seq, decode(sealed, 'base64'), scan
+        FROM turn, json_to_recordset($events::json) AS each (seq integer, sealed text, scan text)""",
+    "new_call": """
+        INSERT INTO calls (id, conversation, attempt_seq, payload, idempotency_key, status, approval, server, deadline)
+        SELECT $id::text, $conversation::text, $attempt_seq::integer, $payload::bytea, $idempotency_key::bytea,
+               $status::text, $approval::text, $server::integer, clock_timestamp() + $patience::interval
+        FROM turn""",
+    # Even one that was given up as unknown meanwhile: a result that is handed on must be on record.
+    "finish": """
+        UPDATE calls
+        SET status = $outcome::text, result_seq = $result_seq::integer, unsent = $unsent::boolean,
+            finished_at = clock_timestamp()
+        FROM turn WHERE id = $call::text""",
+    "record": f"""
+        {_INTO_TRAIL} $kind::text, $actor::text, $agent::text, $conversation::text, $tool::text, $verdict::text,
+            $detail::text
+        FROM turn""",
+    "many_records": f"""
+        {_INTO_TRAIL} kind, actor, $agent::text, $conversation::text, tool, verdict, detail
+        FROM turn, json_to_recordset($records::json)
+            AS each (kind text, actor text, tool text, verdict text, detail text)""",
+}
+_SCAN = Statement(f"""
+    WITH turn AS (
+        UPDATE events SET scan = $state::text, scan_score = $score::real, scan_spans = $spans::json
+        WHERE {_ITS} AND seq = (
+            SELECT seq FROM events WHERE {_ITS} AND seq = $seq::integer AND scan = 'unscanned'
+            FOR NO KEY UPDATE SKIP LOCKED)
+        RETURNING 1)
+    {_WRITES["record"]} RETURNING 1
+""")
 
 
 class Presumptions(TypedDict, total=False):
@@ -59,8 +118,8 @@ class NewCall:
 
 @dataclass(frozen=True)
 class Finish:
-    id: str
-    status: Status
+    call: str
+    outcome: Status
     result_seq: int
     unsent: bool
 
@@ -77,88 +136,38 @@ class Writes:
     events: list[NewEvent] = field(default_factory=list)
     call: NewCall | None = None
     finish: Finish | None = None
-    # Already redacted.
+    # Already redacted, and all of this agent and conversation.
     records: list[Record] = field(default_factory=list)
 
-    def encode(self) -> bytes:
-        # As plain mappings and strings: the encoder is slow to take a class or an enumeration apart.
-        turn = {
-            **vars(self),
-            **self.presumed,
-            "events": [
-                {"seq": event.seq, "sealed": b64encode(event.sealed).decode(), "scan": event.scan and str(event.scan)}
-                for event in self.events
-            ],
-            "call": self.call and {**vars(self.call), "status": str(self.call.status)},
-            "finish": self.finish and {**vars(self.finish), "status": str(self.finish.status)},
-            "records": [audit.columns(record) for record in self.records],
-        }
-        del turn["presumed"]
-        return _encode(turn)
+    def bind(self) -> Bound:
+        values, writes = {**vars(self), **self.presumed, "added": len(self.events)}, []
+        if len(self.events) == 1:
+            values |= vars(self.events[0])
+            writes.append("event")
+        elif self.events:
+            values["events"] = json.dumps([vars(e) | {"sealed": b64encode(e.sealed).decode()} for e in self.events])
+            writes.append("many_events")
+        for name, part in (("new_call", self.call), ("finish", self.finish)):
+            if part:
+                values |= vars(part)
+                writes.append(name)
+        if len(self.records) == 1:
+            values = audit.columns(self.records[0]) | values
+            writes.append("record")
+        elif self.records:
+            values["records"] = json.dumps([audit.columns(record) for record in self.records])
+            writes.append("many_records")
+        return _statement(tuple(self.presumed), tuple(writes)).bind(values)
 
 
-@dataclass(frozen=True)
-class Scanned:
+@cache
+def _statement(presumed: tuple[str, ...], writes: tuple[str, ...]) -> Statement:
+    """With only the parts that this sort of turn needs: PostgreSQL sets up each part that it is given, every time."""
+    turn = " AND ".join([_TURN, *(_PRESUMED[name] for name in presumed)])
+    parts = "".join(f", {name} AS ({_WRITES[name]})" for name in writes)
+    return Statement(f"WITH turn AS ({turn} RETURNING 1){parts} SELECT FROM turn")
+
+
+def scanned(seq: int, state: ScanState, score: float | None, spans: list[Json], record: Record) -> Bound:
     """What the detector made of an event. It is refused if another server, or an approver, got there first."""
-
-    seq: int
-    state: ScanState
-    score: float | None
-    spans: list[Json]
-
-    def encode(self, record: Record) -> bytes:
-        """`record` is already redacted."""
-        return _encode({"conversation": record.conversation, "scan": self, "records": [audit.columns(record)]})
-
-
-_encode = partial(to_json, bytes_mode="hex")
-
-
-async def write(connection: Connection, encoded: bytes) -> bool:
-    """In the caller's transaction. False if it was refused."""
-    return not await every(connection, "SELECT * FROM write_turns(%s::jsonb)", (f"[{encoded.decode()}]",))
-
-
-class Batches:
-    """Turns that come while one batch is on its way to the disk form the next. A lone turn waits for nothing."""
-
-    def __init__(self, database: Database) -> None:
-        self._line = Line(database, "SELECT * FROM write_turns($1)")
-        self._waiting: list[tuple[bytes, asyncio.Future[bool]]] = []
-
-    def commit(self, encoded: bytes) -> asyncio.Future[bool]:
-        """True once it is durable; False if nothing of it was written. After `Unavailable`, it may be either.
-
-        It is written after all that came here before it.
-        """
-        done: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        self._waiting.append((encoded, done))
-        self._send()
-        return done
-
-    async def close(self) -> None:
-        await self._line.close()
-
-    def _send(self) -> None:
-        if self._waiting and not self._line.busy:
-            batch = self._next_batch()
-            self._line.send(b"[%s]" % b",".join([encoded for encoded, _ in batch]), partial(self._settle, batch))
-
-    def _next_batch(self) -> list[tuple[bytes, asyncio.Future[bool]]]:
-        count = size = 0
-        while count < len(self._waiting) and size < _BATCH_BYTES:
-            size += len(self._waiting[count][0])
-            count += 1
-        batch, self._waiting = self._waiting[:count], self._waiting[count:]
-        return batch
-
-    def _settle(self, batch: list[tuple[bytes, asyncio.Future[bool]]], answer: Answer) -> None:
-        for position, (_, done) in enumerate(batch):
-            if done.done():
-                continue
-            if isinstance(answer, Unavailable):
-                done.set_exception(Unavailable(str(answer)))
-            else:
-                # If the statement failed, each turn is made again by itself, so that one bad turn fails alone.
-                done.set_result(answer is not None and b"%d" % position not in answer)
-        self._send()
+    return _SCAN.bind(audit.columns(record) | {"seq": seq, "state": state, "score": score, "spans": json.dumps(spans)})

@@ -104,10 +104,10 @@ def call_members(outcome: CallOutcome) -> dict[str, Any]:
     verdict = outcome.verdict
     members: dict[str, Any] = {
         "id": outcome.id,
-        "status": outcome.status,
-        "verdict": verdict.outcome,
+        "status": str(outcome.status),
+        "verdict": str(verdict.outcome),
         "digest": outcome.digest,
-        "reasons": list(verdict.reasons),
+        "reasons": [vars(reason) for reason in verdict.reasons],
     }
     if (result := outcome.result) and result.error is None:
         members["result"] = result.value

@@ -8,6 +8,7 @@ from enum import StrEnum
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.store.audit import timestamp
 from sentinel_gate.store.database import Connection, every
+from sentinel_gate.store.keys import ACTIVE
 from sentinel_gate.store.registry import jobs
 from sentinel_gate.store.registry.jobs import Job, Queue, Task
 
@@ -20,12 +21,12 @@ class Event(StrEnum):
     DISPUTE_RESOLVED = "dispute.resolved"
 
 
-_FAN_OUT = """
+_FAN_OUT = f"""
     WITH subscribed AS (
         SELECT id, publisher FROM webhooks
         WHERE %(type)s = ANY(events) AND (publisher IS NULL OR EXISTS (
             SELECT FROM api_keys
-            WHERE name = publisher AND role = 'publisher' AND revoked_at IS NULL AND coalesce(expires_at > now(), true)
+            WHERE name = publisher AND role = 'publisher' AND {ACTIVE}
         ))
         -- A webhook that is being removed must not fail the caller's transaction.
         FOR KEY SHARE
