@@ -3,6 +3,8 @@
 The official client calls the same tool directly, through the peer and through the gate, in alternating blocks.
 """
 
+import asyncio
+import itertools
 import json
 import statistics
 import subprocess
@@ -11,6 +13,7 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import httpx2
@@ -25,7 +28,10 @@ from benchmarks.speed.bench import Bench, bench
 HERE = Path(__file__).parent
 PEER_ENVIRONMENT = HERE.parents[1] / ".cache" / "fastmcp"
 TOOL = [sys.executable, str(HERE / "race_tool.py")]
-BLOCKS, CALLS_A_BLOCK = 10, 30
+PEERS = ("default", "tuned", "fastest")
+BLOCKS, CALLS_A_BLOCK = 20, 30
+# As while a model thinks. After a second, the gate lists the upstream's tools again before it decides.
+PAUSED_CALLS, PAUSE_SECONDS = 30, 1.2
 
 CONFIG = """
 agents: {assistant: {}}
@@ -70,30 +76,34 @@ async def race(running: Bench, transport: str) -> None:
         "direct": Client(StdioServerParameters(command=TOOL[0], args=TOOL[1:]))
         if transport == "stdio"
         else over_http(direct_url),
-        "fastmcp, default": over_http(running.program([*peer, "default", target], quiet)),
-        "fastmcp, tuned": over_http(running.program([*peer, "tuned", target], quiet)),
+        **{form: over_http(running.program([*peer, form, target], quiet)) for form in PEERS},
         "Sentinel": over_http(gate.url, gate.agent.key),
     }
-    taken, number = defaultdict(list), 0
+    taken, numbers = defaultdict(partial(defaultdict, list)), itertools.count()
+
+    async def time_call(client: Client, tool: str) -> float:
+        number, began = next(numbers), time.perf_counter()
+        result = await client.call_tool(tool, ARGUMENTS[tool](number))
+        assert not result.is_error and str(number) in result.content[0].text, result
+        return (time.perf_counter() - began) * 1000
+
     async with AsyncExitStack() as stack:
         clients = {name: await stack.enter_async_context(client) for name, client in contestants.items()}
-        # The first block warms up.
-        for block in range(BLOCKS + 1):
-            for name, client in clients.items():
-                for tool, arguments in ARGUMENTS.items():
-                    for _ in range(3 if "default" in name else CALLS_A_BLOCK):
-                        number += 1
-                        began = time.perf_counter()
-                        result = await client.call_tool(tool, arguments(number))
-                        taken[tool, name] += [(time.perf_counter() - began) * 1000] * bool(block)
-                        assert not result.is_error and str(number) in result.content[0].text, result
+        for block, (name, client), tool in itertools.product(range(BLOCKS + 1), clients.items(), ARGUMENTS):
+            times = [await time_call(client, tool) for _ in range(3 if name == "default" else CALLS_A_BLOCK)]
+            # The first block warms up.
+            taken[tool][name] += times * bool(block)
+        for _, (name, client) in itertools.product(range(PAUSED_CALLS), clients.items()):
+            await asyncio.sleep(PAUSE_SECONDS / len(clients))
+            taken["save, after a pause"][name].append(await time_call(client, "save"))
 
-    for tool in ARGUMENTS:
-        direct = statistics.median(taken[tool, "direct"])
-        added = {name: statistics.median(taken[tool, name]) - direct for name in contestants if name != "direct"}
-        figures = "; ".join(f"{name} adds {milliseconds:.1f}" for name, milliseconds in added.items())
-        ratio = added["Sentinel"] / added["fastmcp, tuned"]
-        print(f"{transport} upstream, {tool}: direct {direct:.1f} ms; {figures}: {ratio:.2f} of the tuned peer")
+    for case, times in taken.items():
+        print(f"{transport} upstream, {case}: direct {statistics.median(times['direct']):.1f} ms")
+        for average in (statistics.median, statistics.mean):
+            added = {name: average(times[name]) - average(times["direct"]) for name in (*PEERS, "Sentinel")}
+            figures = ", ".join(f"{name} {milliseconds:.1f}" for name, milliseconds in added.items())
+            ratios = ", ".join(f"{added['Sentinel'] / added[form]:.2f} of {form}" for form in PEERS[1:])
+            print(f"  added to the {average.__name__}: {figures}: {ratios}")
     with psycopg.connect(gate.environment["SENTINEL_DATABASE_URL"]) as connection:
         counts = connection.execute("SELECT kind, count(*) FROM audit_records GROUP BY 1 HAVING count(*) > 10")
         print("  recorded meanwhile:", ", ".join(f"{count} {kind}" for kind, count in sorted(counts)))
