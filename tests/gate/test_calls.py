@@ -229,6 +229,13 @@ def test_a_crash_after_dispatch_leaves_unknown(deployment, witness):
     assert deployment.records("call.finished")[0]["detail"]["cause"] == "its server stopped while it ran"
 
 
+def test_a_call_that_is_long_overdue_is_given_up_without_blaming_a_stop(server, deployment, witness):
+    call = server.agent.call(server.agent.open(), "send")
+    deployment.sql("UPDATE calls SET status = 'running', deadline = now() WHERE id = %s", (call["id"],))
+    (given_up,) = eventually(lambda: deployment.records("call.finished")[1:])
+    assert (given_up["detail"]["status"], "time-out" in given_up["detail"]["cause"]) == ("unknown", True)
+
+
 def test_nothing_runs_when_its_audit_record_cannot_be_written(server, deployment, witness):
     conversation = server.agent.open()
     held = server.agent.call(conversation, "wire")

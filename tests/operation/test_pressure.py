@@ -110,6 +110,11 @@ def test_a_hung_tool_holds_up_only_the_calls_to_itself(server, tools):
     refused = server.agent.post(f"/v1/conversations/{conversation}/calls", json={"tool": "slow"})
     assert_busy(refused)
     assert "the tool 'slow'" in refused.text
+    call = {"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": {"name": "slow"}}
+    headers = {"Accept": "application/json, text/event-stream", "Sentinel-Conversation": conversation}
+    by_mcp = server.agent.post("/mcp", json=call, headers=headers)
+    assert (by_mcp.status_code, by_mcp.headers["Retry-After"], by_mcp.json()["id"]) == (429, "1", 7)
+    assert "the tool 'slow'" in by_mcp.json()["error"]["message"]
     assert server.agent.call(conversation, "quick")["status"] == "executed"
     tools.released.set()
     assert {outcome_of(call)["status"] for call in hung} == {"executed"}

@@ -12,7 +12,7 @@ from sentinel_gate.core.verdicts import Verdict
 from sentinel_gate.gate.catalog import Catalog
 from sentinel_gate.gate.conversations import Conversations
 from sentinel_gate.gate.enforcement import Enforcement
-from sentinel_gate.gate.housekeeping import Housekeeping
+from sentinel_gate.gate.housekeeping import SERVER_STOPPED, Housekeeping
 from sentinel_gate.gate.intake import Intake
 from sentinel_gate.gate.loaded import record_loaded
 from sentinel_gate.gate.outcomes import Outcomes
@@ -101,9 +101,7 @@ class Gates:
                     running = await watch.running_on(connection, gate.enforcement.server)
                     cut = [await calls.get(connection, id) for id in running]
                 for call in filter(None, cut):
-                    await gate.outcomes.give_up(
-                        call.agent, call.conversation, call.id, "its server stopped while it ran"
-                    )
+                    await gate.outcomes.give_up(call.agent, call.conversation, call.id, SERVER_STOPPED)
 
     def _scanner(self, parts: Parts, detector: Detector | None) -> Scanner:
         """The one in force, with its scans under way, if it would do the same."""

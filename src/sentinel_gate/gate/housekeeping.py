@@ -21,6 +21,8 @@ from sentinel_gate.store.registry import superseded
 
 log = logging.getLogger(__name__)
 
+SERVER_STOPPED = "its server stopped while it ran"
+
 _SEALING_SECONDS = 0.25
 _SWEEP_SECONDS = 1.0
 _TIDY_SECONDS = 60.0
@@ -81,8 +83,9 @@ class Housekeeping:
             for approval in await approvals.expire_due(connection):
                 await record_step(self._parts, connection, "expired", approval)
             orphans = await calls.orphans(connection, self._server)
-        for call in orphans:
-            await self._outcomes.give_up(call.agent, call.conversation, call.id, "its server stopped while it ran")
+        for call, stopped in orphans:
+            cause = SERVER_STOPPED if stopped else "its server had recorded no end to it long after its time-out"
+            await self._outcomes.give_up(call.agent, call.conversation, call.id, cause)
 
     async def _tidy(self) -> None:
         await self._links.close_idle()

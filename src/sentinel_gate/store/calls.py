@@ -79,17 +79,18 @@ async def unknown(connection: Connection, before: str | None, limit: int) -> lis
     return [_call(row) for row in await every(connection, query, {"before": before, "limit": limit})]
 
 
-async def orphans(connection: Connection, own_server: int) -> list[CallRow]:
-    """Running calls whose server no longer holds its lock, or has long passed its own time-out."""
+async def orphans(connection: Connection, own_server: int) -> list[tuple[CallRow, bool]]:
+    """Running calls whose server no longer holds its lock (True), or has long passed its own time-out."""
     query = f"""
-        SELECT {_COLUMNS} FROM calls
-        WHERE status = 'running' AND (deadline < now() OR server <> %s AND NOT EXISTS (
+        SELECT {_COLUMNS}, stopped FROM calls, LATERAL (SELECT server <> %s AND NOT EXISTS (
             SELECT FROM pg_locks
             WHERE locktype = 'advisory' AND granted AND classid = %s AND objid = calls.server AND objsubid = 2
-              AND database = (SELECT oid FROM pg_database WHERE datname = current_database())))
+              AND database = (SELECT oid FROM pg_database WHERE datname = current_database())) AS stopped) its
+        WHERE status = 'running' AND (deadline < now() OR stopped)
         LIMIT 100
     """
-    return [_call(row) for row in await every(connection, query, (own_server, SERVER_LOCKS))]
+    found = [(row.pop("stopped"), row) for row in await every(connection, query, (own_server, SERVER_LOCKS))]
+    return [(_call(row), stopped) for stopped, row in found]
 
 
 async def announce_server(connection: Connection, server: int) -> None:

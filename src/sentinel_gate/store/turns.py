@@ -3,6 +3,8 @@
 The statement takes the conversation's row lock, and writes only if the conversation has exactly the events that the
 turn saw, and all that it presumed still holds. Otherwise it writes nothing, and gives no row. It never waits for the
 lock: one busy conversation must not hold up its batch, and two batches cannot deadlock.
+
+The function `commit_turns` (migration 0007) is left in the database for older servers that run during an upgrade.
 """
 
 import json

@@ -18,7 +18,7 @@ from sentinel_gate import __version__
 from sentinel_gate.core.canonical import Json, NotStrict, parse
 from sentinel_gate.doors.asgi import again, read_body, record_refusal, require_role
 from sentinel_gate.doors.mcp import resources, tools
-from sentinel_gate.doors.mcp.callers import MESSAGE, Context
+from sentinel_gate.doors.mcp.callers import MESSAGE, Caller, Context
 from sentinel_gate.doors.mcp.names import SERVER_NAME
 from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.gate.capacity import Busy
@@ -32,6 +32,8 @@ Reply = TypeVar("Reply")
 
 # An error reply is short; a longer reply is not worth parsing to find out.
 _LONGEST_ERROR = 4096
+# Set in the scope of a request that is to get a 429, which a handler has no other way to say.
+_BUSY = "sentinel.busy"
 
 
 def _in_mcp_terms(
@@ -40,8 +42,11 @@ def _in_mcp_terms(
     async def translated(context: Context, params: Params) -> Reply:
         try:
             return await handler(context, params)
+        except Busy as busy:
+            Caller.of(context).request.scope[_BUSY] = True
+            raise MCPError(INTERNAL_ERROR, str(busy)) from None
         except Refusal as refusal:
-            raise MCPError(INTERNAL_ERROR if isinstance(refusal, Busy) else INVALID_PARAMS, str(refusal)) from None
+            raise MCPError(INVALID_PARAMS, str(refusal)) from None
         except Unavailable as error:
             raise MCPError(INTERNAL_ERROR, f"{error}, so the request was refused") from None
 
@@ -117,7 +122,7 @@ def _recording_errors(request: Request, send: Send) -> Send:
     async def recording(message: Message) -> None:
         nonlocal status
         if message["type"] == "http.response.start":
-            status = message["status"]
+            status = message["status"] = Busy.status if _BUSY in request.scope else message["status"]
         elif status >= 400 or _is_error(message.get("body", b"")):
             # Not the reply's own words: the SDK's may quote the request.
             method = request.scope[MESSAGE].get("method") if isinstance(request.scope[MESSAGE], dict) else None
