@@ -147,6 +147,9 @@ REPLIES = {
     "events that go on": (chunked(b": ping\n\nid: 1\ndata:\n\ndata: %s\n\n" % RESULT), False, "dône"),
     "an event of two lines": (chunked(b"data: %s\n\n" % RESULT.replace(b", ", b",\ndata: ")) + END, False, "dône"),
     "another sort of event": (chunked(b"event: x\ndata: %s\n\ndata: %s\n\n" % (REFUSAL, RESULT)) + END, False, "dône"),
+    "null members": (sized(RESULT[:-1] + b', "error": null, "method": null}'), False, "dône"),
+    "an event with null members": (chunked(b'data: %s, "method": null}\n\n' % RESULT[:-1]) + END, False, "dône"),
+    "a header without end": (head(200)[:-2] + b"X: " + b"x" * 1_000_000, False, "unknown"),
     "a tool's error": (answer(DONE | {"isError": True}), False, "failed"),
     "more input": (answer({"resultType": "input_required", "requestState": "s"}), False, "failed"),
     "a protocol error": (sized(REFUSAL), False, -32050),
@@ -225,15 +228,17 @@ def test_a_307_is_followed_by_the_sdk(server, linked):
     assert [call["path"] for call in server.calls] == ["/", "/", "/moved"]
 
 
-@pytest.mark.parametrize("need", ["cookie", "mcp-param-region", "authorization"])
+@pytest.mark.parametrize("need", ["cookie", "mcp-param-region", "authorization", "host"])
 def test_what_only_the_sdk_does_is_left_to_it(server, linked, need):
     url = server.url.replace("//", "//me:mine@") if need == "authorization" else server.url
     if need == "cookie":
         server.greeting = f"{JSON}\r\nSet-Cookie: node=7"
+    elif need == "host":
+        server.greeting = f"{JSON}\nX-Line-End: bare"
     elif need == "mcp-param-region":
         server.schema = {"properties": {"region": {"type": "string", "x-mcp-header": "Region"}}}
     run(linked, lambda call: call({"region": "north"}), url=url)
-    assert need in server.calls[0]["headers"]
+    assert need in server.calls[0]["headers"] and not is_direct(server.calls[0])
 
 
 def test_a_proxy_is_not_gone_around(server, linked, monkeypatch):
@@ -289,7 +294,7 @@ def test_events_read_the_same_however_they_are_cut():
 
 # It speaks the handshake, and answers a call with its argument `say`, in which ID stands for the request's id.
 OLD_SERVER = """
-import json, sys
+import json, os, sys, time
 for line in sys.stdin:
     print(line, end="", file=open("heard", "a"))
     message = json.loads(line)
@@ -298,6 +303,10 @@ for line in sys.stdin:
         said = message["params"]["arguments"]["say"].replace("ID", json.dumps(message["id"]))
         if said == "exit":
             break
+        if said == "deaf":
+            os.close(0)
+            print(json.dumps(reply | {"result": {"content": []}}), flush=True)
+            time.sleep(100)
         sys.stdout.buffer.write(said.encode("latin-1"))
     elif method == "initialize":
         about = {"protocolVersion": "2025-06-18", "serverInfo": {"name": "old", "version": "1"}}
@@ -322,6 +331,7 @@ def heard(folder):
         (SAID % "done", "done"),
         ("Starting up...\n\n[1]\n" + (SAID % "done").replace("\n", "\r\n"), "done"),
         (SAID % ("x" * 99_000), "x" * 99_000),
+        ((SAID % "done").replace('"id"', '"error":null,"method":null,"id"'), "done"),
         (SAID % "\xff", "\ufffd"),
         (SAID % "first" + SAID % "second", "first"),
         ('{"jsonrpc":"2.0","id":ID,"method":"ping"}\n' + SAID % "done", "done"),
@@ -330,7 +340,19 @@ def heard(folder):
         (SAID % ("x" * 300_000), "unknown"),
         ("exit", "unknown"),
     ],
-    ids=["plain", "noise", "long", "not UTF-8", "twice", "a request", "error", "surrogate", "too large", "exit"],
+    ids=[
+        "plain",
+        "noise",
+        "long",
+        "nulls",
+        "not UTF-8",
+        "twice",
+        "a request",
+        "error",
+        "surrogate",
+        "too large",
+        "exit",
+    ],
 )
 def test_a_process_is_heard_alike_on_either_way(linked, tmp_path, say, expected):
     direct, by_sdk = run(linked, lambda call: both(call, {"say": say}), **OLD)
@@ -351,3 +373,14 @@ def test_a_process_is_told_of_a_call_that_is_given_up_and_others_get_their_own_a
     (hung,) = (message["id"] for message in heard(tmp_path) if "hangs" in json.dumps(message))
     cancelled = [message["params"] for message in heard(tmp_path) if message["method"] == "notifications/cancelled"]
     assert cancelled == [{"requestId": hung}]
+
+
+def test_a_process_that_closes_its_input_and_stays_is_not_waited_for(linked, monkeypatch):
+    monkeypatch.setattr("sentinel_gate.gate.upstreams.stdio._LAST_ANSWER_SECONDS", 0.2)
+    monkeypatch.setattr("sentinel_gate.gate.upstreams.stdio._EXIT_SECONDS", 0.1)
+
+    async def work(call):
+        return [await call({"say": say}) for say in ("deaf", SAID % "lost", SAID % "done")]
+
+    first, _, last = run(linked, work, **OLD)
+    assert (first.blocks, in_brief(last)) == ([], "done")

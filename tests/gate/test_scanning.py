@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import psycopg
 import pytest
 
 from sentinel_gate.core.withholding import UNREAD, WITHHELD
@@ -151,3 +152,14 @@ def test_a_scan_that_is_read_but_not_yet_written_counts_for_the_call_behind_it(s
     assert agent.call(agent.open(untrusted=text), "send", INSIDER)["status"] == status
     kinds = deployment.sql("SELECT kind FROM audit_records WHERE kind IN ('scan', 'call.decided') ORDER BY id")
     assert [row["kind"] for row in kinds] == ["scan", "call.decided"]
+
+
+def test_a_scan_is_recorded_although_its_event_was_locked(serve, deployment, detector):
+    agent = serve().agent
+    detector.may_finish.clear()
+    agent.open(untrusted=POISON)
+    with psycopg.connect(deployment.url) as holder:
+        holder.execute("SELECT FROM events FOR UPDATE")
+        detector.may_finish.set()
+        eventually(lambda: deployment.sql("SELECT pid FROM pg_locks WHERE NOT granted"))
+    assert [record["detail"]["state"] for record in eventually(lambda: deployment.records("scan"))] == ["flagged"]

@@ -3,12 +3,14 @@
 import asyncio
 import random
 
+import psutil
 import pytest
 import uvloop
 
 from sentinel_gate.store.batches import Batches
 from sentinel_gate.store.database import Database, Location, Unavailable
 from sentinel_gate.store.statements import Statement
+from tests.support.deployment import eventually
 
 TABLES = """
     CREATE TABLE done (
@@ -89,6 +91,22 @@ def test_a_backend_that_ends_in_a_batch_leaves_it_unknown_and_what_was_not_sent_
 
     first, lost, last = in_batches(deployment, work)
     assert (first, type(lost), last, done(deployment)) == (True, Unavailable, True, ["a", "b"])
+
+
+def test_a_backend_that_ends_with_our_bytes_unread_is_noticed(deployment):
+    async def work(commit, _):
+        await commit("a")
+        (backend,) = map(psutil.Process, done(deployment, "backend"))
+        backend.suspend()
+        answers = commit("b")
+        # The loop sees nothing until the backend has gone.
+        backend.terminate()
+        backend.resume()
+        eventually(lambda: not backend.is_running())
+        return await answers + await commit("c")
+
+    lost, last = in_batches(deployment, work)
+    assert (type(lost), last) == (Unavailable, True)
 
 
 def test_a_backend_that_ends_while_idle_fails_nothing(deployment):

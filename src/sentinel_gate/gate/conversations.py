@@ -48,11 +48,10 @@ class Conversations:
                 return await work(turn)
 
     async def remembered(self, id: str, agent: str, work: Callable[[Turn], Awaitable[T]]) -> T:
-        async with (queue := self._queue(id, agent)):
+        async with self._queue(id, agent):
             known = self.recall(id, agent)
             if known is None or not known.current:
                 raise NeedsLock
-            known.queue = queue
             turn = Turn(id, known, self._parts.keyring)
             known.current = False
             done = await work(turn)
@@ -93,7 +92,7 @@ class Conversations:
                 _owned(await conversations.get(connection, id), agent)
 
     def _queue(self, id: str, agent: str) -> asyncio.Lock:
-        return self._queues.get((id, agent)) or self._queues.setdefault((id, agent), asyncio.Lock())
+        return self._queues.setdefault((id, agent), asyncio.Lock())
 
     async def _catch_up(self, connection: Connection, row: ConversationRow) -> Known:
         known = self._take(row.id)

@@ -21,7 +21,9 @@ from sentinel_gate.gate.turns import Locked, Turn
 from sentinel_gate.store import events
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.batches import Batches
+from sentinel_gate.store.database import Unavailable
 from sentinel_gate.store.events import ScanState
+from sentinel_gate.store.statements import Bound
 from sentinel_gate.store.turns import scanned
 
 log = logging.getLogger(__name__)
@@ -178,15 +180,20 @@ class Scanner:
         conversation, seq = key
         detail = {"event": seq, "state": state, "score": score, "spans": len(spans), "detector": self._name}
         record = Record("scan", None, agent, conversation, detail=detail)
-        recorded = self._batches.commit(scanned(seq, state, score, spans[:_MOST_SPANS], record))
-        recorded.add_done_callback(self._recorded)
-        _follow(self._recording, conversation, seq, recorded)
+        batched, alone = scanned(seq, state, score, spans[:_MOST_SPANS], record)
+        recording = asyncio.create_task(self._record(self._batches.commit(batched), alone))
+        _follow(self._recording, conversation, seq, recording)
 
-    def _recorded(self, done: asyncio.Future[bool]) -> None:
-        if error := done.exception():
+    async def _record(self, batched: asyncio.Future[bool], alone: Bound) -> None:
+        try:
+            if not (written := await batched):
+                async with self._parts.database.connection() as connection:
+                    written = await alone.run(connection)
+        except Unavailable as error:
             log.warning("a scan was not recorded, so its content stays unscanned: %s", error)
-        elif done.result():
-            self._parts.observer.recorded("scan")
+        else:
+            if written:
+                self._parts.observer.recorded("scan")
 
 
 def _follow(under_way: UnderWay, conversation: str, seq: int, work: asyncio.Future[Any]) -> None:

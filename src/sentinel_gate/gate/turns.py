@@ -40,8 +40,6 @@ class Known:
     signals: Signals = Signals()  # noqa: RUF009 (frozen)
     # False from a turn that needed the lock until one that has had it.
     current: bool = True
-    # Only so that it is not made anew for every turn.
-    queue: object = None
 
     def absorb(self, event: Event, size: int, labelled: Labelled | None = None) -> None:
         self.state.absorb(event, labelled)

@@ -4,6 +4,7 @@ It talks to libpq itself: cursors, adaptation and the pool's bookkeeping took lo
 """
 
 import asyncio
+import select
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -33,6 +34,9 @@ class Pipeline:
         self._preparing: deque[Statement] = deque()
         self._gave_rows: list[bool] | None = []
         self._awaited = self._flushing = False
+        # It reports only an error or a hang-up.
+        self._trouble = select.poll()
+        self._trouble.register(self._socket, 0)
         wire.enter_pipeline_mode()
         self._loop.add_reader(self._socket, self._read)
 
@@ -79,6 +83,10 @@ class Pipeline:
         self._flushing = more
 
     def _read(self) -> None:
+        # After an error uvloop calls this once more and never again, and libpq may find only last words to read.
+        if self._trouble.poll(0):
+            self.stop()
+            return
         wire = self._wire
         try:
             wire.consume_input()

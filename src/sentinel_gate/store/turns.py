@@ -71,7 +71,7 @@ _WRITES = {
         FROM turn, json_to_recordset($records::json)
             AS each (kind text, actor text, tool text, verdict text, detail text)""",
 }
-_SCAN = Statement(f"""
+_SCAN = f"""
     WITH turn AS (
         UPDATE events SET scan = $state::text, scan_score = $score::real, scan_spans = $spans::json
         WHERE {_ITS} AND seq = (
@@ -79,7 +79,8 @@ _SCAN = Statement(f"""
             FOR NO KEY UPDATE SKIP LOCKED)
         RETURNING 1)
     {_WRITES["record"]} RETURNING 1
-""")
+"""
+_SCANS = (Statement(_SCAN), Statement(_SCAN.replace(" SKIP LOCKED", "")))
 
 
 class Presumptions(TypedDict, total=False):
@@ -170,6 +171,10 @@ def _statement(presumed: tuple[str, ...], writes: tuple[str, ...]) -> Statement:
     return Statement(f"WITH turn AS ({turn} RETURNING 1){parts} SELECT FROM turn")
 
 
-def scanned(seq: int, state: ScanState, score: float | None, spans: list[Json], record: Record) -> Bound:
-    """What the detector made of an event. It is refused if another server, or an approver, got there first."""
-    return _SCAN.bind(audit.columns(record) | {"seq": seq, "state": state, "score": score, "spans": json.dumps(spans)})
+def scanned(seq: int, state: ScanState, score: float | None, spans: list[Json], record: Record) -> list[Bound]:
+    """What the detector made of an event: for a batch, and then in a form that waits for the event's row.
+
+    Neither writes anything if another server, or an approver, got there first.
+    """
+    values = audit.columns(record) | {"seq": seq, "state": state, "score": score, "spans": json.dumps(spans)}
+    return [statement.bind(values) for statement in _SCANS]

@@ -10,11 +10,15 @@ import httptools
 # Under the 5 s after which common servers close one: a request that crossed their closing would end as `unknown`.
 _IDLE_SECONDS = 4
 _MOST_IDLE = 20
+# Of headers, trailers and the like, between two pieces of a body.
+_MOST_FRAMING = 100_000
 # For the end of a reply that has said all that was wanted of it.
 _LINGER_SECONDS = 1
 
 
 class Reader(Protocol):
+    malformed: bool
+
     def begin(self, status: int, content_type: bytes) -> None: ...
 
     def feed(self, chunk: bytes) -> bool:
@@ -29,6 +33,7 @@ class Connections:
         self._connect_seconds = connect_seconds
         self._idle: list[_Connection] = []
         self._all: set[_Connection] = set()
+        self._closed = False
 
     async def exchange(self, request: bytes, reader: Reader) -> bool | None:
         """True if the reply came whole, False if the connection broke first, and None if nothing was sent."""
@@ -42,6 +47,7 @@ class Connections:
             raise
 
     def close(self) -> None:
+        self._closed = True
         for connection in list(self._all):
             connection.transport.abort()
 
@@ -70,6 +76,8 @@ class Connections:
         except OSError:
             return None
         self._all.add(connection)
+        if self._closed:
+            self.close()
         return connection
 
 
@@ -85,6 +93,7 @@ class _Connection(asyncio.Protocol):
         self._reader: Reader | None = None
         self._ended: asyncio.Future[bool] | None = None
         self._content_type = b""
+        self._framing = 0
         self._linger: asyncio.TimerHandle | None = None
 
     def send(self, request: bytes, reader: Reader) -> asyncio.Future[bool]:
@@ -100,9 +109,14 @@ class _Connection(asyncio.Protocol):
         self._end(whole=False)
 
     def data_received(self, data: bytes) -> None:
+        self._framing += len(data)
         try:
             self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+            if self._reader:
+                self._reader.malformed = True
+            self.transport.abort()
+        if self._framing > _MOST_FRAMING:
             self.transport.abort()
 
     def on_message_begin(self) -> None:
@@ -119,6 +133,7 @@ class _Connection(asyncio.Protocol):
             self._reader.begin(status, self._content_type)
 
     def on_body(self, body: bytes) -> None:
+        self._framing = 0
         if self._reader and self._linger is None and self._reader.feed(body):
             self._end(whole=True)
             self._linger = asyncio.get_running_loop().call_later(_LINGER_SECONDS, self.transport.abort)

@@ -45,9 +45,9 @@ def unreadable() -> MCPError:
 
 
 class Session:
-    def __init__(self, client: Client, direct: Direct | None) -> None:
+    def __init__(self, client: Client, direct: Direct) -> None:
         self.client = client
-        self._direct = direct
+        self._direct: Direct | None = direct
         self._version = client.protocol_version
         self._stamp: dict[str, Json] = {}
         if self._version not in HANDSHAKE_PROTOCOL_VERSIONS:
@@ -85,7 +85,7 @@ class Session:
         response = await self._direct.request(self._version, method, params | self._stamp) if self._direct else None
         if response is None:
             return None
-        if "error" not in response and isinstance(result := response.get("result"), dict):
+        if response.get("error") is None and isinstance(result := response.get("result"), dict):
             return result
         try:
             raise MCPError.from_error_data(ErrorData.model_validate(response.get("error")))

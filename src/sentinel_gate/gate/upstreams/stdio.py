@@ -31,6 +31,7 @@ _LONGEST_LOG_LINE = 8000
 _LONGEST_MESSAGE = 2**29
 _CHUNK = 2**18
 _EXIT_SECONDS = 2
+_LAST_ANSWER_SECONDS = 1
 
 
 class Pipes:
@@ -42,6 +43,7 @@ class Pipes:
         self._ids = map("direct-{}".format, itertools.count())
         self._asked: dict[str, asyncio.Future[dict[str, Json] | None]] = {}
         self._ended = False
+        self._receiving = anyio.CancelScope()
 
     async def request(self, version: str, method: str, params: dict[str, Json]) -> dict[str, Json] | None:
         if self._ended or self._in.is_closing():
@@ -68,7 +70,7 @@ class Pipes:
         """Notices the process ending between calls too, so that the next call is not sent into a dead pipe."""
         unended = bytearray()
         try:
-            with sdk, suppress(anyio.BrokenResourceError, OSError):
+            with self._receiving, sdk, suppress(anyio.BrokenResourceError, OSError):
                 while len(unended) <= _LONGEST_MESSAGE and (chunk := await self._out.read(_CHUNK)):
                     *ends, rest = chunk.split(b"\n")
                     for end in ends:
@@ -83,11 +85,18 @@ class Pipes:
                     answer.set_result(None)
             on_end()
 
+    async def watch_input(self) -> None:
+        """A process that has closed its input will answer nothing more, even if it stays."""
+        with suppress(OSError):
+            await asyncio.shield(self._in.wait_closed())
+        await asyncio.sleep(_LAST_ANSWER_SECONDS)
+        self._receiving.cancel()
+
     def _take(self, line: str) -> SessionMessage | None:
         """Gives the message, unless it answers a direct request."""
         try:
             message = _parsed(line)
-            id = message.get("id") if isinstance(message, dict) and "method" not in message else None
+            id = message.get("id") if isinstance(message, dict) and message.get("method") is None else None
             if isinstance(id, str) and id in self._asked:
                 if not self._asked[id].done():
                     self._asked[id].set_result(message)
@@ -109,7 +118,7 @@ def _parsed(line: str) -> Json:
     except ValueError:
         # Such as a lone surrogate. If it is an answer, its request should fail now, and not at its time-out.
         lenient = json.loads(line)
-        if not isinstance(lenient, dict) or "method" in lenient:
+        if not isinstance(lenient, dict) or lenient.get("method") is not None:
             raise
         return {"jsonrpc": "2.0", "id": lenient.get("id"), "error": {"code": PARSE_ERROR, "message": "unreadable"}}
 
@@ -139,6 +148,7 @@ async def open_process(
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(pipes.receive_for, to_sdk, on_end)
                 tasks.start_soon(pipes.send_for, from_sdk)
+                tasks.start_soon(pipes.watch_input)
                 yield (received, sending), pipes
                 tasks.cancel_scope.cancel()
     finally:

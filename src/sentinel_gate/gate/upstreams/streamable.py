@@ -68,7 +68,10 @@ class Posts:
             head += f"authorization: Bearer {token}\r\n"
         reply = _Reply(self._largest)
         whole = await self._connections.exchange(b"%s%s\r\n%s" % (self._head, head.encode(), body), reply)
-        if whole is None:
+        if reply.malformed:
+            # The SDK's parser puts up with more. A listing, which comes first, can be asked for again.
+            self._usable = False
+        if whole is None or (reply.malformed and method == "tools/list"):
             return None
         # After either of these the server has not taken the request, so sending it again runs nothing twice.
         if reply.status in _MOVED:
@@ -79,7 +82,7 @@ class Posts:
             return None
         response = reply.response(whole)
         # An error may come from a proxy, which has not read the id.
-        if "error" not in response and str(response.get("id")) != str(id):
+        if response.get("error") is None and str(response.get("id")) != str(id):
             raise unreadable()
         return response
 
@@ -89,6 +92,7 @@ class _Reply:
 
     def __init__(self, largest: int) -> None:
         self.status = 0
+        self.malformed = False
         self._content_type = b""
         self._largest = largest
         self._unread = bytearray()
@@ -118,7 +122,7 @@ class _Reply:
         elif self._content_type.startswith(_JSON):
             self._found = _parsed(self._unread)
         found = self._found if isinstance(self._found, dict) else None
-        if self.status >= 400 and not (found and "error" in found):
+        if self.status >= 400 and not (found and found.get("error")):
             missing = self.status == httpx2.codes.NOT_FOUND
             raise MCPError(*((METHOD_NOT_FOUND, "Not Found") if missing else (INTERNAL_ERROR, "An HTTP error")))
         if found is not None and not 300 <= self.status < 400:
@@ -148,7 +152,7 @@ class _Reply:
                 if self._found is None and self._data.strip() and not self._other_event:
                     message = _parsed(self._data)
                     # Notifications come first. What cannot be read stands as a response that is none.
-                    self._found = (None if "method" in message else message) if isinstance(message, dict) else {}
+                    self._found = (None if message.get("method") else message) if isinstance(message, dict) else {}
                 self._data, self._other_event = bytearray(), False
 
 
