@@ -97,16 +97,16 @@ def test_a_backend_that_ends_with_our_bytes_unread_is_noticed(deployment):
     async def work(commit, _):
         await commit("a")
         (backend,) = map(psutil.Process, done(deployment, "backend"))
-        backend.suspend()
-        answers = commit("b")
-        # The loop sees nothing until the backend has gone.
-        backend.terminate()
-        backend.resume()
+        first, answers = commit("b"), commit("hang", "x" * 30_000)
+        await first
+        # Blocking, so that the loop sees nothing until the backend has gone.
+        asleep = "SELECT pid FROM pg_stat_activity WHERE pid = %s AND wait_event = 'PgSleep'"
+        eventually(lambda: deployment.sql(asleep, (backend.pid,)))
+        deployment.sql("SELECT pg_terminate_backend(%s)", (backend.pid,))
         eventually(lambda: not backend.is_running())
         return await answers + await commit("c")
 
-    lost, last = in_batches(deployment, work)
-    assert (type(lost), last) == (Unavailable, True)
+    assert list(map(type, in_batches(deployment, work))) == [Unavailable, Unavailable, bool]
 
 
 def test_a_backend_that_ends_while_idle_fails_nothing(deployment):

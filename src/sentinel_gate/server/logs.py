@@ -76,9 +76,8 @@ def log_to_stderr(options: Options, known: Iterable[str]) -> RedactingFormatter:
     logging.basicConfig(handlers=[handler], level=max(logging.WARNING, options.log_level), force=True)
     logging.captureWarnings(True)
     logging.getLogger("sentinel_gate").setLevel(options.log_level)
-    # These report every attempt to reconnect; housekeeping and the worker say it once.
+    # It reports every attempt to reconnect; the worker says it once.
     logging.getLogger("procrastinate").setLevel(logging.CRITICAL)
-    logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
     return formatter
 
 

@@ -1,6 +1,7 @@
 """Connections and transactions."""
 
 import asyncio
+import logging
 import os
 import secrets
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -86,6 +87,8 @@ class Database:
     def __init__(self, location: Location) -> None:
         self.location = location
         self.reachable = True
+        # It warns of each connection that it drops or fails to make. What matters of that is raised as `Unavailable`.
+        logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
         self._pool: AsyncConnectionPool[Connection] = AsyncConnectionPool(
             location.url,
             connection_class=Connection,
