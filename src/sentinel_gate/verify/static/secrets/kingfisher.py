@@ -1,6 +1,7 @@
 """Runs Kingfisher, with everything that calls out or that a project could steer switched off."""
 
 import json
+import os
 import subprocess
 import tempfile
 from collections.abc import Iterable
@@ -39,7 +40,7 @@ def scan(texts: Iterable[tuple[str, str]]) -> list[Match]:
         folder = make_folder(Path(scratch).resolve() / "files")
         names = {}
         for number, (name, text) in enumerate(texts):
-            copy = f"{number}{ending if (ending := Path(name).suffix) in _TELLING_ENDINGS else '.txt'}"
+            copy = f"{number}{ending if (ending := Path(name).suffix.lower()) in _TELLING_ENDINGS else '.txt'}"
             (folder / copy).write_text(text, encoding="utf-8")
             names[copy] = name
         if not names:
@@ -54,7 +55,9 @@ def scan(texts: Iterable[tuple[str, str]]) -> list[Match]:
                 capture_output=True,
                 timeout=_TIMEOUT_SECONDS,
             )
-        except (OSError, subprocess.TimeoutExpired) as error:
+        except subprocess.TimeoutExpired as error:
+            raise NotRun(f"Kingfisher took more than {_TIMEOUT_SECONDS} s; verify a smaller folder") from error
+        except OSError as error:
             raise NotRun(f"Kingfisher could not be run ({type(error).__name__}); reinstall kingfisher-bin") from error
     if done.returncode not in _FINISHED:
         raise NotRun(f"Kingfisher stopped with status {done.returncode}; reinstall kingfisher-bin")
@@ -66,8 +69,8 @@ def scan(texts: Iterable[tuple[str, str]]) -> list[Match]:
 
 
 def _rule_cache(fallback: str) -> Path:
-    """Compiling the rules takes ten times as long as a scan."""
+    """Compiling the rules takes ten times as long as a scan. Kingfisher ignores a folder that is a link."""
     try:
-        return make_folder(sentinel_home() / "kingfisher")
+        return make_folder(Path(os.path.realpath(sentinel_home() / "kingfisher")))
     except OSError:
         return Path(fallback)
