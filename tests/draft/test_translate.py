@@ -80,12 +80,13 @@ def test_servers_among_an_editors_other_settings(tmp_path, wrapping):
     [
         (b"", "no server is listed"),
         (b"[]", "no server is listed"),
+        (b"// none yet\r\n\r\n", "no server is listed"),
         (b'/* a\nb */ {\n"mcpServers": {"a": {} "b": {}}}', "client.json:3: not valid JSON"),
         (b'{"mcpServers": {"a": {"command": "C:\\Users"}}}', "write each"),
         ("{}".encode("utf-16"), "save it as UTF-8"),
         (b"[" * 100_000, "nested too deeply"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_file_that_cannot_be_read_names_the_cause(tmp_path, content, cause):
     with pytest.raises(SentinelError, match=cause):
@@ -125,6 +126,12 @@ ANYWHERE = [
     {"args": ["--key=%s"]},
     {"args": ["-p", "%s"]},
     {"args": ["-e", "WHATEVER=%s"]},
+    {"args": ["--env=WHATEVER=%s"]},
+    {"args": ["--set=token=%s"]},
+    {"args": ["-p=%s"]},
+    {"args": ["-c", "docker run --env=API_KEY=%s image"]},
+    {"args": ["root:%s@db.example:3306/app"]},
+    {"env": {"DATABASE_URL": "root:%s@tcp(localhost:3306)/app"}},
     {"args": ["--header", "X-Custom: %s"]},
     {"args": ["--config", '{"apiKey": "%s"}']},
     {"args": ["-c", "server --token %s"]},
@@ -172,6 +179,7 @@ def test_ordinary_values_stay_readable(tmp_path):
         *("@modelcontextprotocol/server-sequential-thinking@2025.7.1", "/Users/ann/Desktop", r"C:\Users\ann\Documents"),
         *("postgresql://localhost:5432/app", "--transport=stdio", "--header", "Authorization:${AUTH_HEADER}"),
     ]
+    arguments += ["npm:server@1.2.0/cli", "--env=LOG_LEVEL=debug", "-p=8080", "git@git.example:org/repo"]
     (folder := tmp_path / secrets.token_hex(16)).mkdir()
     arguments += ["--key-file", str(folder / "key.pem"), "-t", "stdio"]
     env = {"NODE_ENV": "production", "PORT": "3000", "NOTES": "/home/ann/notes.json", "AUTH_HEADER": ""}
@@ -229,3 +237,19 @@ TEXTS = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=3), max_size=5).map
 def test_any_server_is_drafted_as_it_was_or_left_out(tmp_path_factory, name, arguments, env):
     folder = tmp_path_factory.getbasetemp()
     served(folder, drafted(folder, {name: {"command": "x", "args": arguments, "env": env}}, {"A": "a"}))
+
+
+def test_a_comment_in_an_env_file_is_no_part_of_a_value(tmp_path):
+    (tmp_path / ".env").write_text('EMPTY= # fill this in\nTABBED=a\t# note\nCOLOUR=#fff\nQUOTED = "a # b"\n')
+    (server,) = drafted(tmp_path, {"a": {"command": "x", "envFile": ".env"}}, name=".cursor/mcp.json")
+    assert server.upstream.env == {"EMPTY": "", "TABBED": "a", "COLOUR": "#fff", "QUOTED": "a # b"}
+
+
+def test_the_gate_is_recognised_in_a_whole_command_line(tmp_path):
+    (server,) = drafted(tmp_path, {"a": {"command": "sentinel mcp"}})
+    assert server.unneeded
+
+
+def test_a_server_can_start_in_the_home_folder(tmp_path):
+    (server,) = drafted(tmp_path, {"a": {"command": "x", "cwd": "~"}})
+    assert Path(server.upstream.cwd) == Path.home()

@@ -19,7 +19,7 @@ _MOST_SERVERS = 200
 _STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
 _COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)")
 _TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*+[}\]])")
-_ASSIGNMENT = re.compile(r"(?:export\s+)?([A-Za-z_][\w.-]*)\s*=\s*(.*)")
+_ASSIGNMENT = re.compile(r"(?:export\s+)?([A-Za-z_][\w.-]*)\s*=(.*)")
 
 
 class Client(Enum):
@@ -144,10 +144,10 @@ def _assignment(line: str) -> tuple[str, str]:
     parts = _ASSIGNMENT.fullmatch(line.strip())
     if parts is None:
         raise ValueError("no assignment")
-    if parts[2].startswith(("'", '"')):
+    if parts[2].lstrip().startswith(("'", '"')):
         (value,) = shlex.split(parts[2], comments=True)
         return parts[1], value
-    return parts[1], parts[2].partition(" #")[0].rstrip()
+    return parts[1], re.split(r"\s#", parts[2], maxsplit=1)[0].strip()
 
 
 def _workspace(path: Path) -> Path:
@@ -174,7 +174,7 @@ def _parse(path: Path) -> Json:
     text = _COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), _text(path))
     try:
         # A number stays as it was typed: it becomes an argument or a variable, which is text.
-        return json.loads(_TRAILING_COMMA.sub(r"\1", text).strip(" ") or "{}", parse_int=str, parse_float=str)
+        return json.loads(_TRAILING_COMMA.sub(r"\1", text) if text.strip() else "{}", parse_int=str, parse_float=str)
     except json.JSONDecodeError as error:
         hint = " (in JSON, write each \\ of a path as \\\\)" if "escape" in error.msg else ""
         raise SentinelError(f"{path}:{error.lineno}: not valid JSON: {error.msg}{hint}") from None

@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import anyio
 import httpx2
@@ -70,7 +71,10 @@ def _cause(error: BaseException, upstream: Upstream, refusals: list[int]) -> str
     if isinstance(error, Unreachable):
         return str(error)
     if upstream.url:
-        return f"no MCP server answered at its URL ({type(error).__name__})"
+        # Cursor's file has no `type` that would tell.
+        is_sse = urlsplit(str(upstream.url)).path.rstrip("/").endswith("/sse")
+        hint = "; if that is its SSE URL, give its Streamable HTTP one" if is_sse else ""
+        return f"no MCP server answered at its URL ({type(error).__name__}){hint}"
     if isinstance(error, OSError):
         return f"its command did not start ({error.strerror})"
     return f"it stopped, or did not speak MCP ({type(error).__name__}); run its command by hand to see why"

@@ -12,11 +12,14 @@ _SECRET_WORD = re.compile(r"(?:^|[^a-z])(?:key|keys|pat|pw|creds?|license|webhoo
 _SECRET_FLAGS = ("-p", "-P", "-k", "-t", "-a")
 # The same letters also take a port, a package or a transport.
 _PLAIN_AFTER_A_LETTER = re.compile(r"\d{1,5}(?::\d{1,5})?|@[\w.-]+/\S+|stdio")
+# The value is only looked at, as it may start with another name: --set=token=VALUE.
 _NAMED_VALUE = re.compile(
-    r"""(?<![\w.-])([\w.-]++)["']?\s*+[=:]\s*+["']?(?:(?i:bearer|basic|token)\b\s*+)?+[^\s&;"']"""
+    r"""(?<![\w.-])([\w.-]++)["']?\s*+[=:](?=\s*+["']?(?:(?i:bearer|basic|token)\b\s*+)?+[^\s&;"'])"""
 )
 _FLAG = re.compile(r"(?<!\S)(--?[\w-]++)\s++[^\s-]")
 _URL_PARTS = re.compile(r"://[^/\s:@]*+:[^\s@]{1,500}+@|https?://[^/\s@:]++@|://[^\s?]{1,500}\?\S{0,500}?=[^&\s]")
+# A login with no scheme in front: user:password@host:5432, or Go's user:password@tcp(host).
+_BARE_LOGIN = re.compile(r"\w:[^\s@]{1,200}+@(?:(?:tcp|unix)\(|[\w.-]{1,200}+:\d++\b|[A-Za-z][\w.-]{0,200}+/)")
 _RUN = re.compile(r"[A-Za-z0-9+_=-]{16,}")
 _PLAIN_NAME = re.compile(
     r"(?:^|_)(?:LEVEL|ENV|MODE|REGION|TZ|LANG|LOCALE|ENCODING|FORMAT|TRANSPORT|VERSION|HOST|HOSTNAME|USER|USERNAME|EMAIL"
@@ -43,6 +46,7 @@ def holds_a_secret(text: str) -> bool:
     return not is_local_path(text) and bool(
         credentials_in(text)
         or _URL_PARTS.search(text)
+        or ("://" not in text and _BARE_LOGIN.search(text))
         or any(names_a_secret(name) for name in _NAMED_VALUE.findall(text) + _FLAG.findall(text))
         or any(_is_opaque(run) for run in _RUN.findall(re.sub(r"@sha256:[0-9a-f]{64}", "", text)))
     )
@@ -63,6 +67,8 @@ def is_plain_argument(before: str, text: str) -> bool:
     name, assigned, value = text.partition("=")
     if assigned and re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):  # As in `docker run -e NAME=VALUE`.
         return is_plain_setting(name, value)
+    if assigned and re.fullmatch(r"--?[\w-]+", name) and not holds_a_secret(text):
+        return value.startswith("-") or is_plain_argument(name, value)
     if before.startswith("-") and "=" not in before and text and not text.startswith("-") and not is_local_path(text):
         if before in ("--header", "-H"):
             name, _, value = text.partition(":")

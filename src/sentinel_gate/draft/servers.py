@@ -131,12 +131,13 @@ def _settings(server: str, section: str, given: Mapping[str, str], variables: Va
 
 
 def _is_the_gate(entry: Entry) -> bool:
-    words = [PureWindowsPath(entry.command).stem, *entry.args]
+    program, *arguments = _command_words(entry)
+    words = [PureWindowsPath(program).stem, *arguments, *entry.args]
     return any(pair in (("sentinel", "mcp"), ("sentinel_gate", "mcp")) for pair in pairwise(words))
 
 
 def _at_home(path: str) -> str:
-    return str(Path.home() / path[2:]) if path.startswith("~/") else path
+    return str(Path.home() / path[2:]) if path == "~" or path.startswith("~/") else path
 
 
 def _writable(text: str) -> str:
