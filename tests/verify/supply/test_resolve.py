@@ -319,3 +319,23 @@ def test_a_link_out_of_the_project_is_named_and_not_followed(tmp_path):
     (tmp_path / "project/requirements.txt").symlink_to(tmp_path / "outside.txt")
     graph = graph_of(tmp_path / "project", {})
     assert (graph.packages, graph.unread) == ((), ("requirements.txt leads out of the project",))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("setup.cfg", "[options]\ninstall-requires =\n    a==1.0\n    b==2.0\n"),
+        ("setup.py", 'setup(install_requires="""\n    # pinned\n    a==1.0  # why\n\n    b==2.0\n""")\n'),
+        ("setup.py", 'setup(install_requires=("a==1.0  # why", "# none", "b==2.0"))\n'),
+        ("pyproject.toml", '[tool.flit.metadata]\nrequires = ["a==1.0"]\nrequires-extra = {all = ["b==2.0"]}\n'),
+        ("Pipfile", '[packages]\n"a[standard]" = "==1.0"\nb = "==2.0"\n'),
+    ],
+)
+def test_older_and_commented_ways_to_list_python_dependencies(tmp_path, name, content):
+    assert standings(graph_of(tmp_path, {name: content})) == {"a 1.0": "direct", "b 2.0": "direct"}
+
+
+@pytest.mark.parametrize("value", ["\n    file: base.list", "%(base)s"])
+def test_a_setup_cfg_that_lists_its_dependencies_elsewhere_does_not_read_as_having_none(tmp_path, value):
+    (unread,) = graph_of(tmp_path, {"setup.cfg": f"[options]\ninstall_requires = {value}\n"}).unread
+    assert "computes its dependencies" in unread

@@ -19,6 +19,8 @@ from sentinel_gate.verify.supply.graph import Origin
 
 _TOML_KEY = r"""^[ \t]*+["']?([\w.-]++)["']?[ \t]*+="""
 _LARGEST_SETUP_PY = 2**20
+# How setup.cfg takes a list from a file, or from another of its keys.
+_ELSEWHERE = ("file:", "%(")
 
 
 def read_pyproject(source: str) -> Declarations:
@@ -26,6 +28,9 @@ def read_pyproject(source: str) -> Declarations:
     project, poetry, uv = _at(data, "project"), _at(data, "tool", "poetry"), _at(data, "tool", "uv")
     lists = [(project.get("dependencies"), False), (uv.get("dev-dependencies"), True)]
     lists += [(wanted, names_development(extra)) for extra, wanted in _at(project, "optional-dependencies").items()]
+    flit = _at(data, "tool", "flit", "metadata")
+    lists += [(flit.get("requires"), False)]
+    lists += [(wanted, names_development(extra)) for extra, wanted in _at(flit, "requires-extra").items()]
     for groups in (_at(data, "dependency-groups"), _at(data, "tool", "pdm", "dev-dependencies")):
         lists += [(wanted, is_development_group(group)) for group, wanted in groups.items()]
     lines = first_lines(source, r'"((?:[^"\\\n]|\\.)*+)"?') | first_lines(source, r"'([^'\n]*+)'")
@@ -62,7 +67,7 @@ def read_pipfile(source: str) -> Declarations:
     lines = first_lines(source, _TOML_KEY)
     return Declarations(
         wanted=tuple(
-            _declare_keyed(name, wanted, names_development(category), lines.get(name))
+            _declare_keyed(name.partition("[")[0], wanted, names_development(category), lines.get(name))
             for category, packages in load_toml(source).items()
             if category not in ("source", "requires", "scripts", "pipenv")
             for name, wanted in table(packages, category).items()
@@ -77,17 +82,19 @@ def read_setup_cfg(source: str) -> Declarations:
         parser.read_string(source)
     except configparser.Error as error:
         raise Malformed("it is not a valid INI file") from error
-    lists = [(parser.get("options", "install_requires", fallback=""), False)]
+    spellings = ("install_requires", "install-requires")
+    required = "\n".join(parser.get("options", key, fallback="") for key in spellings)
+    lists = [(required, False)]
     if parser.has_section("options.extras_require"):
         lists += [(wanted, names_development(extra)) for extra, wanted in parser.items("options.extras_require")]
     return Declarations(
         wanted=tuple(
-            declare(entry.strip(), development=development)
+            declare(entry, development=development)
             for entries, development in lists
-            for entry in entries.splitlines()
-            if entry.strip() and not entry.startswith(("file:", "%("))
+            for entry in _requirement_lines(entries)
+            if not entry.startswith(_ELSEWHERE)
         ),
-        computed=lists[0][0].startswith("file:"),
+        computed=any(entry.startswith(_ELSEWHERE) for entry in _requirement_lines(required)),
     )
 
 
@@ -124,10 +131,9 @@ def read_setup_py(source: str) -> Declarations:
     lists = [(required, False), *((v, names_development(str(k))) for k, v in table(extras, "extras_require").items())]
     return Declarations(
         wanted=tuple(
-            declare(text(entry, "a dependency"), development=development)
+            declare(entry, development=development)
             for entries, development in lists
-            for entry in (entries.splitlines() if isinstance(entries, str) else items(_listed(entries), "a list"))
-            if str(entry).strip()
+            for entry in _requirement_lines(entries)
         ),
         computed="install_requires" in source and required is None,
     )
@@ -145,8 +151,11 @@ def read_wheel_metadata(source: str) -> Declarations:
     )
 
 
-def _listed(entries: object) -> object:
-    return list(entries) if isinstance(entries, tuple) else entries
+def _requirement_lines(given: object) -> list[str]:
+    """As setuptools reads a text, or a list of them: a requirement a line, with blank lines and comments."""
+    entries = given.splitlines() if isinstance(given, str) else list(given) if isinstance(given, tuple) else given
+    lines = (line for entry in items(entries, "a list") for line in text(entry, "a dependency").splitlines())
+    return [requirement for line in lines if (requirement := re.split(r"(?:^|\s)#", line)[0].strip())]
 
 
 def _at(data: dict[str, Any], *keys: str) -> dict[str, Any]:
