@@ -50,6 +50,8 @@ class Conversations:
     async def remembered(self, id: str, agent: str, work: Callable[[Turn], Awaitable[T]]) -> T:
         async with self._queue(id, agent):
             known = self.recall(id, agent)
+            if known is not None and not known.current:
+                await asyncio.sleep(0)  # The turn before this one may be about to be absorbed.
             if known is None or not known.current:
                 raise NeedsLock
             turn = Turn(id, known, self._parts.keyring)
@@ -60,7 +62,7 @@ class Conversations:
             if turn.size > LARGE:
                 await self._committed(turn)
             else:
-                # While the tool or the caller works. It is not `current` until then, and the lock takes longer to get.
+                # While the tool or the caller works. That is before any turn can have got the row lock.
                 asyncio.get_running_loop().call_soon(self._committed_small, turn)
         return done
 

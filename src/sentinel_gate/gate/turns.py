@@ -38,7 +38,7 @@ class Known:
     weight: int = _EMPTY_WEIGHT
     # What the detector had made of it, scans under way aside.
     signals: Signals = Signals()  # noqa: RUF009 (frozen)
-    # False from a turn that needed the lock until one that has had it.
+    # False from the start of a turn from memory until it is absorbed or, if it needed the lock, one that had it is.
     current: bool = True
 
     def absorb(self, event: Event, size: int, labelled: Labelled | None = None) -> None:
