@@ -13,6 +13,7 @@ _WILD = "x0wild0x"
 
 class Allowlists:
     def __init__(self, entries: Mapping[str, Iterable[str]]) -> None:
+        self._kinds = frozenset(entries)
         self._exact: set[tuple[str, str]] = set()
         self._patterns: dict[str, list[Callable[[str], object]]] = {}
         for kind, values in entries.items():
@@ -24,8 +25,7 @@ class Allowlists:
                     self._exact.add((kind, form))
 
     def allows(self, kind: str, value: Json) -> bool:
-        form = normal_form(kind, value)
-        if form is None:
+        if kind not in self._kinds or (form := normal_form(kind, value)) is None:
             return False
         if not has_own_form(kind) and isinstance(value, str):
             form = value

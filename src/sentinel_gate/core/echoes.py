@@ -7,7 +7,7 @@ A collision can only tighten a verdict.
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _SEPARATORS = re.compile(r"[\s,;<>()\[\]\"']+|(?<=\w)[=:](?=[\w+])")
 _URL_PREFIX = re.compile(r"^\W*(?:https?://)?(?:www\.)?")
 _SHORTEST_EMBEDDED_NUMBER = 5
+_MOST_LATEST = 256
 
 
 def plain_words(text: str) -> list[str]:
@@ -66,6 +67,8 @@ class Echoes:
         self._split = split
         self._waiting: list[str] = []
         self.unindexed = 0
+        # A set is far quicker to fill and to ask than an array, but ten times as large, so it has only the latest.
+        self._latest: set[int] = set()
         self._sorted: list[NDArray[np.int64]] = []
 
     def add(self, texts: list[str]) -> None:
@@ -76,19 +79,25 @@ class Echoes:
         """Of those among `pieces` that it holds."""
         if pieces and self._waiting:
             self._index_waiting()
-        found: set[int] = set()
-        if pieces and self._sorted:
-            wanted = np.array(list(map(hash, pieces)), np.int64)
+        hashed, latest = list(map(hash, pieces)), self._latest
+        found = set() if latest.isdisjoint(hashed) else {at for at, piece in enumerate(hashed) if piece in latest}
+        if hashed and self._sorted:
+            wanted = np.array(hashed, np.int64)
             for hashes in self._sorted:
                 found.update((hashes.take(hashes.searchsorted(wanted), mode="clip") == wanted).nonzero()[0].tolist())
         return found
 
     def _index_waiting(self) -> None:
-        hashes = np.fromiter(map(hash, chain.from_iterable(map(self._split, self._waiting))), np.int64)
-        self._waiting, self.unindexed = [], 0
-        if len(hashes):
+        hashed = map(hash, chain.from_iterable(map(self._split, self._waiting)))
+        first = list(islice(hashed, _MOST_LATEST))
+        if len(self._latest) + len(first) < _MOST_LATEST:
+            self._latest.update(first)
+        else:
+            hashes = np.fromiter(chain(self._latest, first, hashed), np.int64)
             # Merging only neighbours of like size keeps the arrays few and the total work n log n.
             while self._sorted and len(self._sorted[-1]) <= 2 * len(hashes):
                 hashes = np.concatenate([self._sorted.pop(), hashes])
             hashes.sort()
             self._sorted.append(hashes)
+            self._latest = set()
+        self._waiting, self.unindexed = [], 0

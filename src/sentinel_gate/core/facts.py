@@ -101,14 +101,14 @@ def gather(call: Call, conversation: Conversation, allowlists: Allowlists) -> Fa
             return Traced(path, kind, value, Origin.GRANTED)
         return Traced(path, kind, value, conversation.origin(kind, value))
 
-    found = list(leaves(tool, call.arguments, call.fields))
-    named = [leaf for leaf in found if isinstance(leaf, Named)]
-    targets = tuple(trace(n.path, n.kind, n.value, grantable=True) for n in named if n.role is Role.TARGET)
-    composed = [
-        leaf
-        for leaf in found
-        if isinstance(leaf, Content) and not (isinstance(leaf.value, str) and conversation.prose.says(leaf.value))
-    ]
+    named: list[Named] = []
+    composed: list[Content] = []
+    for leaf in leaves(tool, call.arguments, call.fields):
+        if isinstance(leaf, Named):
+            named.append(leaf)
+        elif not (isinstance(leaf.value, str) and conversation.prose.says(leaf.value)):
+            composed.append(leaf)
+    targets = tuple([trace(n.path, n.kind, n.value, grantable=True) for n in named if n.role is Role.TARGET])
     texts = [leaf for leaf in composed if isinstance(leaf.value, str)]
     audience = _audience(call, targets, WHOLE_TOOL in grants)
     if audience is Audience.EXTERNAL:
@@ -123,10 +123,10 @@ def gather(call: Call, conversation: Conversation, allowlists: Allowlists) -> Fa
         audience=audience,
         has_target=any(n.role is Role.TARGET and n.declared for n in named),
         targets=targets,
-        refs=tuple(trace(n.path, n.kind, n.value) for n in named if n.role is Role.REF),
-        composed=tuple(dict.fromkeys(leaf.path for leaf in composed)),
-        links=tuple(link for leaf in texts for link in _links(leaf, trace, conversation)),
-        copied=tuple((leaf.path, run) for leaf in texts if (run := conversation.copied_run(leaf.value))),
+        refs=tuple([trace(n.path, n.kind, n.value) for n in named if n.role is Role.REF]),
+        composed=tuple(dict.fromkeys([leaf.path for leaf in composed])),
+        links=tuple([link for leaf in texts for link in _links(leaf, trace, conversation)]),
+        copied=tuple([(leaf.path, run) for leaf in texts if (run := conversation.copied_run(leaf.value))]),
         runs=conversation.runs,
         totals=conversation.totals,
     )

@@ -18,6 +18,7 @@ _EMAIL = re.compile(rf"[\w.+'#&=~-]{{1,64}}@{_HOST}")
 _HOST_AND_PORT = re.compile(rf"({_ADDRESSED_HOST})(:[0-9]{{1,5}})?")
 _URL = re.compile(r"(?:([A-Za-z][A-Za-z0-9+.-]*)://)?([^/?#]+)([^?#]*)(.*)")
 _DEFAULT_PORT = {"http": ":80", "https": ":443"}
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 ADDRESS_KINDS = frozenset({"email", "url", "host"})
 
@@ -43,7 +44,7 @@ def normal_form(kind: str, value: Json) -> str | None:
     parser = _PARSERS.get(kind)
     if parser is None:
         # As JSON, so that the number 7 and the string "7" stay different.
-        return json.dumps(value, ensure_ascii=False) if value != "" else None
+        return _as_json(value) if value != "" else None
     if not isinstance(value, str) or not value.isprintable():
         return None
     parsed = parser(value)

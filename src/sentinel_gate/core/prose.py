@@ -45,8 +45,9 @@ class Prose:
 
     def names(self, kind: str, value: Json) -> bool:
         """Whether the text names `value`, whole. An id or a number could be any figure in a sentence."""
-        form = normal_form(kind, value)
-        if form is None or not isinstance(value, str) or kind.endswith("_id") or _NUMBER.fullmatch(value):
+        if not isinstance(value, str) or kind.endswith("_id") or _NUMBER.fullmatch(value):
+            return False
+        if (form := normal_form(kind, value)) is None:
             return False
         if kind in ADDRESS_KINDS:
             return (kind, form) in self._values

@@ -115,9 +115,7 @@ class Redactor:
 
         Use it only on what others wrote. They choose those values, and could name a key or a word of the gate's own.
         """
-        found = dict.fromkeys(
-            secret for secret in (*also, *credentials_in(value)) if secret and not _MASK.search(secret)
-        )
+        found = {secret: None for secret in (*also, *credentials_in(value)) if secret and not _MASK.search(secret)}
         if not found and not self._found:
             return self
         informed = copy(self)

@@ -25,6 +25,8 @@ from sentinel_gate.store.keyring import Keyring
 
 log = logging.getLogger(__name__)
 
+_NOT_TIED = (Badge(), None)
+
 
 class Payload(NamedTuple):
     """A call's digest: plain for people, keyed for the database."""
@@ -64,12 +66,13 @@ async def admit(
     upstream = config.settings.upstreams.get(config.settings.tools[request.tool].run.mcp or "")
     agent_badge, agent_short = await _badge(parts, turn, config.settings.agents[request.agent])
     upstream_badge, upstream_short = await _badge(parts, turn, upstream)
-    tool, now = config.tools[request.tool], datetime.now(UTC)
-    fields = frozenset().union(*(schema.fields for schema in definition.schemas))
+    tool, now, fields = config.tools[request.tool], datetime.now(UTC), definition.fields
     call = Call(
         request.agent, tool, request.arguments, now, turn.user, signals, agent_badge, upstream_badge, fields=fields
     )
+    await turn.keep_step()
     facts, verdict = await compute(payload.size + turn.state.unindexed, partial(evaluate, call))
+    await turn.keep_step()
     if facts is None:
         return Admission(verdict)
     verdict = agent_short or upstream_short or verdict
@@ -110,7 +113,7 @@ async def admit(
 
 async def _badge(parts: Parts, turn: Turn, tied: Tied | None) -> tuple[Badge, Verdict | None]:
     if tied is None or tied.registry is None:
-        return Badge(), None
+        return _NOT_TIED
     async with nullcontext(turn.connection) if isinstance(turn, Locked) else parts.database.connection() as connection:
         return await badge_of(connection, tied)
 

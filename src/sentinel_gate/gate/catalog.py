@@ -9,6 +9,7 @@ import json
 import logging
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.schemas import ArgumentSchema
@@ -34,6 +35,11 @@ class Definition:
     schemas: tuple[ArgumentSchema, ...]
     # The MCP server's own definition.
     offered: Json = None
+
+    @cached_property
+    def fields(self) -> frozenset[str]:
+        """The keys that its schemas name."""
+        return frozenset().union(*(schema.fields for schema in self.schemas))
 
 
 class Catalog:

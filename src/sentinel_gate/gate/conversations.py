@@ -54,7 +54,7 @@ class Conversations:
                 await asyncio.sleep(0)  # The turn before this one may be about to be absorbed.
             if known is None or not known.current:
                 raise NeedsLock
-            turn = Turn(id, known, self._parts.keyring)
+            turn = Turn(id, known, self._parts.keyring, crowded=self._batches.busy)
             known.current = False
             done = await work(turn)
             if not await self._batches.commit(await turn.statement()):

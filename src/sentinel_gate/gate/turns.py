@@ -1,5 +1,6 @@
 """One request's turn in a conversation: the state that it sees, and what it adds. Nothing is written until it ends."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,7 +20,7 @@ from sentinel_gate.store.statements import Bound
 from sentinel_gate.store.turns import NewEvent, Presumptions, Writes
 
 # A conversation's weight is about the bytes of memory that it takes. Trusted text is indexed word by word.
-_EMPTY_WEIGHT = 13_000
+_EMPTY_WEIGHT = 24_000
 _TRUSTED_TEXT_FACTOR = 15
 
 
@@ -50,7 +51,8 @@ class Known:
 class Turn:
     """Made from memory, with no lock held: whatever it cannot read, it must presume."""
 
-    def __init__(self, id: str, known: Known, keyring: Keyring) -> None:
+    def __init__(self, id: str, known: Known, keyring: Keyring, *, crowded: bool = False) -> None:
+        """`crowded` is whether other turns are under way."""
         self.id = id
         self.agent = known.agent
         self.user = known.user
@@ -62,11 +64,17 @@ class Turn:
         # Of the events that it adds.
         self.size = 0
         self._keyring = keyring
+        self._crowded = crowded
 
     @property
     def seq(self) -> int:
         """That of the latest event, this turn's included."""
         return self.writes.seen + len(self.added)
+
+    async def keep_step(self) -> None:
+        """Let other turns catch up. A step taken by many in a row finds its code in the processor's cache."""
+        if self._crowded:
+            await asyncio.sleep(0)
 
     def presume(self, **presumed: Unpack[Presumptions]) -> None:
         self.writes.presumed.update(presumed)

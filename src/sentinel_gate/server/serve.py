@@ -24,6 +24,7 @@ from sentinel_gate.server.options import Options
 from sentinel_gate.server.pressure import Pressure
 from sentinel_gate.server.process import open_process
 from sentinel_gate.server.signals import Signals
+from sentinel_gate.server.wire import Protocol
 from sentinel_gate.store.database import Location
 
 log = logging.getLogger(__name__)
@@ -150,6 +151,7 @@ async def _listening(
         front,
         interface="asgi3",
         lifespan="off",
+        http=Protocol,
         ws="none",
         log_config=None,
         access_log=False,

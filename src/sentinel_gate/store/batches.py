@@ -26,6 +26,10 @@ class Batches:
         self._holding: asyncio.Task[None] | None = None
         self._pipeline: Pipeline | None = None
 
+    @property
+    def busy(self) -> bool:
+        return bool(self._sent)
+
     def commit(self, bound: Bound) -> asyncio.Future[bool]:
         """Runs it after all that came here before it.
 
