@@ -12,13 +12,11 @@ from pathlib import Path
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from sentinel_gate.core.canonical import Json
+from sentinel_gate.core.jsonc import as_plain_json
 from sentinel_gate.errors import SentinelError
 
 _LARGEST_FILE = 10_000_000
 _MOST_SERVERS = 200
-_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
-_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)")
-_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*+[}\]])")
 _ASSIGNMENT = re.compile(r"(?:export\s+)?([A-Za-z_][\w.-]*)\s*=(.*)")
 
 
@@ -171,10 +169,10 @@ def _text(path: Path) -> str:
 
 def _parse(path: Path) -> Json:
     """JSON with comments and trailing commas. Lines keep their numbers."""
-    text = _COMMENT.sub(lambda found: found[1] or " " + "\n" * found[0].count("\n"), _text(path))
+    text = as_plain_json(_text(path))
     try:
         # A number stays as it was typed: it becomes an argument or a variable, which is text.
-        return json.loads(_TRAILING_COMMA.sub(r"\1", text) if text.strip() else "{}", parse_int=str, parse_float=str)
+        return json.loads(text if text.strip() else "{}", parse_int=str, parse_float=str)
     except json.JSONDecodeError as error:
         hint = " (in JSON, write each \\ of a path as \\\\)" if "escape" in error.msg else ""
         raise SentinelError(f"{path}:{error.lineno}: not valid JSON: {error.msg}{hint}") from None

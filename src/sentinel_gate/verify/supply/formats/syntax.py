@@ -6,13 +6,13 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
+from sentinel_gate.core.jsonc import as_plain_json
 from sentinel_gate.errors import SentinelError
 
 _DEEPEST_YAML = 32
 _LONGEST_TEXT = 4096
 _DOTTED_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+)++""")
 _MOST_DOTS = 200
-_STRING_OR_EXTRA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|,(?=\s*+[}\]])')
 
 
 class Malformed(SentinelError):
@@ -28,7 +28,7 @@ def load_json(source: str) -> dict[str, Any]:
 
 def load_jsonc(source: str) -> dict[str, Any]:
     """JSON with comments and trailing commas."""
-    return load_json(_STRING_OR_EXTRA.sub(lambda found: found[1] or "\n" * found[0].count("\n"), source))
+    return load_json(as_plain_json(source))
 
 
 def load_toml(source: str) -> dict[str, Any]:
