@@ -93,13 +93,12 @@ class Pipeline:
         except psycopg.OperationalError:
             self.stop()
             return
-        while self._awaited and not wire.is_busy():
+        while self._awaited and not self.broken.is_set() and not wire.is_busy():
             # None parts one statement's results from the next one's.
             if (result := wire.get_result()) is not None:
                 self._take(result)
             if wire.status == ConnStatus.BAD:
                 self.stop()
-                return
 
     def _take(self, result: PGresult) -> None:
         status = result.status

@@ -40,11 +40,13 @@ class Connections:
         connection = self._kept() or await self._open()
         if connection is None or connection.transport.is_closing():
             return None
+        ended = connection.send(request, reader)
         try:
-            return await connection.send(request, reader)
-        except asyncio.CancelledError:
-            connection.transport.abort()
-            raise
+            return await ended
+        finally:
+            # Not if the reply had come: the connection may be another request's by now.
+            if ended.cancelled():
+                connection.transport.abort()
 
     def close(self) -> None:
         self._closed = True
