@@ -23,6 +23,7 @@ from sentinel_gate.demo.story import Story
 from sentinel_gate.demo.verification import Started, tell_verification
 from sentinel_gate.host.home import make_folder, sentinel_home
 from sentinel_gate.host.http import LOOPBACK_DIRECT
+from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.server.serve import Running, running
 from sentinel_gate.server.signals import Signals
 from sentinel_gate.store import keys, sessions
@@ -108,8 +109,7 @@ async def _stay_up(server: Running, caller: Caller, what_to_try: str) -> list[st
     try:
         await signals.stop.wait()
     finally:
-        disputing.cancel()
-        await asyncio.gather(disputing, return_exceptions=True)
+        await stop_all([disputing])
     return waiting
 
 

@@ -14,6 +14,7 @@ from sentinel_gate.gate.holds import record_step
 from sentinel_gate.gate.outcomes import Outcomes
 from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.upstreams.links import Links
+from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.store import approvals, calls, conversations, kept, proxy, seals
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection
@@ -58,9 +59,7 @@ class Housekeeping:
         self._tasks = [asyncio.create_task(_repeat(job, seconds)) for job, seconds in jobs]
 
     async def stop(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await stop_all(self._tasks)
         try:
             await seals.seal_waiting(self._own, self._parts.keyring)
             await self._keep_checkpoint(self._own)

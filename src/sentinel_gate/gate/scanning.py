@@ -18,6 +18,7 @@ from sentinel_gate.core.results import Labelled
 from sentinel_gate.gate import history
 from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.turns import Locked, Turn
+from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.store import events
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.batches import Batches
@@ -149,10 +150,7 @@ class Scanner:
         return last
 
     async def close(self) -> None:
-        reading = [task for tasks in self._reading.values() for task in tasks.values()]
-        for task in reading:
-            task.cancel()
-        await asyncio.gather(*reading, return_exceptions=True)
+        await stop_all([task for tasks in self._reading.values() for task in tasks.values()])
         self._threads.shutdown(wait=False, cancel_futures=True)
         if recording := [done for futures in self._recording.values() for done in futures.values()]:
             await asyncio.wait(recording, timeout=_CLOSING_SECONDS)

@@ -5,6 +5,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from sentinel_gate.gate.parts import Parts
+from sentinel_gate.host.tasks import stop_all
+
+# Longer than the worker takes to stop its own tasks, which a second cancellation would cut short.
+_STOPPING_SECONDS = 15
 
 
 @asynccontextmanager
@@ -19,5 +23,4 @@ async def open_registry(parts: Parts, *, worker: bool) -> AsyncIterator[None]:
     try:
         yield
     finally:
-        working.cancel()
-        await asyncio.gather(working, return_exceptions=True)
+        await stop_all([working], _STOPPING_SECONDS)

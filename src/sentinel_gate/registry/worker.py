@@ -12,6 +12,7 @@ from procrastinate.exceptions import ConnectorException
 from psycopg_pool import AsyncConnectionPool
 
 from sentinel_gate.gate.parts import Parts
+from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.registry import sync_process
 from sentinel_gate.registry.advancing import advance
 from sentinel_gate.registry.delivery import deliver
@@ -85,9 +86,7 @@ class Worker:
                 done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
                 done.pop().result()
             finally:
-                for task in tasks:
-                    task.cancel()
-                await asyncio.gather(*tasks, return_exceptions=True)
+                await stop_all(tasks, _FINISH_SECONDS + _DATABASE_SECONDS)
 
     async def _work(self, app: procrastinate.App, queue: Queue, slots: int) -> None:
         await app.run_worker_async(

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.gate.assembly import Gate, Gates, connect_upstreams
 from sentinel_gate.gate.scanning import Detector
+from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.server.app import open_app
 
 log = logging.getLogger(__name__)
@@ -120,6 +121,4 @@ class Generations:
         try:
             await asyncio.wait((tasks[0], self._out_of_time), return_when=asyncio.FIRST_COMPLETED)
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await stop_all(tasks)

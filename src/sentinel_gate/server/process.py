@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.gate.loaded import record_loaded
 from sentinel_gate.gate.parts import Parts, open_parts
+from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.server.jobs import Jobs
 from sentinel_gate.server.logs import announce, log_to_stderr
 from sentinel_gate.server.monitor import Monitor, open_monitor
@@ -20,6 +21,9 @@ from sentinel_gate.server.telemetry import Telemetry
 from sentinel_gate.store.database import Location
 
 log = logging.getLogger(__name__)
+
+# A reload that is cut short may be stopping the worker.
+_RELOADING_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,7 @@ class Process:
         try:
             yield
         finally:
-            reloading.cancel()
-            await asyncio.gather(reloading, return_exceptions=True)
+            await stop_all([reloading], _RELOADING_SECONDS)
             await jobs.close()
 
 

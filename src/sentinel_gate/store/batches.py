@@ -6,6 +6,7 @@ A lone one waits for nothing. All go over one connection, whose backend so has i
 import asyncio
 import contextvars
 
+from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.store.database import Database, Unavailable
 from sentinel_gate.store.pipeline import Pipeline
 from sentinel_gate.store.statements import Bound
@@ -43,8 +44,7 @@ class Batches:
 
     async def close(self) -> None:
         while holding := self._holding:
-            holding.cancel()
-            await asyncio.wait([holding])
+            await stop_all([holding])
 
     def _send(self) -> None:
         if self._sent or not self._waiting:

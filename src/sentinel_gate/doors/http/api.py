@@ -26,6 +26,7 @@ from sentinel_gate.doors.http.console import (
 from sentinel_gate.doors.http.rates import Bucket
 from sentinel_gate.gate import tally
 from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.store.keys import KeyRole
 
 HEALTH = "/health"
@@ -101,6 +102,4 @@ async def open_api(gate: Gate) -> AsyncIterator[FastAPI]:
     try:
         yield app
     finally:
-        for task in counting:
-            task.cancel()
-        await asyncio.gather(*counting, return_exceptions=True)
+        await stop_all(counting)
