@@ -1,14 +1,11 @@
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 
-from sentinel_gate.host.home import make_folder, sentinel_home
 from sentinel_gate.registry import worker
 from tests.registry.support import CONFIG
-
-_USUAL_HOME = sentinel_home()
+from tests.support.homes import with_rules
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -21,10 +18,7 @@ def _hurried():
 
 @pytest.fixture(scope="module")
 def verifier_home(verifier_home):
-    """With the secret scanner's rules, if the verifier's own tests have compiled them already."""
-    for rules in _USUAL_HOME.glob("kingfisher/*.vscdb"):
-        shutil.copy(rules, make_folder(verifier_home / "kingfisher"))
-    return verifier_home
+    return with_rules(verifier_home)
 
 
 @pytest.fixture
