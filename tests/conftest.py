@@ -45,6 +45,13 @@ def verifier_home(tmp_path_factory):
     return tmp_path_factory.mktemp("verifier home")
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _no_deployment_outlives_its_module():
+    """Its servers are threads, and would go on working under the environment, patches and logs of later tests."""
+    yield
+    assert not Deployment.in_use
+
+
 def _deployment(postgres, folder, patch):
     with Deployment(postgres, folder) as made:
         for name, value in made.environment.items():

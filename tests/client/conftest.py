@@ -11,7 +11,7 @@ from tests.support.witness import Witness
 os.environ |= {"OPENAI_AGENTS_DISABLE_TRACING": "1", "LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def gate(postgres, tmp_path_factory):
     with Deployment(postgres, tmp_path_factory.mktemp("sdk")) as deployment, Witness() as witness:
         with pytest.MonkeyPatch.context() as patch:

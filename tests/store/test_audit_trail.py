@@ -135,6 +135,16 @@ def test_a_tail_cut_behind_a_kept_checkpoint_is_found(server, deployment, tmp_pa
     assert f"record {count + 1}" in sentinel("audit", "verify", check=1).stderr
 
 
+def test_a_server_keeps_its_checkpoints_in_the_home_that_it_started_with(server, deployment, tmp_path, monkeypatch):
+    monkeypatch.setenv("SENTINEL_HOME", str(tmp_path / "another"))
+    server.agent.open()
+    server.stop()
+
+    assert not (tmp_path / "another").exists()
+    (kept,) = (tmp_path / "home/checkpoints").iterdir()
+    assert json.loads(kept.read_text().splitlines()[-1])["seq"] == len(deployment.records())
+
+
 def test_search_by_agent_tool_verdict_and_time(server):
     def found(query):
         return [(record["tool"], record["verdict"]) for record in server.admin.ok("GET", f"/v1/audit?{query}")["items"]]

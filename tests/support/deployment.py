@@ -12,6 +12,7 @@ import time
 from concurrent.futures import Future
 from contextlib import ExitStack
 from textwrap import dedent
+from typing import ClassVar
 
 import httpx2
 import psycopg
@@ -124,6 +125,8 @@ def spawn_server(config_file, log, env=None, worker=True):
 
 
 class Deployment:
+    in_use: ClassVar = set()
+
     def __init__(self, postgres, folder):
         self.folder = folder
         self.cleanup = ExitStack()
@@ -140,6 +143,8 @@ class Deployment:
     def __enter__(self):
         self.as_superuser(f"CREATE DATABASE {self.name}")
         self.cleanup.callback(self.as_superuser, f"DROP DATABASE {self.name} WITH (FORCE)")
+        self.in_use.add(self.folder)
+        self.cleanup.callback(self.in_use.discard, self.folder)
         return self
 
     def __exit__(self, *_):

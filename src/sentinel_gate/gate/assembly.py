@@ -20,7 +20,7 @@ from sentinel_gate.gate.parts import Parts, open_parts
 from sentinel_gate.gate.review import Review
 from sentinel_gate.gate.scanning import Detector, Scanner
 from sentinel_gate.gate.upstreams.links import Links
-from sentinel_gate.store import calls, watch
+from sentinel_gate.store import calls, seals, watch
 from sentinel_gate.store.batches import Batches
 from sentinel_gate.store.database import Location, Unavailable, connect
 
@@ -84,7 +84,8 @@ class Gates:
         if self._housekeeping is None:
             own = await connect(self.parts.database.location.url)
             self._stack.push_async_callback(own.close)
-            self._housekeeping = Housekeeping(gate.parts, gate.outcomes, gate.links, gate.enforcement.server, own)
+            server, checkpoints = gate.enforcement.server, await seals.kept_file(own)
+            self._housekeeping = Housekeeping(gate.parts, gate.outcomes, gate.links, server, own, checkpoints)
             await self._housekeeping.start()
             self._stack.push_async_callback(self._housekeeping.stop)
             self._stack.push_async_callback(self._give_up_calls)

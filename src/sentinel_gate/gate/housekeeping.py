@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
+from pathlib import Path
 
 import psycopg
 
@@ -32,13 +33,16 @@ _EXPIRY_BATCH = 100
 
 
 class Housekeeping:
-    def __init__(self, parts: Parts, outcomes: Outcomes, links: Links, server: int, connection: Connection) -> None:
+    def __init__(
+        self, parts: Parts, outcomes: Outcomes, links: Links, server: int, connection: Connection, checkpoints: Path
+    ) -> None:
         self._parts = parts
         self._outcomes = outcomes
         self._links = links
         self._server = server
         # Its advisory lock tells other servers that this one is alive.
         self._own = connection
+        self._checkpoints = checkpoints
         self._kept: Checkpoint | None = None
         self._tasks: list[asyncio.Task[None]] = []
 
@@ -117,16 +121,15 @@ class Housekeeping:
 
     async def _thin(self) -> None:
         async with self._parts.database.connection() as connection:
-            file = await seals.kept_file(connection)
-            spare = await kept.borne_out(connection, await asyncio.to_thread(kept.thinnable, file))
+            spare = await kept.borne_out(connection, await asyncio.to_thread(kept.thinnable, self._checkpoints))
         if spare:
-            await asyncio.to_thread(kept.remove, file, spare)
+            await asyncio.to_thread(kept.remove, self._checkpoints, spare)
 
     async def _keep_checkpoint(self, connection: Connection) -> None:
         public_key = self._parts.keyring.public_key
         head = await seals.head(connection, public_key)
         if head is not None and head != self._kept and head.signed_by(public_key):
-            kept.keep(await seals.kept_file(connection), head)
+            kept.keep(self._checkpoints, head)
             self._kept = head
 
 
