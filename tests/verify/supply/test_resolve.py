@@ -339,3 +339,35 @@ def test_older_and_commented_ways_to_list_python_dependencies(tmp_path, name, co
 def test_a_setup_cfg_that_lists_its_dependencies_elsewhere_does_not_read_as_having_none(tmp_path, value):
     (unread,) = graph_of(tmp_path, {"setup.cfg": f"[options]\ninstall_requires = {value}\n"}).unread
     assert "computes its dependencies" in unread
+
+
+DYNAMIC = '[project]\nname = "x"\ndependencies = ["a==1"]\ndynamic = ["optional-dependencies"]\n'
+FROM_A_FILE = DYNAMIC + '[tool.setuptools.dynamic.optional-dependencies]\n%s = {file = ["more.list"]}\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "stands_for_it"),
+    [
+        ("setup.py", "setup(install_requires=read(), extras_require={'socks': ['a==1']})", "requirements.txt"),
+        ("setup.py", "setup(install_requires=['a==1'], extras_require=read())", "requirements.txt"),
+        ("setup.py", "setup(install_requires=['a==1'], **{'extras_require': {}})", "requirements.txt"),
+        ("setup.py", "setup(extras_require={'socks': ['a==1'], 'all': read()})", "requirements.txt"),
+        ("setup.py", "setup(extras_require={'socks': ['a==1'], **more})", "requirements.txt"),
+        ("setup.py", "A = ['a==1']\nsetup(extras_require={'socks': A, 'test': read()})", "requirements-dev.txt"),
+        ("setup.cfg", "[options.extras_require]\nsocks = a==1\nall = file: more.list\n", "requirements.txt"),
+        ("setup.cfg", "[options.extras_require]\nsocks = a==1\ndev = file: more.list\n", "requirements-dev.txt"),
+        ("pyproject.toml", DYNAMIC, "requirements.txt"),
+        ("pyproject.toml", FROM_A_FILE % "socks", "requirements.txt"),
+        ("pyproject.toml", FROM_A_FILE % "test", "requirements-dev.txt"),
+    ],
+)
+def test_a_written_list_does_not_excuse_a_computed_one_in_the_same_file(tmp_path, name, content, stands_for_it):
+    graph = graph_of(tmp_path / "alone", {name: content})
+    assert list(graph.unread) == [f"{name} computes its dependencies, and is never run; add a lockfile"]
+    assert [one.name for one in graph.packages] == ["a"]
+    assert not graph_of(tmp_path / "beside", {name: content, stands_for_it: "b"}).unread
+
+
+@pytest.mark.parametrize("extras", ["None", "{}", "{'socks': []}"])
+def test_empty_extras_are_not_computed_ones(tmp_path, extras):
+    assert not graph_of(tmp_path, {"setup.py": f"setup(install_requires=[], extras_require={extras})"}).unread

@@ -65,7 +65,7 @@ class _Pairing:
         overridden = {
             name for at in (place, *workspaces) for one in self._declarers[at] for name in one.declarations.overridden
         }
-        if declarer.declarations.computed and not covering and not self._has_another_list(declarer):
+        if not covering and self._hides_a_list(declarer):
             self._found.unread.add(f"{declarer.path} computes its dependencies, and is never run; add a lockfile")
         own = Tree()
         for wanted in declarer.declarations.wanted:
@@ -146,9 +146,11 @@ class _Pairing:
             if inside and _is_member(inside, declarer.declarations.workspaces)
         ]
 
-    def _has_another_list(self, declarer: Declarer) -> bool:
-        others = self._declarers[declarer.place]
-        return any(not one.development for other in others for one in other.declarations.wanted)
+    def _hides_a_list(self, declarer: Declarer) -> bool:
+        """A computed list is mostly read from a file beside it, so one of the same sort there stands for it."""
+        own, others = declarer.declarations, [one for one in self._declarers[declarer.place] if one is not declarer]
+        sorts = {one.development for other in others for one in other.declarations.wanted}
+        return (own.computed and False not in sorts) or (own.computed_development and True not in sorts)
 
 
 def _upwards(folder: str) -> Iterator[tuple[str, str]]:

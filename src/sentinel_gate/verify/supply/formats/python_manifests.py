@@ -5,7 +5,7 @@ import configparser
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from email.parser import HeaderParser
 from typing import Any
@@ -49,6 +49,10 @@ def read_pyproject(source: str) -> Declarations:
         elif declaration.origin is not Origin.REGISTRY:
             wanted[listed[declaration.name]] = declaration
     name = normalise(text(project.get("name") or poetry.get("name"), "the project's name"))
+    dynamic = {str(field) for field in items(project.get("dynamic"), "dynamic")}
+    filed = _at(data, "tool", "setuptools", "dynamic", "optional-dependencies")
+    if filed and all(map(names_development, filed)):
+        dynamic.discard("optional-dependencies")
     overrides = items(uv.get("override-dependencies"), "override-dependencies")
     return Declarations(
         wanted=tuple(declaration for declaration in wanted if declaration.name != name),
@@ -59,7 +63,8 @@ def read_pyproject(source: str) -> Declarations:
             [declare(one).name for one in overrides if isinstance(one, str)]
             + [normalise(name) for name in _at(data, "tool", "pdm", "resolution", "overrides")]
         ),
-        computed="dependencies" in items(project.get("dynamic"), "dynamic") and "dependencies" not in poetry,
+        computed=bool(dynamic & {"dependencies", "optional-dependencies"}) and "dependencies" not in poetry,
+        computed_development=any(map(names_development, filed)),
     )
 
 
@@ -87,14 +92,10 @@ def read_setup_cfg(source: str) -> Declarations:
     lists = [(required, False)]
     if parser.has_section("options.extras_require"):
         lists += [(wanted, names_development(extra)) for extra, wanted in parser.items("options.extras_require")]
-    return Declarations(
-        wanted=tuple(
-            declare(entry, development=development)
-            for entries, development in lists
-            for entry in _requirement_lines(entries)
-            if not entry.startswith(_ELSEWHERE)
-        ),
-        computed=any(entry.startswith(_ELSEWHERE) for entry in _requirement_lines(required)),
+    return _declare_lists(
+        (None if entry.startswith(_ELSEWHERE) else entry, development)
+        for entries, development in lists
+        for entry in _requirement_lines(entries)
     )
 
 
@@ -120,23 +121,36 @@ def read_setup_py(source: str) -> Declarations:
     }
     arguments = {node.arg: node.value for node in nodes if isinstance(node, ast.keyword)}
 
-    def literal(argument: str) -> Any:
-        given = arguments.get(argument, ast.Constant(None))
-        try:
-            return ast.literal_eval(values.get(given.id, given) if isinstance(given, ast.Name) else given)
-        except (ValueError, TypeError):
-            return None
+    def named(given: ast.expr | None) -> ast.expr | None:
+        return values.get(given.id, given) if isinstance(given, ast.Name) else given
 
-    required, extras = literal("install_requires"), literal("extras_require")
-    lists = [(required, False), *((v, names_development(str(k))) for k, v in table(extras, "extras_require").items())]
-    return Declarations(
-        wanted=tuple(
-            declare(entry, development=development)
-            for entries, development in lists
-            for entry in _requirement_lines(entries)
-        ),
-        computed="install_requires" in source and required is None,
-    )
+    lists = []
+    if "install_requires" in source:
+        lists.append((_literal(named(arguments.get("install_requires"))), False))
+    if isinstance(extras := named(arguments.get("extras_require")), ast.Dict):
+        for key, given in zip(extras.keys, extras.values, strict=True):
+            lists.append((_literal(named(given)) if key else None, names_development(str(_literal(key) or ""))))
+    elif "extras_require" in source and _literal(extras) != ():
+        lists.append((None, False))
+    return _declare_lists(lists)
+
+
+def _literal(node: ast.expr | None) -> object:
+    """None if it takes running code to know."""
+    try:
+        return None if node is None else ast.literal_eval(node) or ()
+    except (ValueError, TypeError):
+        return None
+
+
+def _declare_lists(lists: Iterable[tuple[object, bool]]) -> Declarations:
+    """Each is a list of requirements, or None for one that is computed, and whether it is for development."""
+    wanted, computed = [], set()
+    for entries, development in lists:
+        if entries is None:
+            computed.add(development)
+        wanted += [declare(entry, development=development) for entry in _requirement_lines(entries)]
+    return Declarations(wanted=tuple(wanted), computed=False in computed, computed_development=True in computed)
 
 
 def read_wheel_metadata(source: str) -> Declarations:

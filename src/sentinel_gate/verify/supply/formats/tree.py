@@ -81,7 +81,9 @@ class Declarations:
     """Patterns for the folders of its members."""
     overridden: frozenset[str] = frozenset()
     computed: bool = False
-    """Its dependencies are worked out by code, which is never run."""
+    """Some of its dependencies are worked out by code, which is never run."""
+    computed_development: bool = False
+    """So are some of those for development."""
 
 
 def names_development(name: str) -> bool:
