@@ -120,6 +120,8 @@ class Conversation:
             if is_number(value):
                 # By size, or a negative amount would make room for more.
                 self.totals[attempt.tool, generalise(path)] += abs(Decimal(str(value)))
+            if not tainted:
+                continue
             if path and isinstance(key := path[-1], str):
                 written.append(key)
             if is_leaf(value):
