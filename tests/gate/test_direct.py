@@ -3,14 +3,17 @@
 import asyncio
 import json
 import random
+import re
 import secrets
 import sys
 from contextlib import asynccontextmanager, closing
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 
 import pytest
 import uvloop
 
+import sentinel_gate
 from sentinel_gate.config.load import load
 from sentinel_gate.core.redaction import Redactor
 from sentinel_gate.gate.executors import mcp
@@ -384,3 +387,12 @@ def test_a_process_that_closes_its_input_and_stays_is_not_waited_for(linked, mon
 
     first, _, last = run(linked, work, **OLD)
     assert (first.blocks, in_brief(last)) == ([], "done")
+
+
+def test_only_the_executor_sends_a_tool_call():
+    """The doors hold sessions too, for resources and prompts, and no import shows what they do with one."""
+    package = Path(sentinel_gate.__file__).parent
+    senders = [file for file in package.rglob("*.py") if re.search(r"\.(call_tool|send_request)\(", file.read_text())]
+    # The SDK's adapter runs in the application, once the gate has released the call.
+    expected = ["client/pydantic_ai.py", "gate/executors/mcp.py", "gate/upstreams/session.py"]
+    assert sorted(file.relative_to(package).as_posix() for file in senders) == expected
