@@ -124,3 +124,5 @@ tools:
     assert verified(server.client("acme", "publisher"), source)["listed"]
     assert server.agent.call(conversation, "same", {"text": "hi"})["status"] == "executed"
     assert rules_of(server.agent.call(conversation, "changed", {"text": "hi"})) == ["tool-suspended"]
+    pins = deployment.sql("SELECT upstream, accepted_by FROM tool_pins WHERE accepted_by IS NOT NULL")
+    assert [(pin["upstream"], pin["accepted_by"].partition(":")[0]) for pin in pins] == [("same", "registry")]

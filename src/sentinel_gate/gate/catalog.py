@@ -20,7 +20,7 @@ from sentinel_gate.gate.upstreams.link import Unreachable
 from sentinel_gate.gate.upstreams.links import Links
 from sentinel_gate.store import pins
 from sentinel_gate.store.audit import Record
-from sentinel_gate.store.pins import Pin
+from sentinel_gate.store.pins import Pin, Pinned
 from sentinel_gate.store.registry.standing import standing
 
 log = logging.getLogger(__name__)
@@ -35,6 +35,8 @@ class Definition:
     schemas: tuple[ArgumentSchema, ...]
     # The MCP server's own definition.
     offered: Json = None
+    # What its pin was when that was last read. Another server may have suspended it since.
+    pinned: Pinned | None = None
 
     @cached_property
     def fields(self) -> frozenset[str]:
@@ -48,13 +50,24 @@ class Catalog:
         self._links = links
         # By tool: the last definition that matched its pin.
         self._good: dict[str, Definition] = {}
+        # Tools whose verified definition has been made their pin.
+        self._adopted: set[str] = set()
 
     async def define(self, tool: str, conversation: str, *, fresh: bool) -> Definition | Verdict:
-        """The definition of a declared tool, or the denial that any call to it gets."""
+        """The definition of a declared tool, or the denial that any call to it gets.
+
+        The pin of one that has not changed is not read: the call's turn must presume it, or `confirm` it.
+        """
         declared = self._parts.config.settings.tools[tool]
         upstream = declared.run.mcp
         listing = await self._listing(upstream, conversation, declared.timeout_seconds, fresh) if upstream else {}
-        return await self._define(tool, listing)
+        return await self._define(tool, listing, presume=True)
+
+    async def confirm(self, tool: str, definition: Definition | Verdict) -> Definition | Verdict:
+        """Holds it against its pin as that is now."""
+        if isinstance(definition, Verdict) or definition.pinned is None:
+            return definition
+        return await self._define(tool, {definition.pinned.name: definition.offered})
 
     async def survey(self, tools: Collection[str], seconds: float) -> dict[str, Definition | Verdict]:
         """Several at once and afresh. Upstreams that do not answer cost one wait of `seconds` between them."""
@@ -96,7 +109,9 @@ class Catalog:
         except Unreachable as error:
             return denial(UNAVAILABLE, f"Not run: {error}. Try again later.")
 
-    async def _define(self, tool: str, listing: dict[str, Json] | Verdict) -> Definition | Verdict:
+    async def _define(
+        self, tool: str, listing: dict[str, Json] | Verdict, *, presume: bool = False
+    ) -> Definition | Verdict:
         if isinstance(listing, Verdict):
             return listing
         run = self._parts.config.settings.tools[tool].run
@@ -104,20 +119,20 @@ class Catalog:
         if run.mcp and offered is None:
             return denial("tool-missing", f"The upstream '{run.mcp}' offers no tool named '{run.name or tool}'.")
         good = self._good.get(tool)
-        # Each new listing is held against the pin again: another server may have seen the definition change.
-        checked = good is not None and good.offered is offered
+        checked = presume and good is not None and good.offered is offered
         if run.mcp and not await self._as_verified(tool, run.mcp, offered, adopt=not checked):
             message = "This is not the definition that was verified. Publish the version that the upstream now runs."
             return denial("tool-suspended", message)
         if good is not None and checked:
             return good
-        if run.mcp and not await self._matches_pin(tool, run.mcp, offered):
+        pinned = await self._matching_pin(tool, run.mcp, offered) if run.mcp else None
+        if run.mcp and pinned is None:
             self._good.pop(tool, None)
             message = "Its server changed this tool's definition, so it is suspended until an admin accepts the change"
             return denial("tool-suspended", f"{message}: sentinel tools show '{tool}'")
         try:
-            same = good is not None and good.offered == offered
-            self._good[tool] = replace(good, offered=offered) if good and same else self._build(tool, offered)
+            same = good is not None and (good.pinned, good.offered) == (pinned, offered)
+            self._good[tool] = replace(good, offered=offered) if good and same else self._build(tool, offered, pinned)
         except ValueError:
             return denial("tool-schema", "The server's schema for this tool is invalid, or refers to another document.")
         return self._good[tool]
@@ -133,19 +148,20 @@ class Catalog:
                 return True
             if _as_listed(found.tools.get(offered["name"])) != without_meta(offered):
                 return False
-            if adopt:
+            if adopt or tool not in self._adopted:
                 text, digest = self._pin_of(offered)
                 record = Record("tool.accepted", tool=tool, detail={"digest": digest, "registry": entry})
                 async with connection.transaction():
                     if await pins.adopt(connection, upstream, offered["name"], digest, text, f"registry:{entry}"):
                         await self._parts.record(connection, record)
+                self._adopted.add(tool)
         return True
 
     def _pin_of(self, offered: Json) -> tuple[str, str]:
         text = json.dumps(self._parts.redactor.scrub(without_meta(offered)), sort_keys=True)
         return text, hashlib.sha256(text.encode()).hexdigest()
 
-    async def _matches_pin(self, tool: str, upstream: str, offered: Json) -> bool:
+    async def _matching_pin(self, tool: str, upstream: str, offered: Json) -> Pinned | None:
         text, digest = self._pin_of(offered)
         detail = {"upstream": upstream, "digest": digest}
         async with self._parts.database.connection() as connection:
@@ -161,9 +177,10 @@ class Catalog:
                         )
                     pin = await pins.get(connection, upstream, offered["name"])
         # Once suspended, it stays so even if the server goes back: a model may have read the other definition.
-        return pin is not None and pin.digest == digest and pin.offered_digest is None
+        matches = pin is not None and pin.digest == digest and pin.offered_digest is None
+        return Pinned(upstream, offered["name"], digest) if matches else None
 
-    def _build(self, tool: str, offered: Json) -> Definition:
+    def _build(self, tool: str, offered: Json, pinned: Pinned | None) -> Definition:
         config = self._parts.config
         declared = config.settings.tools[tool]
         schemas = [config.schemas[tool]] if tool in config.schemas else []
@@ -173,7 +190,7 @@ class Catalog:
             upstream = config.settings.upstreams[declared.run.mcp]
             described += [without_meta(offered), {"command": upstream.command, "url": upstream.url}]
         fingerprint = self._parts.keyring.fingerprint("definition", json.dumps(described, sort_keys=True))
-        return Definition(fingerprint, tuple(schemas), offered)
+        return Definition(fingerprint, tuple(schemas), offered, pinned)
 
 
 def _as_listed(verified: Json) -> Json:

@@ -142,6 +142,8 @@ class Enforcement:
             if isinstance(definition, Verdict):
                 admission = Admission(definition)
             else:
+                if definition.pinned and not isinstance(turn, Locked):
+                    turn.presume(pinned=definition.pinned)
                 signals = await self._scanner.signals(turn)
                 if waits and signals.unscanned and not isinstance(turn, Locked):
                     raise NeedsLock  # That way starts the scans that nobody is running, and waits for them.
@@ -155,6 +157,7 @@ class Enforcement:
             raise NeedsLock
         if waits:
             await self._scanner.settle(agent, conversation)  # 2
+        definition = await self._catalog.confirm(request.tool, definition)  # 1
         async with self._locks.locked(conversation, agent) as locked:
             return await decide(locked)
 

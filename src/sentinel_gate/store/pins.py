@@ -1,6 +1,7 @@
 """The `tool_pins` table: what each MCP tool's definition was when first seen, or last accepted."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sentinel_gate.store.database import Connection, every, one
 
@@ -14,6 +15,12 @@ class Pin:
     accepted_by: str | None
     offered_digest: str | None
     offered_definition: str | None
+
+
+class Pinned(NamedTuple):
+    upstream: str
+    name: str
+    digest: str
 
 
 async def get(connection: Connection, upstream: str, name: str) -> Pin | None:

@@ -20,6 +20,7 @@ from sentinel_gate.store.audit import Record
 from sentinel_gate.store.calls import Status
 from sentinel_gate.store.events import ScanState
 from sentinel_gate.store.keys import ACTIVE
+from sentinel_gate.store.pins import Pinned
 from sentinel_gate.store.statements import Bound, Statement
 
 # Its subqueries see what had committed when it began. Whoever has added to the conversation since has changed
@@ -42,6 +43,9 @@ _PRESUMED = {
     "unused_key": f"NOT EXISTS (SELECT FROM calls WHERE {_ITS} AND idempotency_key = $unused_key::bytea)",
     "not_run": f"NOT EXISTS (SELECT FROM calls WHERE {_ITS} AND payload = $not_run::bytea)",
     "not_held": f"NOT EXISTS (SELECT FROM approvals WHERE {_ITS} AND payload = $not_held::bytea)",
+    "pinned": """
+        EXISTS (SELECT FROM tool_pins WHERE upstream = $pinned_upstream::text AND name = $pinned_name::text
+                AND digest = $pinned_digest::text AND offered_digest IS NULL)""",
 }
 _INTO_EVENTS = "INSERT INTO events (conversation, seq, sealed, scan) SELECT $conversation::text,"
 _INTO_TRAIL = "INSERT INTO audit_records (kind, actor, agent, conversation, tool, verdict, detail) SELECT"
@@ -98,6 +102,8 @@ class Presumptions(TypedDict, total=False):
     unused_key: bytes
     not_run: bytes
     not_held: bytes
+    # The tool is pinned to this definition, and is not suspended.
+    pinned: Pinned
 
 
 @dataclass(frozen=True)
@@ -144,6 +150,8 @@ class Writes:
 
     def bind(self) -> Bound:
         values, writes = {**vars(self), **self.presumed, "added": len(self.events)}, []
+        if pinned := self.presumed.get("pinned"):
+            values["pinned_upstream"], values["pinned_name"], values["pinned_digest"] = pinned
         if len(self.events) == 1:
             values |= vars(self.events[0])
             writes.append("event")

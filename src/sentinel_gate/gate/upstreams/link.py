@@ -69,6 +69,7 @@ class Link:
         self._patience = patience
         self._connection: _Connection | None = None
         self._tasks: set[asyncio.Task[None]] = set()
+        self._pages: list[Any] = []
         self._tools: dict[str, Json] = {}
         self._listed_at = -_FRESH_SECONDS
         self._listing: asyncio.Task[str | None] | None = None
@@ -148,24 +149,34 @@ class Link:
             try:
                 async with asyncio.timeout(self._patience):
                     offers = session.client.server_capabilities.tools
-                    tools = await all_pages(session.list_tools, "tools") if offers else []
+                    pages = await _pages(session.list_tools, "tools") if offers else []
             except Exception as error:
                 # A server that is slow because it is busy with our calls must not be cut off from under them.
                 if self.users == 1 or not isinstance(error, TimeoutError):
                     self.drop()
                 raise Unreachable(f"the upstream '{self.name}' did not list its tools: {_cause(error)}") from None
-            self._tools, self._listed_at = {tool["name"]: tool for tool in tools}, began
+            # Definitions that have not changed stay the same objects, by which the catalog knows them.
+            if list(map(id, pages)) != list(map(id, self._pages)):
+                self._pages, self._tools = pages, {tool["name"]: tool for tool in _items(pages, "tools")}
+            self._listed_at = began
 
 
 async def all_pages(list_page: Callable[..., Awaitable[Any]], member: str) -> list[Json]:
-    items: list[Json] = []
-    cursor = None
-    for _ in range(_MOST_PAGES):
-        page = await list_page(cursor=cursor)
-        items += (item.model_dump(mode="json", by_alias=True, exclude_none=True) for item in getattr(page, member))
-        if not (cursor := page.next_cursor):
-            return items
-    raise Unreachable(f"its list of {member} has more than {_MOST_PAGES} pages")
+    return _items(await _pages(list_page, member), member)
+
+
+async def _pages(list_page: Callable[..., Awaitable[Any]], member: str) -> list[Any]:
+    pages = [await list_page(cursor=None)]
+    while cursor := pages[-1].next_cursor:
+        if len(pages) == _MOST_PAGES:
+            raise Unreachable(f"its list of {member} has more than {_MOST_PAGES} pages")
+        pages.append(await list_page(cursor=cursor))
+    return pages
+
+
+def _items(pages: list[Any], member: str) -> list[Json]:
+    items = (item for page in pages for item in getattr(page, member))
+    return [item.model_dump(mode="json", by_alias=True, exclude_none=True) for item in items]
 
 
 def _cause(error: BaseException) -> str:

@@ -49,21 +49,26 @@ class Session:
         self.client = client
         self._direct: Direct | None = direct
         self._version = client.protocol_version
+        self._listed: tuple[bytes, ListToolsResult] | None = None
         self._stamp: dict[str, Json] = {}
         if self._version not in HANDSHAKE_PROTOCOL_VERSIONS:
             meta = {CLIENT_INFO_META_KEY: CLIENT_INFO, CLIENT_CAPABILITIES_META_KEY: {}}
             self._stamp = {"_meta": {PROTOCOL_VERSION_META_KEY: self._version, **meta}}
 
     async def list_tools(self, cursor: str | None) -> ListToolsResult:
+        """A page that is as the last one was is the same object."""
         page = await self._ask("tools/list", {"cursor": cursor} if cursor else {})
-        if page is not None and _MIRRORS_ARGUMENTS in to_json(page):
+        if page is not None:
+            # Nothing else of a page is used, so nothing else in it can fail the listing.
+            used = {"tools": page.get("tools"), "nextCursor": page.get("nextCursor")}
+            written = to_json(used)
+            if _MIRRORS_ARGUMENTS not in written:
+                if self._listed is None or self._listed[0] != written:
+                    self._listed = written, ListToolsResult.model_validate(used, by_name=False)
+                return self._listed[1]
             # The SDK puts such a tool's arguments into headers too, going by the listings that it has seen.
-            self._direct = page = None
-        if page is None:
-            return await self.client.list_tools(cursor=cursor)
-        # Nothing else of a page is used, so nothing else in it can fail the listing.
-        used = {"tools": page.get("tools"), "nextCursor": page.get("nextCursor")}
-        return ListToolsResult.model_validate(used, by_name=False)
+            self._direct = None
+        return await self.client.list_tools(cursor=cursor)
 
     async def call_tool(self, name: str, arguments: Json, progress: Progress | None, *, traced: bool) -> Json:
         """Sends the call once. Gives a valid `CallToolResult`, or None if the tool asks for further input."""
