@@ -15,8 +15,9 @@ from mcp.shared.exceptions import MCPError
 
 from sentinel_gate import RequestRefused, Sentinel
 from sentinel_gate.gate.capacity import Room
+from sentinel_gate.store import keys
 from tests.operation.support import Unfinished, begin_call, metrics_of, outcome_of, put, serve, settings_for
-from tests.support.deployment import eventually
+from tests.support.deployment import Client, eventually
 from tests.support.mcp_clients import over_http, over_stdio
 from tests.support.provider import Provider, Turn
 
@@ -99,6 +100,18 @@ def test_a_flooding_agent_is_refused_and_starves_nobody(server, tools, shared_de
             assert server.client("third", "agent").open()
     assert metrics_of(server)("turned_away_total", lane="calls") >= 2
     eventually(lambda: 429 in [record["detail"]["status"] for record in shared_deployment.records("request.refused")])
+
+
+def test_a_revoked_key_cannot_keep_the_places_of_its_successor(server, shared_deployment):
+    made = server.admin.ok("POST", "/v1/keys", {"name": "assistant", "role": "agent"})
+    with Client(server.url, made["secret"]) as old:
+        conversation = old.open()
+        shared_deployment.sql("UPDATE api_keys SET revoked_at = now() WHERE hash = %s", (keys.hash_of(old.key),))
+        stalled = [begin_call(old, conversation, "quick", withhold=1) for _ in range(SHARE)]
+    for request in stalled:
+        with request.socket:
+            assert request.socket.recv(12) == b"HTTP/1.1 401"
+    assert server.agent.call(conversation, "quick")["status"] == "executed"
 
 
 def test_a_hung_tool_holds_up_only_the_calls_to_itself(server, tools):

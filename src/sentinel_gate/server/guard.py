@@ -1,12 +1,15 @@
 """Stands before every route: without a good key or session, only the few routes that need none get further.
 
 An agent's key that was good before is not looked up for a call that takes a shortcut. The statement that commits the
-verdict checks it instead, and nothing runs or is answered before that. If the shortcut declines, it is looked up then.
+verdict checks it instead, and nothing runs or is answered before that. It is looked up if the shortcut declines, or if
+the body is slow to come.
 """
 
+import asyncio
 import logging
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -28,6 +31,12 @@ log = logging.getLogger(__name__)
 
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 _SHORTCUT = "sentinel.shortcut"
+# How long a key that may have been revoked can hold a place, which its principal's other keys share.
+_UNCHECKED_SECONDS = 0.5
+
+
+class _KeyEnded(Refusal):
+    status = 401
 
 
 class Guard:
@@ -94,34 +103,50 @@ class Guard:
         if shortcut := scope.get(_SHORTCUT):
             request = Request(scope, receive)
             try:
-                body = await read_body(request)
+                body = await read_body(Request(scope, self._checking_if_slow(request)))
             except Refusal as refusal:
-                await (await self._refuse(request, refusal.status, str(refusal), {}))(scope, receive, send)
+                await (await self._refuse(request, refusal.status, str(refusal)))(scope, receive, send)
                 return
             receive = again(body, receive)
             if reply := await shortcut(request, body):
                 door = reply
             elif refused := await self._look_up(request):
-                door = await self._refuse(request, *refused, _CHALLENGE)
+                door = await self._refuse(request, *refused)
         await door(scope, receive, send)
+
+    def _checking_if_slow(self, request: Request) -> Receive:
+        deadline: float | None = asyncio.get_running_loop().time() + _UNCHECKED_SECONDS
+
+        async def receive() -> Message:
+            nonlocal deadline
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    return await request.receive()
+            deadline = None
+            if refused := await self._look_up(request):
+                raise _KeyEnded(refused[1])
+            return await request.receive()
+
+        return receive
 
     async def _refusal(self, request: Request) -> Response | None:
         if refused := await self._admit(request):
-            status, cause = refused
-            return await self._refuse(request, status, cause, _CHALLENGE if status == 401 else {})
+            return await self._refuse(request, *refused)
         key = key_of(request)
         rate = self._gate.parts.config.settings.limits.requests_per_second
         if rate and (wait := self._rates.setdefault(key.id, Bucket(rate)).take()):
             cause = f"this key is past its limit of {rate:g} requests a second (limits.requests_per_second)"
             return await self._refuse(request, 429, cause, {"Retry-After": str(math.ceil(wait))})
         if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
-            return await self._refuse(request, 400, "the URL holds a NUL character", {})
+            return await self._refuse(request, 400, "the URL holds a NUL character")
         return None
 
-    async def _refuse(self, request: Request, status: int, cause: str, headers: dict[str, str]) -> Response:
+    async def _refuse(
+        self, request: Request, status: int, cause: str, headers: dict[str, str] | None = None
+    ) -> Response:
         if not self._recordable.take():
             await record_refusal(request, status, cause)
-        return replies.refusal(request.scope, status, cause, headers)
+        return replies.refusal(request.scope, status, cause, _CHALLENGE if status == _KeyEnded.status else headers)
 
 
 def _presented(request: Request) -> str:
