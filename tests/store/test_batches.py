@@ -109,6 +109,23 @@ def test_a_backend_that_ends_with_our_bytes_unread_is_noticed(deployment):
     assert list(map(type, in_batches(deployment, work))) == [Unavailable, Unavailable, bool]
 
 
+def test_a_backend_that_stops_answering_is_left_for_another(deployment, monkeypatch):
+    monkeypatch.setattr("sentinel_gate.store.batches._STUCK_SECONDS", 1)
+
+    async def work(commit, _):
+        await commit("a")
+        (backend,) = map(psutil.Process, done(deployment, "backend"))
+        backend.suspend()
+        try:
+            stuck = commit("refused")
+            return await commit("b") + await stuck
+        finally:
+            backend.resume()
+
+    assert list(map(type, in_batches(deployment, work))) == [bool, Unavailable]
+    assert done(deployment) == ["a", "b"]
+
+
 def test_a_backend_that_ends_while_idle_fails_nothing(deployment):
     async def work(commit, _):
         await commit("a")

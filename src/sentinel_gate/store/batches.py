@@ -5,6 +5,7 @@ A lone one waits for nothing. All go over one connection, whose backend so has i
 
 import asyncio
 import contextvars
+from contextlib import suppress
 
 from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.store.database import Database, Unavailable
@@ -13,6 +14,8 @@ from sentinel_gate.store.statements import Bound
 
 # A batch is cut here, so that small statements do not wait long behind large ones.
 _BATCH_BYTES = 500_000
+# A backend that stops answering holds up every turn. Its batch is given up after this long, or up to twice that.
+_STUCK_SECONDS = 15
 # Its plans are kept, and one that was made while a table was small must still be good when it is large.
 _SETTINGS = (
     "SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off"
@@ -74,11 +77,20 @@ class Batches:
                 await connection.execute(_SETTINGS)
                 self._pipeline = Pipeline(connection.pgconn, self._ended)
                 self._send()
-                await self._pipeline.broken.wait()
+                await self._until_broken_or_stuck(self._pipeline)
             finally:
                 if self._pipeline:
                     self._pipeline.stop()
                 await connection.close()
+
+    async def _until_broken_or_stuck(self, pipeline: Pipeline) -> None:
+        while True:
+            sent = self._sent
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_STUCK_SECONDS):
+                    await pipeline.broken.wait()
+            if pipeline.broken.is_set() or (sent and sent is self._sent):
+                return
 
     def _lost(self, holding: asyncio.Task[None]) -> None:
         error = None if holding.cancelled() else holding.exception()
