@@ -163,3 +163,19 @@ def test_a_scan_is_recorded_although_its_event_was_locked(serve, deployment, det
         detector.may_finish.set()
         eventually(lambda: deployment.sql("SELECT pid FROM pg_locks WHERE NOT granted"))
     assert [record["detail"]["state"] for record in eventually(lambda: deployment.records("scan"))] == ["flagged"]
+
+
+def test_many_short_messages_wait_in_the_database_and_still_count(serve, detector, deployment, monkeypatch):
+    monkeypatch.setattr("sentinel_gate.gate.scanning._MOST_QUEUED_CHARACTERS", 60_000)
+    server = serve()
+    detector.may_finish.clear()
+    conversation = server.agent.open(*"x" * 30, untrusted=PHRASE)
+    detector.may_finish.set()
+    eventually(lambda: len(deployment.records("scan")) >= 10)
+    assert len(detector.channels) == 10
+
+    def rules():
+        return rules_of(server.agent.call(conversation, "send", INSIDER | {"n": len(detector.channels)}))
+
+    assert rules() == ["content-unscanned"]
+    eventually(lambda: rules() == ["injection-flagged"])

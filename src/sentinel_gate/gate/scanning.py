@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 _BETWEEN_PARTS = "\n\n"
 # Past this, content waits in the database instead of in memory, and is scanned when a call needs it to be.
 _MOST_QUEUED_CHARACTERS = 32_000_000
+# What a waiting scan takes besides its text.
+_CHARACTERS_A_SCAN = 3000
 _MOST_SPANS = 1000
 _THREADS = 2
 _CLOSING_SECONDS = 2
@@ -98,11 +100,12 @@ class Scanner:
 
     def start(self, agent: str, conversation: str, seq: int, event: Event, labelled: Labelled) -> None:
         """Call once the event is committed."""
-        if self._detector is None or seq in self._ours(conversation):
+        is_ours = seq in self._reading.get(conversation, ()) or seq in self._recording.get(conversation, ())
+        if self._detector is None or is_ours:
             return
         if self._queued[agent] + self._queued.total() > _MOST_QUEUED_CHARACTERS:
             return
-        size = sum(map(len, parts_to_scan(event, labelled)))
+        size = _CHARACTERS_A_SCAN + sum(map(len, parts_to_scan(event, labelled)))
         self._queued[agent] += size
         task = asyncio.create_task(self._scan(self._detector, agent, (conversation, seq), event, labelled))
         task.add_done_callback(lambda _: self._queued.subtract({agent: size}))
