@@ -372,3 +372,23 @@ def test_the_shortcut_takes_nothing_that_the_sdk_would_refuse(world, version):
     ):
         quick, ordinary = both_ways(world, *raw_call(version, "search", **changes))
         assert quick == ordinary, changes
+
+
+@pytest.mark.parametrize("version", [HANDSHAKE_PROTOCOL_VERSIONS[-1], MODERN_PROTOCOL_VERSIONS[-1]])
+def test_a_result_that_is_no_object_reaches_an_older_client_as_text(deployment, tmp_path, version):
+    mail = Upstream(tmp_path, "mail")
+    (mail.folder / "numbers").touch()
+    server = deployment.serve(f"""
+        agents: {{assistant: {{}}}}
+        upstreams: {{mail: {mail.stdio()}}}
+        tools: {{numbers: {{effect: read, run: {{mcp: mail}}}}}}
+    """)
+    older = version in HANDSHAKE_PROTOCOL_VERSIONS
+    with over_http(server.url, server.agent.key, mode="legacy" if older else version) as client:
+        assert client.list_tools().tools[0].output_schema == (None if older else {"type": "array"})
+    for _ in range(2):
+        quick, ordinary = both_ways(SimpleNamespace(server=server), *raw_call(version, "numbers"))
+        result = quick[1]["result"]
+        assert quick == ordinary
+        assert [block["text"] for block in result["content"]] == ["two of them", *["[1, 2]"] * older]
+        assert result.get("structuredContent") == (None if older else [1, 2])

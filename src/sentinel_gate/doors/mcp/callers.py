@@ -5,6 +5,8 @@ from datetime import timedelta
 from typing import Any
 
 from mcp.server.context import ServerRequestContext
+from mcp_types import DEFAULT_NEGOTIATED_VERSION
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.requests import Request
 
 from sentinel_gate.core.canonical import Json
@@ -38,6 +40,15 @@ class Caller:
     @property
     def agent(self) -> str:
         return key_of(self.request).name
+
+    @property
+    def version(self) -> str:
+        return self.request.headers.get("mcp-protocol-version", DEFAULT_NEGOTIATED_VERSION)
+
+    @property
+    def takes_only_objects(self) -> bool:
+        """As structured results. One of any other type, or a schema for one, fails the whole reply."""
+        return self.version in HANDSHAKE_PROTOCOL_VERSIONS
 
     @property
     def params(self) -> dict[str, Json]:

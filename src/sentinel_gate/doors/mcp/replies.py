@@ -11,8 +11,8 @@ from mcp_types import CallToolResult
 from sentinel_gate.core.approvals import State
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.events import Result
+from sentinel_gate.doors.mcp.callers import Caller
 from sentinel_gate.doors.mcp.names import WAIT_TOOL
-from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.requests import CallOutcome, Ticket
 from sentinel_gate.store.calls import Status
 
@@ -29,8 +29,9 @@ def said(text: str, *, error: bool) -> CallToolResult:
     return CallToolResult.model_validate({"content": [_text(text)], "isError": error})
 
 
-def of_outcome(outcome: CallOutcome, parts: Parts) -> dict[str, Json]:
+def of_outcome(outcome: CallOutcome, caller: Caller) -> dict[str, Json]:
     """A `CallToolResult`, as JSON."""
+    parts = caller.gate.parts
     about: dict[str, Json] = {
         "id": outcome.id,
         "status": outcome.status.value,
@@ -41,6 +42,10 @@ def of_outcome(outcome: CallOutcome, parts: Parts) -> dict[str, Json]:
     why = " ".join(f"[{reason.rule}] {reason.message}" for reason in outcome.verdict.reasons)
     if outcome.result is not None:
         reply = _passed_through(outcome.result, outcome.repeated)
+        if not isinstance(reply.get("structuredContent", {}), dict) and caller.takes_only_objects:
+            text = json.dumps(reply.pop("structuredContent"), ensure_ascii=False)
+            if _text(text) not in reply["content"]:
+                reply["content"] = [*reply["content"], _text(text)]
     elif outcome.status is Status.HELD and outcome.approval:
         id, state, page = outcome.approval.id, outcome.approval.state.value, parts.approval_page(outcome.approval.id)
         about["approval"] = {"id": id, "state": state, "url": parts.approval_url(id), "console_url": page}

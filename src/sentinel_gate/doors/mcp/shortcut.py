@@ -13,7 +13,6 @@ from mcp.shared.inbound import (
     find_duplicated_routing_header,
 )
 from mcp_types import (
-    DEFAULT_NEGOTIATED_VERSION,
     INTERNAL_ERROR,
     INVALID_PARAMS,
     INVALID_REQUEST,
@@ -50,17 +49,17 @@ _GENERIC_ERRORS = (PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS)
 
 async def call_tool(request: Request, body: bytes) -> Response | None:
     """None if nothing was done: the SDK's server then takes the request, and words any refusal."""
-    gate = gate_of(request)
-    version = request.headers.get("mcp-protocol-version", DEFAULT_NEGOTIATED_VERSION)
+    caller = Caller(request)
+    gate, version = caller.gate, caller.version
     try:
         message = request.scope[MESSAGE] = parse(body, max_depth=gate.parts.config.settings.limits.max_depth)
-        call = await request_from_memory(Caller(request)) if _is_plain(request, message, version) else None
+        call = await request_from_memory(caller) if _is_plain(request, message, version) else None
     except (NotStrict, Refusal, Unavailable):
         return None
     if call is None:
         return None
     try:
-        result = replies.of_outcome(await gate.enforcement.call_unshielded(call), gate.parts)
+        result = replies.of_outcome(await gate.enforcement.call_unshielded(call), caller)
     except (NeedsLock, Busy):
         return None
     except Unavailable as error:

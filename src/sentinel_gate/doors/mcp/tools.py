@@ -56,8 +56,17 @@ async def list_tools(context: Context, _: PaginatedRequestParams | None) -> List
             definition = json.loads(pins[name].definition)
         else:
             continue
-        tools.append(Tool.model_validate(gate.parts.redactor.scrub(definition) | {"name": exposed_name(name)}))
+        tools.append(_for(caller, gate.parts.redactor.scrub(definition) | {"name": exposed_name(name)}))
     return ListToolsResult(tools=[*tools, _WAIT] if declared else [])
+
+
+def _for(caller: Caller, definition: Json) -> Tool:
+    """One tool that the caller's revision cannot express must not cost it the whole list."""
+    tool = Tool.model_validate(definition)
+    tool.input_schema = tool.input_schema | {"type": "object"}
+    if caller.takes_only_objects and (tool.output_schema or {}).get("type") != "object":
+        tool.output_schema = None
+    return tool
 
 
 async def call_tool(context: Context, params: CallToolRequestParams) -> CallToolResult:
@@ -76,7 +85,7 @@ async def call_tool(context: Context, params: CallToolRequestParams) -> CallTool
         ticket = await gate.outcomes.when_decided(agent, outcome.approval.id, seconds)
         if ticket.state in (State.APPROVED, State.REJECTED, State.USED):
             outcome = await gate.enforcement.call(request)
-    return CallToolResult.model_validate(replies.of_outcome(outcome, gate.parts))
+    return CallToolResult.model_validate(replies.of_outcome(outcome, caller))
 
 
 async def request_from_memory(caller: Caller) -> CallRequest | None:
@@ -125,7 +134,7 @@ def _described(tool: ToolSettings) -> Json:
     """The definition of an HTTP tool, which only the operator wrote."""
     schema = tool.arguments_schema if isinstance(tool.arguments_schema, dict) else {}
     hints = {"readOnlyHint": tool.effect is Effect.READ, "destructiveHint": tool.effect is Effect.CRITICAL}
-    return {"description": tool.description, "inputSchema": schema | {"type": "object"}, "annotations": hints}
+    return {"description": tool.description, "inputSchema": schema, "annotations": hints}
 
 
 def _relay(context: Context, caller: Caller) -> Progress:
