@@ -156,6 +156,17 @@ def test_search_by_agent_tool_verdict_and_time(server):
     assert found(f"kind=call.decided&since={held['at']}") == [("shell", "deny"), ("send", "hold")]
 
 
+def test_a_credential_in_an_undeclared_tools_name_is_masked_and_cannot_be_guessed(server, deployment):
+    said, given = password(1), password(2)
+    conversation, before = server.agent.open(f"my password is {said}"), len(deployment.records())
+    calls = [(said, {}), (f"login_{said}", {}), (f"use_{given}", {"password": given}), (f"password={given}", {})]
+    digests = [server.agent.call(conversation, *call, key=str(n))["digest"] for n, call in enumerate(calls)]
+    assert server.agent.call(conversation, said, key="0")["repeated"]
+    trail = json.dumps(deployment.records()[before:], default=str)
+    assert [text for text in (said, given, *digests) if text in trail] == []
+    assert trail.count("login_[redacted:") == 1
+
+
 def test_planted_credentials_reach_no_dump_log_or_export(deployment, witness, postgres):
     upstream, weak, spoken = password(1), password(2), password(3)
     planted = [*shaped(), upstream]

@@ -53,21 +53,15 @@ class Catalog:
         # Tools whose verified definition has been made their pin.
         self._adopted: set[str] = set()
 
-    async def define(self, tool: str, conversation: str, *, fresh: bool) -> Definition | Verdict:
+    async def define(self, tool: str, conversation: str, *, presume: bool, fresh: bool = False) -> Definition | Verdict:
         """The definition of a declared tool, or the denial that any call to it gets.
 
-        The pin of one that has not changed is not read: the call's turn must presume it, or `confirm` it.
+        With `presume`, the pin of one that has not changed is not read, and the call's turn must presume it.
         """
         declared = self._parts.config.settings.tools[tool]
         upstream = declared.run.mcp
         listing = await self._listing(upstream, conversation, declared.timeout_seconds, fresh) if upstream else {}
-        return await self._define(tool, listing, presume=True)
-
-    async def confirm(self, tool: str, definition: Definition | Verdict) -> Definition | Verdict:
-        """Holds it against its pin as that is now."""
-        if isinstance(definition, Verdict) or definition.pinned is None:
-            return definition
-        return await self._define(tool, {definition.pinned.name: definition.offered})
+        return await self._define(tool, listing, presume=presume)
 
     async def survey(self, tools: Collection[str], seconds: float) -> dict[str, Definition | Verdict]:
         """Several at once and afresh. Upstreams that do not answer cost one wait of `seconds` between them."""

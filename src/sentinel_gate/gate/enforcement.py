@@ -157,7 +157,8 @@ class Enforcement:
             raise NeedsLock
         if waits:
             await self._scanner.settle(agent, conversation)  # 2
-        definition = await self._catalog.confirm(request.tool, definition)  # 1
+        if isinstance(definition, Definition) and definition.pinned:
+            definition = await self._catalog.define(request.tool, conversation, presume=False)  # 1
         async with self._locks.locked(conversation, agent) as locked:
             return await decide(locked)
 
@@ -167,7 +168,8 @@ class Enforcement:
             return refused
         if request.no_release and config.settings.tools[request.tool].run.by_client:
             return denial("run-by-client", "The application runs this tool (run: client), so it cannot be called here.")
-        return await self._catalog.define(request.tool, request.conversation, fresh=request.approval_token is not None)
+        fresh = request.approval_token is not None
+        return await self._catalog.define(request.tool, request.conversation, presume=True, fresh=fresh)
 
     async def _earlier(self, turn: Turn, request: CallRequest, payload: Payload) -> CallRow | None:
         """The call that this request repeats. A hold is no outcome yet, so the same key may go on to redeem it."""
@@ -188,13 +190,14 @@ class Enforcement:
             earlier = await calls.recent_run(turn.connection, turn.id, payload.keyed, window)
         if earlier is None or earlier.status is Status.HELD:
             return None
-        name = self._parts.recorded_name(request.tool)
+        name = request.tool if declared else None
         turn.record(Record("call.repeated", turn.agent, turn.agent, turn.id, name, None, {"call": earlier.id}))
         return earlier
 
     async def _record(self, turn: Turn, request: CallRequest, payload: Payload, admission: Admission) -> CallOutcome:
         parts, approval, id = self._parts, admission.approval, new_id("call")
-        arguments, verdict = await compute(payload.size, partial(self._redacted, turn, request, payload, admission))
+        redact = partial(self._redacted, turn, request, payload, admission)
+        name, arguments, verdict = await compute(payload.size, redact)
         attempt = partial(Attempt, id, request.tool, request.arguments, payload.digest, verdict)
         if admission.runs:
             declared = parts.config.settings.tools[request.tool]
@@ -216,7 +219,7 @@ class Enforcement:
             patience=patience,
         )
         # Where something was masked, the plain digest would let a weak password be guessed from the rest.
-        whole = arguments == request.arguments
+        whole = (name, arguments) == (request.tool, request.arguments)
         detail = {
             "call": id,
             "status": status,
@@ -229,7 +232,6 @@ class Enforcement:
             "arguments": arguments,
             "reasons": [vars(reason) for reason in verdict.reasons],
         }
-        name = parts.recorded_name(request.tool)
         turn.record(Record("call.decided", turn.agent, turn.agent, turn.id, name, str(verdict.outcome), detail))
         return CallOutcome(
             id, status, payload.digest, verdict, approval=ticket(parts.keyring, approval) if approval else None
@@ -237,13 +239,14 @@ class Enforcement:
 
     def _redacted(
         self, turn: Turn, request: CallRequest, payload: Payload, admitted: Admission
-    ) -> tuple[Json, Verdict]:
-        """The arguments and the verdict. A credential found among the arguments is masked in the reasons too."""
+    ) -> tuple[str, Json, Verdict]:
+        """The tool's name, the arguments and the verdict. A credential among the arguments is masked in all three."""
         arguments = abridge(request.arguments, payload.size)
         known = [*secrets_of(admitted.facts, turn), *turn.state.credentials.overheard]
         redactor = self._parts.redactor.knowing(arguments, known)
         reasons = [Reason(reason.rule, redactor.text(reason.message)) for reason in admitted.verdict.reasons]
-        return redactor.mask(arguments), Verdict(admitted.verdict.outcome, tuple(reasons))
+        name = self._parts.recorded_name(request.tool, redactor)
+        return name, redactor.mask(arguments), Verdict(admitted.verdict.outcome, tuple(reasons))
 
     async def _run(self, request: CallRequest, intent: CallOutcome) -> CallOutcome:
         seconds = self._parts.config.settings.tools[request.tool].timeout_seconds

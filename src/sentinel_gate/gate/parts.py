@@ -60,11 +60,11 @@ class Parts:
             return f"{self.url}/approvals/?id={approval}"
         return self.approval_url(approval)
 
-    def recorded_name(self, tool: str) -> str:
-        """An undeclared tool's name is whatever the agent wrote."""
+    def recorded_name(self, tool: str, redactor: Redactor | None = None) -> str:
+        """An undeclared tool's name is whatever the agent wrote. `redactor` is one that knows its conversation."""
         if tool in self.config.tools:
             return tool
-        return self.redactor.text(tool) if len(tool) <= _LONGEST_RECORDED_NAME else "[a long name]"
+        return (redactor or self.redactor).text(tool) if len(tool) <= _LONGEST_RECORDED_NAME else "[a long name]"
 
     async def record(self, connection: Connection, record: Record) -> None:
         """Every record but those of a turn passes through here on its way to the audit trail."""
