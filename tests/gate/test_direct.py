@@ -6,7 +6,7 @@ import random
 import re
 import secrets
 import sys
-from contextlib import asynccontextmanager, closing
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
@@ -14,15 +14,11 @@ import pytest
 import uvloop
 
 import sentinel_gate
-from sentinel_gate.config.load import load
-from sentinel_gate.core.redaction import Redactor
-from sentinel_gate.gate.executors import mcp
-from sentinel_gate.gate.executors.outcomes import Unanswered
-from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.upstreams import streamable
 from sentinel_gate.gate.upstreams.link import Unreachable
-from sentinel_gate.gate.upstreams.links import Links
+from sentinel_gate.gate.upstreams.reply import Reply
 from sentinel_gate.verify.sandbox.authority import Authority
+from tests.gate.calling import both, in_brief, is_direct, run
 from tests.support.deployment import eventually
 from tests.support.loopback import Loopback
 
@@ -92,52 +88,6 @@ def server():
     scripted.start()
     yield scripted
     scripted.stop()
-
-
-@pytest.fixture
-def linked(tmp_path):
-    @asynccontextmanager
-    async def open_link(**upstream):
-        file = tmp_path / "sentinel.yaml"
-        file.write_text(json.dumps({"upstreams": {"up": upstream}, "limits": {"max_bytes": 100_000}}))
-        config = load(file)
-        links = Links(Parts(config, None, None, Redactor(b"key"), None))
-
-        async def call(arguments=None, *, by_sdk=False, name="tool"):
-            """The result, or `unknown`."""
-            link = links.to("up")
-            await link.tools(10)
-            try:
-                return await mcp.run(link, "c", name, arguments or {}, config.settings.limits, None, traced=by_sdk)
-            except (Unanswered, ValueError):
-                return "unknown"
-
-        try:
-            yield call
-        finally:
-            await links.close()
-
-    return open_link
-
-
-def run(linked, work, **upstream):
-    async def main():
-        async with asyncio.timeout(20), linked(**upstream) as call:
-            return await work(call)
-
-    return uvloop.run(main())
-
-
-async def both(call, *given, **named):
-    return [await call(*given, by_sdk=by_sdk, **named) for by_sdk in (False, True)]
-
-
-def in_brief(outcome):
-    return outcome if outcome == "unknown" else outcome.code or ("failed" if outcome.error else outcome.value)
-
-
-def is_direct(call):
-    return call["headers"]["accept-encoding"] == "identity"
 
 
 END = b"0\r\n\r\n"
@@ -289,7 +239,7 @@ def test_events_read_the_same_however_they_are_cut():
         stream = b": hi\n\ndata: %s\n\nevent: message\ndata: %s\n\n" % (NOTE, RESULT.replace(b", ", b",\ndata: "))
         stream = stream.replace(b"\n", end)
         cuts = sorted(choose.sample(range(len(stream)), choose.randrange(40)))
-        reply = streamable._Reply(10_000)
+        reply = Reply(10_000)
         reply.begin(200, b"text/event-stream")
         any(reply.feed(stream[start:stop]) for start, stop in zip([0, *cuts], [*cuts, None], strict=True))
         assert reply.response(whole=True) == json.loads(RESULT)

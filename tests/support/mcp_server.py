@@ -14,7 +14,10 @@ import mcp_types as types
 import uvicorn
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http import EventMessage, EventStore
 from mcp.shared.exceptions import MCPError
+from mcp.shared.message import ServerMessageMetadata
+from starlette.responses import Response
 
 FOLDER = Path(sys.argv[1])
 NAME = FOLDER.name
@@ -69,7 +72,19 @@ async def call_tool(context, params):
         counted += 1
         result = {"content": [text(str(counted))]}
     elif params.name == "hang":
-        await anyio.sleep(100)
+        try:
+            await anyio.sleep(100)
+        finally:
+            (FOLDER / "cancelled").touch()
+    elif params.name == "ask":
+        related = ServerMessageMetadata(related_request_id=context.request_id)
+        await context.session.send_request(types.PingRequest(), types.EmptyResult, metadata=related)
+        try:
+            await context.session.elicit_form("Sure?", {"type": "object", "properties": {}}, context.request_id)
+        except MCPError as error:
+            result = {"content": [text(f"refused with {error.code}")]}
+    elif params.name == "leave":
+        await context.close_sse_stream()
     elif params.name == "crash":
         os._exit(1)
     elif params.name == "flood":
@@ -122,18 +137,45 @@ async def over_stdio():
         await server.run(*streams, server.create_initialization_options())
 
 
+class Kept(EventStore):
+    def __init__(self):
+        self.events = []
+
+    async def store_event(self, stream_id, message):
+        self.events.append((stream_id, message))
+        return str(len(self.events))
+
+    async def replay_events_after(self, last_event_id, send_callback):
+        wanted = self.events[int(last_event_id) - 1][0]
+        for id, (stream, message) in enumerate(self.events, 1):
+            if id > int(last_event_id) and stream == wanted and message:
+                await send_callback(EventMessage(message, str(id)))
+        return wanted
+
+
 def over_http():
-    """It takes only the token in FOLDER/token, if there is one, and comes back on the same port."""
-    app, port, token = server.streamable_http_app(), FOLDER / "port", FOLDER / "token"
+    """It takes only the token in FOLDER/token, if there is one, and comes back on the same port.
+
+    With FOLDER/older it knows only the revisions that have a handshake. That file names the way in which it serves.
+    """
+    port, token, older = FOLDER / "port", FOLDER / "token", FOLDER / "older"
+    ways = {
+        "sessions": {},
+        "plain": {"json_response": True, "stateless_http": True},
+        "resumable": {"event_store": Kept(), "retry_interval": 10},
+    }
+    app = server.streamable_http_app(**ways[older.read_text()] if older.exists() else {})
 
     async def guarded(scope, receive, send):
+        headers = dict(scope.get("headers", ()))
         if (
             scope["type"] == "http"
             and token.exists()
-            and dict(scope["headers"]).get(b"authorization") != b"Bearer " + token.read_bytes()
+            and headers.get(b"authorization") != b"Bearer " + token.read_bytes()
         ):
-            await send({"type": "http.response.start", "status": 401, "headers": []})
-            await send({"type": "http.response.body"})
+            await Response(status_code=401)(scope, receive, send)
+        elif older.exists() and headers.get(b"mcp-protocol-version", b"") > b"2026":
+            await Response(status_code=400)(scope, receive, send)
         else:
             await app(scope, receive, send)
 

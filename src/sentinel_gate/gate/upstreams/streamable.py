@@ -1,32 +1,32 @@
-"""An upstream over Streamable HTTP, with its credentials.
+"""An upstream over Streamable HTTP, with its credentials."""
 
-Direct requests are for the revisions that have no sessions, in which a request is one POST and nothing else.
-"""
-
+import asyncio
 import itertools
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing
 from functools import partial
 from typing import Any
 from urllib.request import getproxies
 
+import anyio
 import httpx2
 from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp.shared.exceptions import SessionNotFoundError
 from mcp.shared.inbound import encode_header_value
-from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND
+from mcp_types import INVALID_REQUEST
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from sentinel_gate.config.tools import Upstream
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.gate.parts import Parts
+from sentinel_gate.gate.upstreams.backchannel import Backchannel
 from sentinel_gate.gate.upstreams.keepalive import Connections
 from sentinel_gate.gate.upstreams.oauth import ClientCredentials
-from sentinel_gate.gate.upstreams.session import AnswerTooLarge, unreadable
+from sentinel_gate.gate.upstreams.reply import Reply
+from sentinel_gate.gate.upstreams.session import unreadable
 from sentinel_gate.host.http import LOOPBACK, LOOPBACK_DIRECT
 
-_JSON, _EVENTS = b"application/json", b"text/event-stream"
 _FIXED_HEADERS = {
     "accept": "application/json, text/event-stream",
     "accept-encoding": "identity",
@@ -36,14 +36,21 @@ _FIXED_HEADERS = {
 _MOVED = (307, 308)
 # A result within `limits.max_bytes` can be this much longer as it is sent: every character escaped, and wrapped.
 _MOST_ESCAPING, _ENVELOPE = 6, 65_536
+# In a session, an id must not be one that the SDK's client uses too.
+_PAST_THE_SDKS_IDS = 2**30
+_LIST = "tools/list"
 
 
 class Posts:
-    def __init__(self, url: httpx2.URL, http: httpx2.AsyncClient, connections: Connections, largest: int) -> None:
+    def __init__(
+        self, url: httpx2.URL, http: httpx2.AsyncClient, connections: Connections, back: Backchannel, largest: int
+    ) -> None:
         self._http = http
         self._auth = http.auth if isinstance(http.auth, ClientCredentials) else None
         self._connections = connections
+        self._back = back
         self._largest = largest
+        self._has_answered = False
         self._ids = itertools.count(1)
         # The SDK's client is the one that knows about proxies, passwords in a URL, redirects and cookies.
         proxied = url.host not in LOOPBACK and getproxies().keys() & {url.scheme, "all"}
@@ -57,109 +64,53 @@ class Posts:
 
     async def request(self, version: str, method: str, params: dict[str, Json]) -> dict[str, Json] | None:
         token = self._auth.unexpired() if self._auth else ""
-        if not self._usable or version in HANDSHAKE_PROTOCOL_VERSIONS or token is None or self._http.cookies:
+        older = version in HANDSHAKE_PROTOCOL_VERSIONS
+        if not self._usable or token is None or self._http.cookies or (older and not self._may_join(method)):
             return None
-        id = next(self._ids)
+        id = next(self._ids) + _PAST_THE_SDKS_IDS * older
         body = to_json({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
-        head = f"mcp-protocol-version: {version}\r\nmcp-method: {method}\r\ncontent-length: {len(body)}\r\n"
-        if "name" in params:
-            head += f"mcp-name: {encode_header_value(params['name'])}\r\n"
+        head = f"mcp-protocol-version: {version}\r\ncontent-length: {len(body)}\r\n"
+        if not older:
+            head += f"mcp-method: {method}\r\n"
+            head += f"mcp-name: {encode_header_value(params['name'])}\r\n" if "name" in params else ""
+        elif self._back.session:
+            head += f"mcp-session-id: {self._back.session}\r\n"
         if token:
             head += f"authorization: Bearer {token}\r\n"
-        reply = _Reply(self._largest)
-        whole = await self._connections.exchange(b"%s%s\r\n%s" % (self._head, head.encode(), body), reply)
-        if reply.malformed:
-            # The SDK's parser puts up with more. A listing, which comes first, can be asked for again.
+        reply = Reply(self._largest, self._back.answer if older else None)
+        try:
+            whole = await self._connections.exchange(b"%s%s\r\n%s" % (self._head, head.encode(), body), reply)
+        except asyncio.CancelledError:
+            if older:
+                self._back.cancel(id)
+            raise
+        # The SDK's parser puts up with more, and it resumes streams. A listing can be asked for again.
+        if reply.malformed or (older and reply.resumable):
             self._usable = False
-        if whole is None or (reply.malformed and method == "tools/list"):
+        if whole is None or (method == _LIST and not self._usable):
             return None
-        # After either of these the server has not taken the request, so sending it again runs nothing twice.
+        return self._response(reply, whole, id, token)
+
+    def _may_join(self, method: str) -> bool:
+        """In the SDK's session. A listing goes first, to show whether the server's streams need resuming."""
+        return self._back.session is not None and (self._has_answered or method == _LIST)
+
+    def _response(self, reply: Reply, whole: bool, id: int, token: str) -> dict[str, Json] | None:
+        # After any of these three the server has not taken the request, so sending it again runs nothing twice.
         if reply.status in _MOVED:
             self._usable = False
             return None
         if self._auth and reply.status == httpx2.codes.UNAUTHORIZED:
             self._auth.refused(token)
             return None
+        if self._back.session and reply.status == httpx2.codes.NOT_FOUND:
+            raise SessionNotFoundError(code=INVALID_REQUEST, message="Session terminated")
         response = reply.response(whole)
         # An error may come from a proxy, which has not read the id.
         if response.get("error") is None and str(response.get("id")) != str(id):
             raise unreadable()
+        self._has_answered = True
         return response
-
-
-class _Reply:
-    """The response, from a body that is JSON or a stream of events."""
-
-    def __init__(self, largest: int) -> None:
-        self.status = 0
-        self.malformed = False
-        self._content_type = b""
-        self._largest = largest
-        self._unread = bytearray()
-        self._data = bytearray()
-        self._other_event = False
-        self._found: Json = None
-
-    def begin(self, status: int, content_type: bytes) -> None:
-        self.status, self._content_type = status, content_type
-
-    def feed(self, chunk: bytes) -> bool:
-        self._unread += chunk
-        if self._too_large:
-            return True
-        if self._streams and b"\n" in chunk:
-            end = self._unread.rindex(b"\n") + 1
-            self._read_events(self._unread[:end])
-            del self._unread[:end]
-        return self._found is not None
-
-    def response(self, whole: bool) -> dict[str, Json]:
-        """Each way to fail gives the error that the SDK's transport gives."""
-        if self._too_large:
-            raise AnswerTooLarge
-        if self._streams:
-            self._read_events(self._unread)
-        elif self._content_type.startswith(_JSON):
-            self._found = _parsed(self._unread)
-        found = self._found if isinstance(self._found, dict) else None
-        if self.status >= 400 and not (found and found.get("error")):
-            missing = self.status == httpx2.codes.NOT_FOUND
-            raise MCPError(*((METHOD_NOT_FOUND, "Not Found") if missing else (INTERNAL_ERROR, "An HTTP error")))
-        if found is not None and not 300 <= self.status < 400:
-            return found
-        if self._streams or not whole:
-            raise ConnectionClosedError(code=CONNECTION_CLOSED, message="The reply ended without a response")
-        if 300 <= self.status < 400:
-            raise MCPError(INVALID_REQUEST, "The server answered with a redirect, which was not followed.")
-        raise unreadable()
-
-    @property
-    def _streams(self) -> bool:
-        return self.status < 300 and self._content_type.startswith(_EVENTS)
-
-    @property
-    def _too_large(self) -> bool:
-        return len(self._unread) + len(self._data) > self._largest
-
-    def _read_events(self, lines: bytearray) -> None:
-        for line in bytes(lines).splitlines():
-            field, _, value = line.partition(b":")
-            if field == b"data":
-                self._data += value + b"\n"
-            elif field == b"event":
-                self._other_event = value.strip() not in (b"", b"message")
-            elif not line:
-                if self._found is None and self._data.strip() and not self._other_event:
-                    message = _parsed(self._data)
-                    # Notifications come first. What cannot be read stands as a response that is none.
-                    self._found = (None if message.get("method") else message) if isinstance(message, dict) else {}
-                self._data, self._other_event = bytearray(), False
-
-
-def _parsed(text: bytearray) -> Json:
-    with suppress(ValueError):
-        return from_json(text.decode(errors="replace").removeprefix("\ufeff"))
-    return None
 
 
 @asynccontextmanager
@@ -173,11 +124,17 @@ async def open_url(parts: Parts, name: str, upstream: Upstream) -> AsyncIterator
     secure = url.scheme == "https"
     tls = httpx2.create_ssl_context() if secure else None
     connections = Connections(url.raw_host.decode(), url.port or (443 if secure else 80), tls, seconds)
+    back = Backchannel()
+    http = httpx2.AsyncClient(headers=upstream.headers, auth=auth, timeout=timeout, mounts=LOOPBACK_DIRECT)
+    http.event_hooks["response"].append(back.note_session)
     async with (
-        httpx2.AsyncClient(headers=upstream.headers, auth=auth, timeout=timeout, mounts=LOOPBACK_DIRECT) as http,
+        http,
         streamable_http_client(
             upstream.url, http_client=http, max_sse_event_size=2 * largest, keep_open_on_network_error=True
         ) as streams,
+        anyio.create_task_group() as tasks,
     ):
+        tasks.start_soon(back.send_through, streams[1])
         with closing(connections):
-            yield streams, Posts(url, http, connections, _MOST_ESCAPING * largest + _ENVELOPE)
+            yield streams, Posts(url, http, connections, back, _MOST_ESCAPING * largest + _ENVELOPE)
+        tasks.cancel_scope.cancel()
