@@ -1,6 +1,7 @@
 """The latency added to an MCP call, against a `fastmcp` pass-through proxy: python -m benchmarks.speed.race
 
 The official client calls the same tool directly, through the peer and through the gate, in alternating blocks.
+Arguments choose among the upstreams: stdio, http, older.
 """
 
 import asyncio
@@ -26,7 +27,8 @@ from mcp.client.streamable_http import streamable_http_client
 from benchmarks.speed.bench import Bench, bench
 
 HERE = Path(__file__).parent
-PEER_ENVIRONMENT = HERE.parents[1] / ".cache" / "fastmcp"
+CACHE = HERE.parents[1] / ".cache"
+OLDER_SDK = "mcp==1.30.0"
 TOOL = [sys.executable, str(HERE / "race_tool.py")]
 PEERS = ("default", "tuned", "fastest")
 BLOCKS, CALLS_A_BLOCK = 20, 30
@@ -46,38 +48,41 @@ ARGUMENTS = {
 }
 
 
-def peer_python() -> str:
-    uv, python = [sys.executable, "-m", "uv", "--quiet"], PEER_ENVIRONMENT / "bin" / "python"
+def python_with(name: str, *requirements: str) -> str:
+    """In an environment of its own."""
+    uv, python = [sys.executable, "-m", "uv", "--quiet"], CACHE / name / "bin" / "python"
     if not python.exists():
-        subprocess.run([*uv, "venv", PEER_ENVIRONMENT], check=True)
-    subprocess.run([*uv, "pip", "install", "--python", python, "-r", HERE / "race_requirements.txt"], check=True)
+        subprocess.run([*uv, "venv", CACHE / name], check=True)
+    subprocess.run([*uv, "pip", "install", "--python", python, *requirements], check=True)
     return str(python)
 
 
 @asynccontextmanager
-async def over_http(url: str, key: str = "") -> AsyncIterator[Client]:
+async def over_http(url: str, key: str = "", *, mode: str = "auto") -> AsyncIterator[Client]:
     async with (
         httpx2.AsyncClient(headers={"Authorization": f"Bearer {key}"} if key else {}) as http,
-        Client(streamable_http_client(f"{url}/mcp", http_client=http)) as client,
+        Client(streamable_http_client(f"{url}/mcp", http_client=http), mode=mode) as client,
     ):
         yield client
 
 
 async def race(running: Bench, transport: str) -> None:
-    direct_url = running.program(TOOL)
+    direct_url = running.program([python_with("mcp1", OLDER_SDK), TOOL[1]] if transport == "older" else TOOL)
     upstream = {"command": TOOL} if transport == "stdio" else {"url": f"{direct_url}/mcp"}
     config = running.folder / f"{transport}.yaml"
     config.write_text(CONFIG % json.dumps(upstream))
     gate = running.gate(config, transport)
-    peer = [peer_python(), str(HERE / "race_peer.py")]
+    peer = [python_with("fastmcp", "-r", str(HERE / "race_requirements.txt")), str(HERE / "race_peer.py")]
     target = json.dumps(TOOL) if transport == "stdio" else upstream["url"]
     quiet = {"FASTMCP_LOG_LEVEL": "WARNING", "FASTMCP_CHECK_FOR_UPDATES": "off"}
+    # The peer speaks to an upstream in its client's revision, so it cannot join a new client to an older server.
+    connect = partial(over_http, mode="legacy" if transport == "older" else "auto")
     contestants = {
         "direct": Client(StdioServerParameters(command=TOOL[0], args=TOOL[1:]))
         if transport == "stdio"
-        else over_http(direct_url),
-        **{form: over_http(running.program([*peer, form, target], quiet)) for form in PEERS},
-        "Sentinel": over_http(gate.url, gate.agent.key),
+        else connect(direct_url),
+        **{form: connect(running.program([*peer, form, target], quiet)) for form in PEERS},
+        "Sentinel": connect(gate.url, gate.agent.key),
     }
     taken, numbers = defaultdict(partial(defaultdict, list)), itertools.count()
 
@@ -110,6 +115,6 @@ async def race(running: Bench, transport: str) -> None:
 
 
 if __name__ == "__main__":
-    for upstream_transport in ("stdio", "http"):
+    for upstream_transport in sys.argv[1:] or ("stdio", "http", "older"):
         with bench() as started:
             uvloop.run(race(started, upstream_transport))

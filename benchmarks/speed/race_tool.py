@@ -1,8 +1,16 @@
-"""The MCP server behind both proxies: over stdio, or over HTTP if it is given a port."""
+"""The MCP server behind both proxies: over stdio, or over HTTP if it is given a port.
+
+Under the SDK's 1.x releases it is a server as most are deployed: with sessions, and replies as event streams.
+"""
 
 import sys
+from importlib.metadata import version
 
-from mcp.server.mcpserver import MCPServer
+OLDER = version("mcp").startswith("1.")
+if OLDER:
+    from mcp.server.fastmcp import FastMCP as MCPServer
+else:
+    from mcp.server.mcpserver import MCPServer
 
 server = MCPServer("notes", log_level="WARNING")
 
@@ -21,7 +29,10 @@ async def save(title: str, body: str) -> str:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
+    if OLDER:
+        server.settings.port = int(sys.argv[1])
+        server.run("streamable-http")
+    elif sys.argv[1:]:
         server.run("streamable-http", port=int(sys.argv[1]), json_response=True, stateless_http=True)
     else:
         server.run()
