@@ -15,7 +15,9 @@ from functools import partial
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
+from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.events import User
+from sentinel_gate.core.redaction import abridge
 from sentinel_gate.gate.parts import LARGE, Parts, compute
 from sentinel_gate.gate.refusals import Gone, NotFound
 from sentinel_gate.gate.turns import Known, Locked, NeedsLock, Turn
@@ -92,6 +94,15 @@ class Conversations:
         if self.recall(id, agent) is None:
             async with self._parts.database.connection() as connection:
                 _owned(await conversations.get(connection, id), agent)
+
+    async def masked(self, id: str, agent: str, said: Json) -> Json:
+        """What someone said in or about a conversation, fit to record: its credentials may stand there unmarked."""
+        try:
+            async with self.locked(id, agent) as turn:
+                known = [*turn.state.credentials.given, *turn.state.credentials.overheard]
+        except Gone:
+            known = []
+        return self._parts.redactor.value(abridge(said), known)
 
     def _queue(self, id: str, agent: str) -> asyncio.Lock:
         return self._queues.setdefault((id, agent), asyncio.Lock())

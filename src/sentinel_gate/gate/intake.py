@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
+from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.events import Message, Provenance, Result, User
 from sentinel_gate.core.results import Labelled
 from sentinel_gate.gate.conversations import Conversations, seal_user, user_of
@@ -151,6 +152,10 @@ class Intake:
         """By this server's memory, which needs no lock: neither flag ever clears."""
         known = self._locks.recall(conversation, agent)
         return known is not None and known.state.holds_untrusted and known.state.holds_private >= marker.private
+
+    async def masked(self, agent: str, conversation: str, said: Json) -> Json:
+        """For whatever a door records of the agent's own words. It takes the conversation's lock."""
+        return await self._locks.masked(conversation, agent, said)
 
     async def report(self, agent: str, result: Result) -> None:
         """The result of a released call, from the application that ran it."""
