@@ -128,7 +128,7 @@ def set_aside(
     async def run(db: "Connection") -> str:
         public_key, source = await _seal(db), file or await seals.kept_file(db)
         try:
-            await seals.verify(db, public_key, read_checkpoints(source) if source.exists() else ())
+            await seals.verify(db, public_key, read_checkpoints(file) if file else kept.read(source))
         except Abandoned as lost:
             return f"Moved {len(lost.checkpoints)} checkpoints to {kept.set_aside(source, lost.checkpoints)}."
         return "The trail passes through every checkpoint, so none was moved."

@@ -11,8 +11,8 @@ from sentinel_gate.core.chain import Broken, Checkpoint, Verifier
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.host.home import sentinel_home
 from sentinel_gate.store import audit
+from sentinel_gate.store import kept as kept_files
 from sentinel_gate.store.database import LOCKS, Connection, Row, every, one, only
-from sentinel_gate.store.exports import read_checkpoints
 from sentinel_gate.store.keyring import Keyring, WrongKey
 
 _SEALING_LOCK = 2
@@ -165,8 +165,7 @@ async def kept_file(connection: Connection) -> Path:
 
 
 async def kept_here(connection: Connection) -> list[Checkpoint]:
-    file = await kept_file(connection)
-    return read_checkpoints(file) if file.exists() else []
+    return kept_files.read(await kept_file(connection))
 
 
 async def deployment(connection: Connection) -> Row:
