@@ -12,6 +12,7 @@ import psycopg
 from sentinel_gate.core.chain import Checkpoint
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.gate.holds import record_step
+from sentinel_gate.gate.lost_records import end_what_may_be_spent
 from sentinel_gate.gate.outcomes import Outcomes
 from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.upstreams.links import Links
@@ -53,6 +54,7 @@ class Housekeeping:
     async def start(self) -> None:
         await self._own.execute(self._parts.keyring.admission.encode())
         await calls.announce_server(self._own, self._server)
+        await end_what_may_be_spent(self._own, self._parts.keyring, self._checkpoints)
         await self._sweep()
         jobs = (
             (self._seal, _SEALING_SECONDS),

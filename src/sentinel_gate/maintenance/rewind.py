@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sentinel_gate.core.events import Message, Provenance
-from sentinel_gate.store import events
+from sentinel_gate.store import approvals, events, grants
 from sentinel_gate.store.database import Connection, Row, every, only
 from sentinel_gate.store.keyring import Keyring
 
@@ -12,23 +12,6 @@ _PAGE = 1000
 _LOST_CONTENT = Message(
     Provenance.UNTRUSTED_CONTEXT, "", private=True, opaque=True, source="whatever came after the restored backup"
 )
-_RECORD = "INSERT INTO audit_records (kind, agent, conversation, tool, detail)"
-_EXPIRE_APPROVALS = f"""
-    WITH ended AS (
-        UPDATE approvals SET state = 'expired', expires_at = least(expires_at, now())
-        WHERE state IN ('pending', 'approved') RETURNING *)
-    {_RECORD}
-    SELECT 'approval.expired', agent, conversation, tool, json_build_object('approval', id, 'cause', 'restore')
-    FROM ended ORDER BY number
-"""
-_REVOKE_GRANTS = f"""
-    WITH ended AS (
-        UPDATE grants SET revoked_at = now()
-        WHERE uses_left > 0 AND revoked_at IS NULL AND expires_at > now() RETURNING *)
-    {_RECORD}
-    SELECT 'grant.revoked', agent, conversation, tool, json_build_object('grant', id, 'cause', 'restore')
-    FROM ended ORDER BY number
-"""
 _REVOKE_KEYS = """
     WITH ended AS (
         UPDATE api_keys SET revoked_at = now() WHERE revoked_at IS NULL AND (%(all)s OR id = ANY(%(ids)s)) RETURNING *)
@@ -48,8 +31,8 @@ class Rewound:
 async def rewind(connection: Connection, keyring: Keyring) -> Rewound:
     await connection.execute("DELETE FROM proxy_holds; DELETE FROM console_links")
     return Rewound(
-        approvals=(await connection.execute(_EXPIRE_APPROVALS)).rowcount,
-        grants=(await connection.execute(_REVOKE_GRANTS)).rowcount,
+        approvals=await approvals.end_open(connection, "restore"),
+        grants=await grants.end_open(connection, "restore"),
         conversations=await _doubt_conversations(connection, keyring),
         sessions=(await connection.execute("DELETE FROM console_sessions")).rowcount,
     )

@@ -1,6 +1,6 @@
 """The `approvals` table."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sentinel_gate.core.approvals import Approval, State
 from sentinel_gate.store.database import Connection, Row, every, one, only
@@ -95,6 +95,25 @@ async def expire_due(connection: Connection) -> list[Approval]:
         RETURNING {_COLUMNS}
     """
     return [_approval(row) for row in await every(connection, query)]
+
+
+async def end_open(connection: Connection, cause: str, approved_before: datetime | None = None) -> int:
+    """Expire every open one, or only those that were approved before that time, each with a record. Gives how many."""
+    earlier = f"""
+        {_IN_STATE[State.APPROVED]} AND created_at < %(before)s AND NOT EXISTS (
+            SELECT FROM audit_records r WHERE r.conversation = approvals.conversation
+              AND r.kind = 'approval.approved' AND r.at >= %(before)s AND strpos(r.detail, approvals.id) > 0)
+    """
+    query = f"""
+        WITH ended AS (
+            UPDATE approvals SET state = 'expired', expires_at = least(expires_at, now())
+            WHERE {earlier if approved_before else "state IN ('pending', 'approved')"} RETURNING *)
+        INSERT INTO audit_records (kind, agent, conversation, tool, detail)
+        SELECT 'approval.expired', agent, conversation, tool,
+            json_build_object('approval', id, 'cause', %(cause)s::text)
+        FROM ended ORDER BY number
+    """
+    return (await connection.execute(query, {"cause": cause, "before": approved_before})).rowcount
 
 
 def _approval(row: Row) -> Approval:

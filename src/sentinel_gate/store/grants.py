@@ -57,6 +57,19 @@ async def revoke(connection: Connection, id: str) -> Grant | None:
     return Grant(**row) if row else None
 
 
+async def end_open(connection: Connection, cause: str, made_before: datetime | None = None) -> int:
+    """Revoke every open one, or only those that were made before that time, each with a record. Gives how many."""
+    query = f"""
+        WITH ended AS (
+            UPDATE grants SET revoked_at = now()
+            WHERE {_OPEN} AND created_at < coalesce(%s::timestamptz, 'infinity') RETURNING *)
+        INSERT INTO audit_records (kind, agent, conversation, tool, detail)
+        SELECT 'grant.revoked', agent, conversation, tool, json_build_object('grant', id, 'cause', %s::text)
+        FROM ended ORDER BY number
+    """
+    return (await connection.execute(query, (made_before, cause))).rowcount
+
+
 async def page(connection: Connection, before: str | None, limit: int) -> list[Grant]:
     query = f"""
         SELECT {_COLUMNS} FROM grants

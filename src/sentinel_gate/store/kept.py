@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 _ALL_KEPT_FOR = timedelta(days=1)
 _BLOCK = 4096
+# About 10,000 checkpoints: more than a file holds once it has been thinned.
+_NEWEST_BYTES = 4_000_000
 
 
 def keep(file: Path, checkpoint: Checkpoint) -> None:
@@ -49,6 +51,15 @@ def read(file: Path, *, quietly: bool = False) -> list[Checkpoint]:
     except OSError as error:
         raise SentinelError(f"cannot read {file}: {error.strerror}") from None
     return found
+
+
+def newest(file: Path) -> list[Checkpoint]:
+    """Those near the end that can be read, in a time that does not grow with the file."""
+    if not file.is_file():
+        return []
+    with file.open("rb") as source:
+        source.seek(max(0, file.stat().st_size - _NEWEST_BYTES))
+        return list(filter(None, map(_checkpoint, source)))
 
 
 def thinnable(file: Path) -> list[Checkpoint]:

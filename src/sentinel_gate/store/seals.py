@@ -1,12 +1,15 @@
 """Seals audit records into the hash chain, off the request path, and reads the chain back."""
 
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
 from sentinel_gate.core import chain
-from sentinel_gate.core.canonical import Json
+from sentinel_gate.core.canonical import Json, canonical
 from sentinel_gate.core.chain import Broken, Checkpoint, Verifier
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.host.home import sentinel_home
@@ -31,6 +34,10 @@ _PAGE = """
     SELECT s.seq, s.hash, r.*
     FROM (SELECT * FROM audit_seals WHERE seq > %s AND seq <= %s ORDER BY seq LIMIT %s) s
     LEFT JOIN audit_records r ON r.id = s.record ORDER BY s.seq
+"""
+_RESTORES = """
+    SELECT r.*, before.hash AS prev FROM audit_records r
+    JOIN audit_seals s ON s.record = r.id JOIN audit_seals before ON before.seq = s.seq - 1 WHERE r.kind = %s
 """
 _FIRST_STRAY = """
     SELECT min(id) AS id FROM audit_records r
@@ -157,6 +164,33 @@ async def verify(
         raise Broken(verifier.seq + 1, f"the row with id {stray} has no seal and is not waiting for one")
     verifier.finish()
     return verifier.seq
+
+
+async def unaccounted(connection: Connection, keyring: Keyring, kept: Collection[Checkpoint]) -> set[Checkpoint]:
+    """Those that the trail does not pass through, and that no signed restore explains. It does not read the chain."""
+    if not (lost := set(kept) - await kept_files.borne_out(connection, kept)):
+        return lost
+    # A dump may hold records that were sealed only after it was made.
+    await seal_waiting(connection, keyring)
+    lost -= await kept_files.borne_out(connection, lost)
+    for row in await every(connection, _RESTORES, (chain.RESTORED,)):
+        restore = audit.as_json(row)["detail"]
+        if _is_genuine(restore, row["prev"].hex(), [*keyring.inheritance.signers, keyring.public_key]):
+            lost = {each for each in lost if each.seq <= restore["intact_to"] or each.at >= restore["at"]}
+    return lost
+
+
+def _is_genuine(restore: Json, prev: str, signers: list[str]) -> bool:
+    """Whether one of the deployment's keys signed this record of a restore, for the place after the hash `prev`."""
+    try:
+        key, detail = restore["signer"], {name: restore[name] for name in restore if name != "signatures"}
+        said = {"type": "sentinel-audit-record", "format": chain.FORMAT, "kind": chain.RESTORED}
+        Ed25519PublicKey.from_public_bytes(bytes.fromhex(key)).verify(
+            bytes.fromhex(restore["signatures"][key]), canonical({**said, "detail": detail, "prev": prev})
+        )
+    except (InvalidSignature, KeyError, TypeError, ValueError):
+        return False
+    return key in signers
 
 
 async def kept_file(connection: Connection) -> Path:
