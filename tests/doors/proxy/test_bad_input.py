@@ -8,6 +8,7 @@ import openai
 import pytest
 
 from tests.doors.proxy.driver import Chat, Messages, Responses
+from tests.support.credentials import password
 from tests.support.provider import Call, Raw, Turn, error, hang_up, to_frame
 
 ERRORS = (openai.APIError, anthropic.APIError)
@@ -198,3 +199,13 @@ def test_a_base_url_may_have_a_v1_too_many_or_too_few(stage, path):
     stage.provider.script.append(Turn(calls=[Call("unheard_of")]))
     reply = stage.server.agent.post(f"/proxy/{path}", json={"messages": HI}, headers={"anthropic-version": "1"})
     assert reply.json()["sentinel"]["calls"][0]["status"] == "denied"
+
+
+def test_a_refused_calls_name_is_recorded_without_a_password_that_the_user_gave(stage, each_way):
+    said = password(1)
+    names = [f"login_{said}", f"{said}\0\ud800", "x" * 250 + said, said + "x" * 5000]
+    app = each_way().user(f"my password is {said}")
+    app.ask(Turn(calls=[Call(name, "[]") for name in names]))
+    tools = [record["tool"] for record in stage.records(app, "call.refused")]
+    assert (len(tools), tools[0].startswith("login_[redacted:")) == (4, True)
+    assert said[:6] not in repr(stage.records(app))

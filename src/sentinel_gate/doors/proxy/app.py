@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from starlette.requests import Request
@@ -28,13 +28,12 @@ from sentinel_gate.doors.proxy.apis.shapes import Malformed
 from sentinel_gate.doors.proxy.asking import Caller, Route, read_request
 from sentinel_gate.doors.proxy.exchange import Exchange
 from sentinel_gate.doors.proxy.outlet import Outlet, error_document
-from sentinel_gate.doors.proxy.provider import ProviderFailed, ProviderRefused, Upstream, new_client
+from sentinel_gate.doors.proxy.provider import ProviderFailed, ProviderRefused, Upstream, new_client, record_failure
 from sentinel_gate.doors.proxy.rulings import gate_run_names
 from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.gate.capacity import Busy
 from sentinel_gate.gate.parts import compute
 from sentinel_gate.gate.refusals import NotFound, Refusal
-from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Unavailable
 from sentinel_gate.store.keys import KeyRole
 
@@ -138,9 +137,7 @@ class _Proxy:
         self, request: Request, upstream: Upstream | None, outlet: Outlet, status: int, cause: str
     ) -> None:
         agent, conversation = key_of(request).name, outlet.headers.get(CONVERSATION_HEADER)
-        detail = {"provider": upstream and upstream.name, "status": status, "cause": cause}
-        with suppress(Unavailable):
-            await self._gate.parts.record_alone(Record("provider.failed", None, agent, conversation, detail=detail))
+        await record_failure(self._gate, agent, conversation, upstream.name if upstream else None, status, cause)
 
 
 async def _while_connected(receive: Receive, work: Coroutine[None, None, None]) -> None:

@@ -10,9 +10,12 @@ from starlette.requests import Request
 
 from sentinel_gate.config.providers import Provider
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.gate.parts import Parts
 from sentinel_gate.gate.refusals import TooLarge
 from sentinel_gate.host.http import LOOPBACK_DIRECT
+from sentinel_gate.store.audit import Record
+from sentinel_gate.store.database import Unavailable
 
 # Only what is listed is passed on, in either direction: anything else may be a credential, or a cookie.
 _REQUEST_HEADERS = (
@@ -46,6 +49,16 @@ class ProviderRefused(Exception):
         self.status = status
         self.text = text
         self.media_type = media_type
+
+
+async def record_failure(
+    gate: Gate, agent: str, conversation: str | None, provider: str | None, status: int, cause: str
+) -> None:
+    """The application is told of the failure even if it cannot be recorded."""
+    with suppress(Unavailable):
+        masked = await gate.intake.masked(agent, conversation, cause) if conversation else cause
+        detail = {"provider": provider, "status": status, "cause": masked}
+        await gate.parts.record_alone(Record("provider.failed", None, agent, conversation, detail=detail))
 
 
 def new_client() -> httpx2.AsyncClient:

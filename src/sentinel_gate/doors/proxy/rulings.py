@@ -167,8 +167,11 @@ class Rulings:
         return replace(ruling, outcome=await self._gate.enforcement.call(request))
 
     async def _refuse(self, ruling: Ruling) -> Ruling:
-        detail = {"reasons": [vars(reason) for reason in ruling.reasons]}
-        tool = visible(ruling.proposal.name[:_LONGEST_NAME])
+        masked = partial(self._gate.intake.masked, self._agent, self._conversation)
+        detail = {"reasons": [vars(reason) | {"message": await masked(reason.message)} for reason in ruling.reasons]}
+        name = ruling.proposal.name
+        # Masked first: a credential that is cut in half, or escaped, would not be found.
+        tool = name if name in self._gate.parts.config.tools else visible((await masked(name))[:_LONGEST_NAME])
         await self._gate.parts.record_alone(
             Record("call.refused", self._agent, self._agent, self._conversation, tool, "deny", detail)
         )
