@@ -327,6 +327,7 @@ def test_a_link_out_of_the_project_is_named_and_not_followed(tmp_path):
         ("setup.cfg", "[options]\ninstall-requires =\n    a==1.0\n    b==2.0\n"),
         ("setup.py", 'setup(install_requires="""\n    # pinned\n    a==1.0  # why\n\n    b==2.0\n""")\n'),
         ("setup.py", 'setup(install_requires=("a==1.0  # why", "# none", "b==2.0"))\n'),
+        ("setup.py", 'if x:\n setup(install_requires=["a==1.0"])\nelse:\n setup(install_requires=["b==2.0"])\n'),
         ("pyproject.toml", '[tool.flit.metadata]\nrequires = ["a==1.0"]\nrequires-extra = {all = ["b==2.0"]}\n'),
         ("Pipfile", '[packages]\n"a[standard]" = "==1.0"\nb = "==2.0"\n'),
     ],
@@ -351,6 +352,8 @@ FROM_A_FILE = DYNAMIC + '[tool.setuptools.dynamic.optional-dependencies]\n%s = {
         ("setup.py", "setup(install_requires=read(), extras_require={'socks': ['a==1']})", "requirements.txt"),
         ("setup.py", "setup(install_requires=['a==1'], extras_require=read())", "requirements.txt"),
         ("setup.py", "setup(install_requires=['a==1'], **{'extras_require': {}})", "requirements.txt"),
+        ("setup.py", "k = dict(install_requires=['a==1'])\nk['install_requires'] += more", "requirements.txt"),
+        ("setup.py", "from meta import k\nsetup(extras_require={'socks': ['a==1']}, **k)", "requirements.txt"),
         ("setup.py", "setup(extras_require={'socks': ['a==1'], 'all': read()})", "requirements.txt"),
         ("setup.py", "setup(extras_require={'socks': ['a==1'], **more})", "requirements.txt"),
         ("setup.py", "A = ['a==1']\nsetup(extras_require={'socks': A, 'test': read()})", "requirements-dev.txt"),
@@ -371,3 +374,25 @@ def test_a_written_list_does_not_excuse_a_computed_one_in_the_same_file(tmp_path
 @pytest.mark.parametrize("extras", ["None", "{}", "{'socks': []}"])
 def test_empty_extras_are_not_computed_ones(tmp_path, extras):
     assert not graph_of(tmp_path, {"setup.py": f"setup(install_requires=[], extras_require={extras})"}).unread
+
+
+@pytest.mark.parametrize(
+    ("marker", "standing"),
+    [
+        ("extra == 'dev' or extra == 'server'", "direct"),
+        ("sys_platform == 'linux' or extra == 'test'", "direct"),
+        ("(sys_platform == 'linux' or extra == 'test')", "direct"),
+        ("extra == 'dev' or extra == 'test'", "direct dev"),
+        ("(os_name == 'posix' or os_name == 'nt') and extra == 'test'", "direct dev"),
+        ("os_name == 'posix' and (extra == 'dev' or extra == 'test')", "direct dev"),
+    ],
+)
+def test_a_wheels_dependency_is_for_development_only_if_nothing_else_brings_it_in(tmp_path, marker, standing):
+    files = {"x-1.dist-info/METADATA": f"Name: x\nRequires-Dist: a==1; {marker}"}
+    assert standings(graph_of(tmp_path, files)) == {"a 1": standing}
+
+
+def test_a_source_for_one_platform_takes_a_name_from_the_registry(tmp_path):
+    sources = "a = [{index = 'main'}, {git = 'https://git.example/a', rev = '%s'}]" % ("0" * 40)
+    files = {"pyproject.toml": f"[project]\ndependencies = ['a==1']\n[tool.uv.sources]\n{sources}\n"}
+    assert [one.origin for one in graph_of(tmp_path, files).packages] == ["git"]

@@ -5,7 +5,8 @@ import configparser
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from email.parser import HeaderParser
 from typing import Any
@@ -19,6 +20,7 @@ from sentinel_gate.verify.supply.graph import Origin
 
 _TOML_KEY = r"""^[ \t]*+["']?([\w.-]++)["']?[ \t]*+="""
 _LARGEST_SETUP_PY = 2**20
+_SETUP_LISTS = ("install_requires", "extras_require")
 # How setup.cfg takes a list from a file, or from another of its keys.
 _ELSEWHERE = ("file:", "%(")
 
@@ -100,8 +102,8 @@ def read_setup_cfg(source: str) -> Declarations:
 
 
 def read_setup_py(source: str) -> Declarations:
-    """The lists that are written out in the call to `setup`, or in a variable that it is given."""
-    if "install_requires" not in source and "extras_require" not in source:
+    """The lists that are written out in a call to `setup`, or in a variable that it is given."""
+    if not any(clue in source for clue in (*_SETUP_LISTS, "**")):
         return Declarations()
     if len(source) > _LARGEST_SETUP_PY:
         return Declarations(computed=True)
@@ -119,20 +121,33 @@ def read_setup_py(source: str) -> Declarations:
         for target in node.targets
         if isinstance(target, ast.Name) and uses[target.id] == 2
     }
-    arguments = {node.arg: node.value for node in nodes if isinstance(node, ast.keyword)}
 
-    def named(given: ast.expr | None) -> ast.expr | None:
+    def named(given: ast.expr) -> ast.expr:
         return values.get(given.id, given) if isinstance(given, ast.Name) else given
 
-    lists = []
-    if "install_requires" in source:
-        lists.append((_literal(named(arguments.get("install_requires"))), False))
-    if isinstance(extras := named(arguments.get("extras_require")), ast.Dict):
-        for key, given in zip(extras.keys, extras.values, strict=True):
-            lists.append((_literal(named(given)) if key else None, names_development(str(_literal(key) or ""))))
-    elif "extras_require" in source and _literal(extras) != ():
-        lists.append((None, False))
+    lists: list[tuple[object, bool]] = []
+    for node in nodes:
+        match node:
+            case ast.keyword(arg="install_requires"):
+                lists.append((_literal(named(node.value)), False))
+            case ast.keyword(arg="extras_require") if isinstance(extras := named(node.value), ast.Dict):
+                for key, given in zip(extras.keys, extras.values, strict=True):
+                    lists.append((_literal(named(given)) if key else None, names_development(str(_literal(key)))))
+            case ast.keyword(arg="extras_require") if _literal(named(node.value)) != ():
+                lists.append((None, False))
+            # As a key or an attribute, either may be set or changed by code.
+            case ast.Constant(value=str(name)) | ast.Attribute(attr=name) if name in _SETUP_LISTS:
+                lists.append((None, False))
+    if not any(isinstance(node, ast.keyword) and node.arg == "install_requires" for node in nodes):
+        lists += [(None, False) for node in nodes if _is_setup_with_unseen_arguments(node, named)]
     return _declare_lists(lists)
+
+
+def _is_setup_with_unseen_arguments(node: ast.AST, named: Callable[[ast.expr], ast.expr]) -> bool:
+    match node:
+        case ast.Call(func=ast.Name(id="setup") | ast.Attribute(attr="setup")):
+            return any(each.arg is None and _literal(named(each.value)) is None for each in node.keywords)
+    return False
 
 
 def _literal(node: ast.expr | None) -> object:
@@ -158,11 +173,27 @@ def read_wheel_metadata(source: str) -> Declarations:
     name = normalise(str(headers.get("Name", "")))
     wanted = []
     for entry in map(str, headers.get_all("Requires-Dist", [])):
-        extra = re.search(r"""extra ?== ?['"]([\w.-]+)""", entry)
-        wanted.append(declare(text(entry, "a dependency"), development=bool(extra and names_development(extra[1]))))
+        development = _only_for_development(entry.partition(";")[2])
+        wanted.append(declare(text(entry, "a dependency"), development=development))
     return Declarations(
         wanted=tuple(one for one in wanted if one.name != name), name=name, version=str(headers.get("Version", ""))
     )
+
+
+def _only_for_development(marker: str) -> bool:
+    """Whether it cannot hold without an extra for development. A marker reads as a Python expression."""
+
+    def needs_one(node: ast.expr) -> bool:
+        match node:
+            case ast.BoolOp(op=op, values=parts):
+                return (any if isinstance(op, ast.And) else all)(map(needs_one, parts))
+            case ast.Compare(left=ast.Name(id="extra"), ops=[ast.Eq()], comparators=[ast.Constant(value=str(extra))]):
+                return names_development(extra)
+        return False
+
+    with suppress(SyntaxError, ValueError, MemoryError), warnings.catch_warnings(action="ignore"):
+        return needs_one(ast.parse(marker.strip(), mode="eval").body)
+    return False
 
 
 def _requirement_lines(given: object) -> list[str]:
@@ -188,8 +219,11 @@ def _declare_listed(entry: str, development: bool, line: int | None) -> Declarat
 
 def _redirected(declaration: Declaration, sources: dict[str, Any]) -> Declaration:
     """`tool.uv.sources` can take a name away from the registry."""
-    place = sources.get(declaration.name)
-    if not isinstance(place, dict) or "index" in place:
+    given = sources.get(declaration.name)
+    # A list has a source for each platform.
+    places = given if isinstance(given, list) else [given]
+    place = next((each for each in places if isinstance(each, dict) and "index" not in each), None)
+    if place is None:
         return declaration
     if place.get("workspace"):
         return replace(declaration, origin=Origin.WORKSPACE, pin="")
