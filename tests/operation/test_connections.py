@@ -5,10 +5,12 @@ import random
 import re
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import pytest
 
+from tests.operation.support import begin_call, outcome_of, settings_for
 from tests.support.configs import POISON, office
 from tests.support.deployment import eventually
 
@@ -113,3 +115,16 @@ def test_a_refusal_is_never_given_as_the_reply_to_the_call_before_it(server, too
     statuses, text = exchange(server, call + bad)
     assert (statuses, '"executed"' in text) == ([200], True)
     eventually(lambda: tools.ran("/inbox"))
+
+
+def test_a_caller_who_is_waited_for_is_cut_off_and_one_who_waits_is_not(deployment, tools, monkeypatch):
+    monkeypatch.setattr("sentinel_gate.server.serve._KEEP_ALIVE_SECONDS", 2)
+    server = deployment.serve(json.dumps(settings_for(tools)).replace('"detection":', "detection:"))
+    waiting = begin_call(server.agent, server.agent.open(), "slow")
+    keyless = b"POST /v1/conversations HTTP/1.1\r\nContent-Length: 2\r\n\r\n"
+    stalls = [[], [LIVE[:-2]], [LIVE, b"\r\n"], [keyless, b"{", b"}"], [post(server, SIZED), BODY[:9]]]
+    with ThreadPoolExecutor(len(stalls)) as threads:
+        ended = list(threads.map(lambda pieces: exchange(server, *pieces)[0], stalls))
+    assert ended == [[], [], [200], [401], []]
+    tools.released.set()
+    assert outcome_of(waiting)["status"] == "executed"

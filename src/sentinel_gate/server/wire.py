@@ -24,13 +24,11 @@ class Protocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(cast(asyncio.Transport, Joining(transport)))
+        self._start_clock()
 
     def data_received(self, data: bytes) -> None:
         if self._refusal:
             return
-        if self.timeout_keep_alive_task is not None:
-            self.timeout_keep_alive_task.cancel()
-            self.timeout_keep_alive_task = None
         self._framing += len(data)
         try:
             while data:
@@ -40,6 +38,8 @@ class Protocol(HttpToolsProtocol):
         else:
             if self._framing > _LARGEST_HEAD:
                 self._stop(_HEAD_TOO_LARGE)
+            elif self.cycle is not None and self.cycle.more_body and not self.pipeline:
+                self._start_clock()
 
     def on_headers_complete(self) -> None:
         self._framing, size = 0, len(self.url)
@@ -54,17 +54,34 @@ class Protocol(HttpToolsProtocol):
         if self._refusal:
             raise httptools.HttpParserError
         if not self.parser.should_upgrade():
+            self._stop_clock()
             super().on_headers_complete()
             # Trailers would join the request's headers, having passed whatever a proxy does to those.
             self.headers = []
 
     def on_body(self, body: bytes) -> None:
         self._framing = 0
+        self._note_progress()
         super().on_body(body)
 
     def on_message_complete(self) -> None:
         if not self.parser.should_upgrade():
+            self._note_progress()
             super().on_message_complete()
+
+    def _start_clock(self) -> None:
+        """It runs whenever it is the caller who is waited for. uvicorn starts it only after a reply."""
+        if self.timeout_keep_alive_task is None:
+            self.timeout_keep_alive_task = self.loop.call_later(self.timeout_keep_alive, self.transport.close)
+
+    def _stop_clock(self) -> None:
+        if self.timeout_keep_alive_task is not None:
+            self.timeout_keep_alive_task.cancel()
+            self.timeout_keep_alive_task = None
+
+    def _note_progress(self) -> None:
+        if not self.cycle.response_complete:
+            self._stop_clock()
 
     def _parse(self, data: bytes) -> bytes:
         """Gives what is still to be parsed."""
