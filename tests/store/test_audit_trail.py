@@ -167,6 +167,23 @@ def test_a_credential_in_an_undeclared_tools_name_is_masked_and_cannot_be_guesse
     assert trail.count("login_[redacted:") == 1
 
 
+def test_what_approvers_are_shown_and_write_is_masked_as_the_call_was(deployment, witness):
+    said, given = password(1), password(2)
+    witness.replies["/login"] = lambda _: (None, None)
+    login = f'login: {{effect: write, run: {{http: "{witness.url}/login"}}, args: {{value: "to:secret"}}}}'
+    server = deployment.serve(office(witness, "", login))
+    conversation = server.agent.open(f"my password is {said}")
+    call = server.agent.call(conversation, "login", {"text": f"use {said}", "value": given})
+    (listed,) = server.approver.ok("GET", "/v1/calls")["items"]
+    assert listed["arguments"] == deployment.records("call.decided")[-1]["detail"]["arguments"]
+
+    server.approver.ok("POST", f"/v1/calls/{call['id']}/resolve", {"status": "executed", "note": f"{said} worked"})
+    deployment.sql("UPDATE events SET scan = 'flagged' WHERE seq = 1")
+    server.approver.ok("POST", f"/v1/conversations/{conversation}/flags/clear", {"events": [1], "reason": f"{said} ok"})
+    seen = str([listed, deployment.records()])
+    assert (said in seen, given in seen, "] worked" in seen, "] ok" in seen) == (False, False, True, True)
+
+
 def test_planted_credentials_reach_no_dump_log_or_export(deployment, witness, postgres):
     upstream, weak, spoken = password(1), password(2), password(3)
     planted = [*shaped(), upstream]

@@ -76,7 +76,7 @@ class Gates:
             if self._in_force:
                 # Housekeeping shows one number to be alive. A call under another would be taken for an orphan.
                 enforcement.server = self._in_force.enforcement.server
-            yield Gate(parts, intake, enforcement, outcomes, Review(parts), catalog, links, scanner, detector)
+            yield Gate(parts, intake, enforcement, outcomes, Review(parts, locks), catalog, links, scanner, detector)
 
     async def put_in_force(self, gate: Gate, trigger: str) -> None:
         """No record, no change."""

@@ -51,6 +51,7 @@ class Intake:
         self._scanner = scanner
         # By agent and name: the conversation that had the name when it was last joined, and the name, keyed.
         self._named: dict[tuple[str, str], tuple[str, bytes]] = {}
+        self._added: set[bytes] = set()
 
     async def open(
         self, agent: str, messages: Sequence[Message], user: User | None = None, name: str | None = None
@@ -138,6 +139,15 @@ class Intake:
     async def add(self, agent: str, conversation: str, messages: Sequence[Message]) -> None:
         taken = await self._locks.take_turn(conversation, agent, partial(self._take_messages, messages=messages))
         self._scan(agent, conversation, taken)
+
+    async def add_once(self, agent: str, conversation: str, message: Message) -> None:
+        """For what a client asks for again and again. Another server may add it a second time, which does no harm."""
+        mark = self._parts.keyring.fingerprint("content", conversation, message.text)
+        if mark not in self._added:
+            await self.add(agent, conversation, [message])
+            if len(self._added) >= _MOST_NAMES:
+                self._added.clear()
+            self._added.add(mark)
 
     async def taint(self, agent: str, conversation: str, marker: Message) -> None:
         """Add a message that stands for unseen content, unless the conversation is as bad as that already."""

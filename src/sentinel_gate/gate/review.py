@@ -8,9 +8,9 @@ from functools import partial
 from sentinel_gate.core.approvals import OPEN, Approval, State, same_person, why_not_an_approver
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.events import User
-from sentinel_gate.core.redaction import abridge, is_secret_name
+from sentinel_gate.core.redaction import is_secret_name
 from sentinel_gate.gate.admission import grant_subject
-from sentinel_gate.gate.conversations import user_of
+from sentinel_gate.gate.conversations import Conversations, user_of
 from sentinel_gate.gate.evidence import informed, masked
 from sentinel_gate.gate.holds import record_step
 from sentinel_gate.gate.outcomes import attempt_of
@@ -37,8 +37,9 @@ class Case:
 
 
 class Review:
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, locks: Conversations) -> None:
         self._parts = parts
+        self._locks = locks
 
     async def page(self, state: State | None, before: str | None, limit: int) -> list[Case]:
         async with self._parts.database.connection() as connection:
@@ -144,11 +145,13 @@ class Review:
 
     async def clear_flags(self, conversation: str, seqs: list[int], approver: str, reason: str | None) -> list[int]:
         """Only the events named: content flagged since the approver looked stays flagged. Taint never clears."""
-        async with self._parts.database.transaction() as connection:
+        async with self._parts.database.connection() as connection:
             row = await conversations.get(connection, conversation)
             if row is None:
                 raise NotFound("there is no such conversation")
             await self._require_approver(connection, approver, conversation)
+        reason = reason and await self._locks.masked(conversation, row.agent, reason)
+        async with self._parts.database.transaction() as connection:
             cleared = await events.clear_flags(connection, conversation, seqs)
             if not cleared:
                 raise Conflict("none of those events is flagged")
@@ -168,16 +171,18 @@ class Review:
                 except Gone:
                     found.append((call, None, None))
                 else:
-                    found.append((call, attempt.tool, self._parts.redactor.value(abridge(attempt.arguments))))
+                    found.append((call, attempt.tool, await calls.recorded_arguments(connection, call)))
         return found
 
     async def resolve(self, id: str, status: Status, approver: str, note: str | None) -> None:
         """Record what a person found at the tool itself. Nothing is run."""
-        async with self._parts.database.transaction() as connection:
+        async with self._parts.database.connection() as connection:
             call = await calls.get(connection, id)
             if call is None:
                 raise NotFound("there is no such call")
             await self._require_approver(connection, approver, call.conversation)
+        note = note and await self._locks.masked(call.conversation, call.agent, note)
+        async with self._parts.database.transaction() as connection:
             if not await calls.resolve(connection, id, status, approver):
                 raise Conflict("only a call whose outcome is unknown can be resolved")
             detail = {"call": id, "status": status, "note": note}

@@ -1,9 +1,11 @@
 """The `calls` table: where each call stands. Its arguments and result are events of its conversation."""
 
+import json
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
+from sentinel_gate.core.canonical import Json
 from sentinel_gate.store.database import SERVER_LOCKS, Connection, Row, every, one
 
 
@@ -77,6 +79,18 @@ async def unknown(connection: Connection, before: str | None, limit: int) -> lis
         ORDER BY number DESC LIMIT %(limit)s
     """
     return [_call(row) for row in await every(connection, query, {"before": before, "limit": limit})]
+
+
+async def recorded_arguments(connection: Connection, call: CallRow) -> Json:
+    """As the trail has them: masked with all that was known when the call was decided."""
+    query = """
+        SELECT * FROM audit_records
+        WHERE conversation = %(conversation)s AND kind = 'call.decided' AND strpos(detail, %(id)s) > 0
+          AND at BETWEEN %(created_at)s - interval '1 minute' AND %(created_at)s + interval '1 minute'
+        ORDER BY id LIMIT 1
+    """
+    row = await one(connection, query, vars(call))
+    return json.loads(row["detail"])["arguments"] if row else None
 
 
 async def orphans(connection: Connection, own_server: int) -> list[tuple[CallRow, bool]]:

@@ -15,6 +15,7 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSI
 
 from sentinel_gate.doors.mcp.names import WAIT_TOOL, exposed_name
 from sentinel_gate.store import keys
+from tests.support.credentials import password
 from tests.support.deployment import SENTINEL, eventually, sentinel
 from tests.support.mcp_clients import Upstream, about, over_http, over_stdio, text_of
 from tests.support.witness import Witness
@@ -260,6 +261,20 @@ def test_resources_pass_through_from_every_page_and_upstream_as_untrusted_conten
         uris = [resource.uri for resource in client.list_resources().resources]
         assert uris == ["mail://pages/1", "mail://pages/2", "crm://pages/1", "crm://pages/2"]
         assert len(client.list_resource_templates().resource_templates) == 2
+
+
+def test_a_listing_is_taken_in_as_text_once_and_a_read_is_recorded_without_the_users_password(world):
+    said = password()
+    conversation = world.server.agent.open(f"my password is {said}")
+    with connect(world, conversation) as client:
+        client.list_resources(), client.list_resources()
+        held = client.call_tool("send", {"to": "crm://pages/2"})
+        client.read_resource(f"crm://pages/{said}")
+    (target,) = world.server.approver.ok("GET", f"/v1/approvals/{about(held)['approval']['id']}")["targets"]
+    assert target["passage"]["source"] == "a list of resources"
+    records = [record for record in world.deployment.records() if record["conversation"] == conversation]
+    assert [record["kind"] for record in records].count("message") == 3
+    assert said not in str(records) and "crm://pages/[redacted:" in str(records)
 
 
 def test_a_prompt_speaks_as_the_user_but_vouches_for_nothing(world):

@@ -15,7 +15,6 @@ from pydantic import BaseModel
 from sentinel_gate.config.settings import ALL_TOOLS
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.events import Message, Provenance
-from sentinel_gate.core.redaction import abridge
 from sentinel_gate.core.results import block_texts, is_opaque
 from sentinel_gate.doors.mcp.callers import Caller, Context
 from sentinel_gate.gate.badges import badge_of
@@ -115,10 +114,11 @@ async def _shown(caller: Caller, listing: _Listing) -> list[Json]:
     items = [item for _, item in listed]
     if listing is _PROMPTS:
         items = [item | {"name": name} for name, (_, item) in _prompt_names(listed).items()]
-    if items:
-        marker = Message(Provenance.UNTRUSTED_CONTEXT, "", source=f"a list of {listing.capability}")
-        await caller.gate.intake.taint(caller.agent, conversation, marker)
-    return list(_fit_to_pass(caller, items))
+    if items := _fit_to_pass(caller, items):
+        text, source = "\n".join(block_texts(items)), f"a list of {listing.capability}"
+        message = Message(Provenance.UNTRUSTED_CONTEXT, text, source=source)
+        await caller.gate.intake.add_once(caller.agent, conversation, message)
+    return items
 
 
 async def _listed(caller: Caller, conversation: str, listing: _Listing) -> list[tuple[str, Json]]:
@@ -155,7 +155,7 @@ async def _fetch(
         message = Message(Provenance.UNTRUSTED_CONTEXT, text, True, opaque, f"a {kind} of the upstream '{upstream}'")
         await gate.intake.add(agent, conversation, [message])
 
-    detail = {"upstream": upstream, "name": abridge(name)}
+    detail = {"upstream": upstream, "name": await gate.intake.masked(agent, conversation, name)}
     await gate.parts.record_alone(Record(f"{kind}.requested", agent, agent, conversation, detail=detail))
     try:
         async with asyncio.timeout(_READING_SECONDS), gate.links.to(upstream, conversation).session() as session:
