@@ -5,10 +5,12 @@ import pty
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 
 import httpx2
 import psutil
+import psycopg
 import pytest
 
 from tests.operation.support import (
@@ -101,6 +103,8 @@ def test_a_killed_process_is_replaced_on_the_last_good_configuration(server, fil
     (digest,) = {each["digest"] for each in reload(server)["processes"]}
     put(file, "tools: [")
     assert all(each["refused"] for each in reload(server)["processes"])
+    # Staged, but nobody has asked for it.
+    put(file, settings)
     before = through_each(server, lambda: metrics_of(server))[-1]
     for victim in members(server):
         victim.kill()
@@ -115,7 +119,6 @@ def test_a_killed_process_is_replaced_on_the_last_good_configuration(server, fil
     assert (now("processes"), now("processes_replaced_total", cause="ended")) == (2, 2)
     assert now("decisions_total") == before("decisions_total") + 2
     assert now("configuration_stale") == 1
-    put(file, settings)
     assert not reload(server)["stale"]
 
 
@@ -178,9 +181,39 @@ def test_a_call_that_outlasts_the_drain_is_recorded_as_unknown(deployment, tools
     eventually(lambda: tools.ran("/slow"))
     server.process.terminate()
     assert server.process.wait(60) == 0
-    assert call.finish()[0] == 503
+    assert call.finish()[0] == 504
     assert [record["detail"]["status"] for record in deployment.records("call.finished")] == ["unknown"]
     assert "Traceback" not in server.log.read_text()
+
+
+@pytest.mark.parametrize("command", [("serve", "--port", "0"), ("worker",)], ids=["server", "worker"])
+def test_a_process_that_is_stopped_while_it_starts_ends_cleanly(deployment, command):
+    waiting = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    deployment.key("admin", "admin")
+    with psycopg.connect(deployment.url) as holder:
+        holder.execute("LOCK TABLE migrations")
+        process = subprocess.Popen([*SENTINEL, *command, "-c", deployment.write_config("")], stderr=subprocess.PIPE)
+        deployment.cleanup.callback(process.kill)
+        eventually(lambda: deployment.sql(waiting))
+        process.terminate()
+    assert b"Traceback" not in process.communicate(timeout=120)[1]
+    assert process.returncode == 0
+
+
+def test_readiness_does_not_wait_for_a_database_that_has_stopped_answering(deployment, monkeypatch):
+    server = deployment.serve("")
+    assert server.admin.get("/health").status_code == 200
+    others = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    backends = deployment.sql(others)
+    (checkpointer,) = deployment.sql("SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'")
+    with monkeypatch.context() as patch, ExitStack() as frozen:
+        patch.setattr("sentinel_gate.doors.http.api._READY_SECONDS", 0.2)
+        for pid in (psutil.Process(checkpointer["pid"]).ppid(), *(row["pid"] for row in backends)):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGSTOP)
+                frozen.callback(os.kill, pid, signal.SIGCONT)
+        eventually(lambda: server.admin.get("/health", timeout=30).status_code == 503)
+    eventually(lambda: server.admin.get("/health").status_code == 200)
 
 
 def test_nothing_is_left_when_the_supervisor_is_killed(deployment, tools, open_folder, tmp_path):

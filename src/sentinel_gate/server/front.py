@@ -80,7 +80,8 @@ class Front:
             if not self.stopping:
                 raise
             if status == _NO_REPLY:
-                await refusal(scope, 503, _CUT_SHORT, {"Retry-After": "1"})(scope, receive, stamped)
+                # Not a 503, which says that nothing was run.
+                await refusal(scope, 504, _CUT_SHORT)(scope, receive, stamped)
         finally:
             generation.requests -= 1
             pressure.step_off(visit)

@@ -40,11 +40,16 @@ class Reloaded:
 
 
 @dataclass(frozen=True)
+class Refused:
+    cause: str
+
+
+@dataclass(frozen=True)
 class Failed:
     cause: str
 
 
-Report = Alive | Reloaded | Failed
+Report = Alive | Reloaded | Refused | Failed
 
 
 def announce_serving(options: Options, url: str) -> None:
@@ -53,8 +58,8 @@ def announce_serving(options: Options, url: str) -> None:
 
 def serve_alone(config: Configuration, listener: socket.socket, options: Options, signals: Signals) -> None:
     async def run(location: Location) -> None:
+        signals.attach()
         async with serving(config, location, listener, options, signals) as server:
-            signals.attach()
             announce_serving(options, server.url)
             await signals.stop.wait()
 
@@ -99,10 +104,11 @@ async def _serve(
     signals: Signals,
     tell: Callable[[Report], None],
 ) -> None:
+    def on_reload(outcome: Configuration | str) -> None:
+        tell(Refused(outcome) if isinstance(outcome, str) else Reloaded(outcome.sources))
+
     signals.attach()
-    async with serving(
-        config, location, listener, options, signals, on_reload=lambda newer: tell(Reloaded(newer.sources))
-    ) as server:
+    async with serving(config, location, listener, options, signals, on_reload=on_reload) as server:
         tell(Alive())
         server.monitor.samplers.append(lambda: tell(Alive()))
         await signals.stop.wait()

@@ -25,6 +25,8 @@ class Options:
     drain_seconds: int = 10
     # Shared by the processes of one server, if there are several.
     folder: Path | None = None
+    # For one that replaces another: why the server's last reload was refused.
+    refusal: str = ""
 
     @property
     def seconds_to_stop(self) -> int:

@@ -25,6 +25,9 @@ log = logging.getLogger(__name__)
 # A reload that is cut short may be stopping the worker.
 _RELOADING_SECONDS = 20
 
+# Given the configuration that a reload has put in force, or why it was refused.
+OnReload = Callable[[Configuration | str], None]
+
 
 @dataclass(frozen=True)
 class Process:
@@ -36,7 +39,7 @@ class Process:
 
     @asynccontextmanager
     async def following(
-        self, parts: Parts, apply: Apply, asked: asyncio.Event, on_reload: Callable[[Configuration], None] | None = None
+        self, parts: Parts, apply: Apply, asked: asyncio.Event, on_reload: OnReload = lambda _: None
     ) -> AsyncIterator[None]:
         """Runs jobs under `parts`, and then under each newer configuration that `apply` has put in force."""
         jobs = Jobs(wanted=self.options.jobs)
@@ -44,8 +47,7 @@ class Process:
         async def applied(config: Configuration, trigger: str) -> Parts:
             parts = await apply(config, trigger)
             self.telemetry.config = config
-            if on_reload:
-                on_reload(config)
+            on_reload(config)
             try:
                 await jobs.follow(parts)
             except Exception:
@@ -54,7 +56,10 @@ class Process:
             return parts
 
         await jobs.follow(parts)
-        reloading = asyncio.create_task(Reloader(parts, self.status, applied, asked, watch=self.options.watch).run())
+        reloader = Reloader(parts, self.status, applied, on_reload, asked, watch=self.options.watch)
+        if self.options.refusal:
+            self.status.refused(self.options.refusal)
+        reloading = asyncio.create_task(reloader.run())
         try:
             yield
         finally:
@@ -80,6 +85,7 @@ async def open_process(
 
 async def work(config: Configuration, location: Location, options: Options, signals: Signals) -> None:
     """`sentinel worker`, until it is told to stop."""
+    signals.attach()
     async with open_process(config, location, options, "sentinel-worker") as process:
 
         async def apply(config: Configuration, trigger: str) -> Parts:
@@ -88,6 +94,5 @@ async def work(config: Configuration, location: Location, options: Options, sign
             return parts
 
         async with process.following(await apply(config, "start"), apply, signals.reload):
-            signals.attach()
             announce(options, "The Sentinel worker is running.")
             await signals.stop.wait()

@@ -30,10 +30,20 @@ _LONGEST_CAUSE = 4000
 
 
 class Reloader:
-    def __init__(self, parts: Parts, status: Status, apply: Apply, asked: asyncio.Event, *, watch: bool) -> None:
+    def __init__(
+        self,
+        parts: Parts,
+        status: Status,
+        apply: Apply,
+        on_refusal: Callable[[str], None],
+        asked: asyncio.Event,
+        *,
+        watch: bool,
+    ) -> None:
         self._parts = parts
         self._status = status
         self._apply = apply
+        self._on_refusal = on_refusal
         self._asked = asked
         self._watch = watch and parts.config.file.is_file()
         self._latest = Reading.of_start(parts.config)
@@ -101,4 +111,5 @@ class Reloader:
         detail = {"cause": cause, "trigger": trigger, "process": os.getpid(), "in_force": digest(self._parts)}
         with suppress(Unavailable):
             await self._parts.record_alone(Record("configuration.refused", detail=detail))
+        self._on_refusal(cause)
         self._status.refused(cause)

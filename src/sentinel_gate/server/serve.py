@@ -4,7 +4,7 @@ import asyncio
 import logging
 import socket
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from copy import copy
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from sentinel_gate.server.insight import with_insight
 from sentinel_gate.server.monitor import Monitor, http_url
 from sentinel_gate.server.options import Options
 from sentinel_gate.server.pressure import Pressure
-from sentinel_gate.server.process import open_process
+from sentinel_gate.server.process import OnReload, open_process
 from sentinel_gate.server.signals import Signals
 from sentinel_gate.server.wire import Protocol
 from sentinel_gate.store.database import Location
@@ -100,7 +100,7 @@ async def serving(
     signals: Signals,
     *,
     detector: Detector | None = None,
-    on_reload: Callable[[Configuration], None] | None = None,
+    on_reload: OnReload = lambda _: None,
 ) -> AsyncIterator[Running]:
     url, pressure = http_url(*listener.getsockname()[:2]), Pressure()
     async with open_process(config, location, options, "sentinel", url) as process, AsyncExitStack() as stack:

@@ -33,7 +33,7 @@ class Signals:
             signal.signal(number, lambda caught, _: self._handlers[signal.Signals(caught)]())
 
     def attach(self) -> None:
-        """Call it before announcing the process: from then on, a signal sets an event and ends nothing itself."""
+        """From then on, a signal sets an event and ends nothing itself."""
         for number, handler in self._handlers.items():
             asyncio.get_running_loop().add_signal_handler(number, handler)
 

@@ -16,7 +16,7 @@ from sentinel_gate.config.load import Configuration
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.server import metrics, series
 from sentinel_gate.server.logs import log_to_stderr
-from sentinel_gate.server.member import Failed, Reloaded, announce_serving, serve_supervised
+from sentinel_gate.server.member import Failed, Refused, Reloaded, announce_serving, serve_supervised
 from sentinel_gate.server.monitor import http_url
 from sentinel_gate.server.options import SILENT_SECONDS, Options
 from sentinel_gate.server.signals import CAUGHT, Signals
@@ -39,7 +39,7 @@ class _Child:
     ready: bool = False
     silent: float = 0
     failure: str = ""
-    # It was asked to reload, and has not done so.
+    # It was asked to reload, and has neither done so nor refused.
     behind: bool = False
 
     def signal(self, number: signal.Signals) -> None:
@@ -66,6 +66,7 @@ class Supervisor:
         self._file = config.file
         # The latest that a process put in force. A replacement starts on it, whatever the files now hold.
         self._sources = config.sources
+        self._refusal = ""
         self._listener = listener
         self._options = options
         self._signals = signals
@@ -94,7 +95,7 @@ class Supervisor:
     def _keep_running(self) -> None:
         for slot in self._slots:
             if slot.child is None and time.monotonic() >= slot.start_at:
-                slot.child = self._start(slot.options)
+                slot.child = self._start(replace(slot.options, refusal=self._refusal))
                 # With no watch on the files, it would never learn of the reload that its slot has missed.
                 if slot.behind and not self._options.watch:
                     self._signals.reload.set()
@@ -141,7 +142,9 @@ class Supervisor:
             while child.pipe.poll():
                 report = child.pipe.recv()
                 if isinstance(report, Reloaded):
-                    self._sources, child.behind = report.sources, False
+                    self._sources, self._refusal, child.behind = report.sources, "", False
+                elif isinstance(report, Refused):
+                    self._refusal, child.behind = report.cause, False
                 elif isinstance(report, Failed):
                     child.failure = report.cause
                 else:

@@ -27,9 +27,11 @@ from sentinel_gate.doors.http.rates import Bucket
 from sentinel_gate.gate import tally
 from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.host.tasks import stop_all
+from sentinel_gate.store.database import Database, Unavailable
 from sentinel_gate.store.keys import KeyRole
 
 HEALTH = "/health"
+_READY_SECONDS = 5
 
 _DOORS = (calls, approvals, audit, admin, agents, disputes, webhooks)
 _CONSOLE = (session, single_sign_on, live, overview, conversations, trail, policy, playground)
@@ -75,9 +77,24 @@ class _Api(FastAPI):
 
 async def health(request: Request) -> dict[str, str]:
     """200 when the gate is ready, which takes its database."""
-    async with gate_of(request).parts.database.connection() as connection:
-        await connection.execute("SELECT")
+    # Not cancelled, as that too waits for the database; and one at a time, so that they do not pile up.
+    probes: set[asyncio.Task[str | None]] = request.app.state.probes
+    if not probes:
+        probes.add(probe := asyncio.create_task(_trouble_with(gate_of(request).parts.database)))
+        probe.add_done_callback(probes.discard)
+    done, _ = await asyncio.wait(probes, timeout=_READY_SECONDS)
+    if cause := done.pop().result() if done else f"the database has not answered for {_READY_SECONDS} s":
+        raise Unavailable(cause)
     return {"status": "ok"}
+
+
+async def _trouble_with(database: Database) -> str | None:
+    try:
+        async with database.connection() as connection:
+            await connection.execute("SELECT")
+    except Unavailable as error:
+        return str(error)
+    return None
 
 
 def api(settings: Callable[[], Settings] = lambda: Settings.model_validate({})) -> FastAPI:
@@ -98,8 +115,9 @@ async def open_api(gate: Gate) -> AsyncIterator[FastAPI]:
     settings = gate.parts.config.settings
     app = api(lambda: settings)
     app.state.watch, app.state.playground = live.Watch(gate.parts), asyncio.Lock()
+    app.state.probes = set()
     counting = [asyncio.create_task(tally.keep_counting(gate.parts))] if settings.console.enabled else []
     try:
         yield app
     finally:
-        await stop_all(counting)
+        await stop_all([*counting, *app.state.probes])
