@@ -184,3 +184,20 @@ def test_text_of_a_response_that_was_never_announced_streams_at_once_and_only_on
     relay.feed(json.dumps(events[-1]))
     assert relay.whole()["output"] == events[-1]["response"]["output"]
     assert '"delta"' not in relay.finish(relay.whole())
+
+
+def test_fingerprints_stay_what_released_versions_have_stored():
+    def transcript(api, request):
+        return Transcript(Keyring("k" * 32), "agent", None, "main", api.read(request))
+
+    found = {"type": "search_result", "content": [{"type": "text", "text": text} for text in ("data: x", "y")]}
+    assert (
+        transcript(Messages(), {"messages": [{"role": "user", "content": [found]}]}).piece(0).hex()[:16]
+        == "8687fea87c123602"
+    )
+    histories = [transcript(api, REQUESTS[type(api)]) for api in FORMATS]
+    assert [each.place(len(each.entries)).hex()[:16] for each in histories] == [
+        "671ba3c9b4350512",
+        "fd7c3ae96b2577e2",
+        "99eae6f2c7e28193",
+    ]

@@ -79,7 +79,7 @@ class Reading:
                 suspect = position < suspect_before and entry.message.trusted
                 self._messages.append(_distrusted(entry) if suspect else entry.message)
             elif isinstance(entry, Spoken):
-                self._messages.append(replace(unseen(_FOREIGN_TURN), text=entry.text))
+                self._messages.append(replace(unseen(_FOREIGN_TURN), text=entry.text, opaque=entry.opaque))
             else:
                 call = called[entry.call_id] if entry.call_id in called else await self._call_by_id(entry.call_id)
                 await self._take_answer(entry, call)

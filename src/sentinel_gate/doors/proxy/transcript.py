@@ -106,7 +106,9 @@ def _gist(turn: Sequence[Spoken]) -> str:
 
 def _digest(entry: Entry) -> str:
     if isinstance(entry, Said):
-        return _hash(entry.message.provenance, entry.identity, entry.message.text)
+        return _hash(
+            entry.message.provenance, entry.identity, entry.message.text if entry.words is None else entry.words
+        )
     if isinstance(entry, Answer):
         return _hash("result", entry.call_id, str(entry.failed), entry.identity)
     return _hash(Speech.TEXT if entry.kind is Speech.ASIDE else entry.kind, entry.identity)

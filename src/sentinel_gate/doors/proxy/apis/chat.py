@@ -24,20 +24,19 @@ from sentinel_gate.doors.proxy.apis.model import (
     notices,
     said,
     spoken_call,
+    spoken_part,
     spoken_text,
 )
 from sentinel_gate.doors.proxy.apis.shapes import (
     Malformed,
     Object,
     dumps,
-    identity_of,
     index_of,
     loads,
     object_of,
     objects_of,
     parts_of,
     text_of,
-    words_in,
 )
 
 # By the type of a call: the member that holds what the model wrote for it.
@@ -271,7 +270,7 @@ def _spoken(message: Object) -> list[Spoken]:
         if (kind := part.get("type")) in ("text", "refusal"):
             pieces += spoken_text(text_of(part, kind))
         else:
-            pieces.append(Spoken(Speech.ASIDE, identity_of(part), words_in(part)))
+            pieces.append(spoken_part(part))
     pieces += spoken_text(text_of(message, "refusal"))
     if audio := text_of(object_of(message.get("audio"), "'audio'"), "id"):
         pieces.append(Spoken(Speech.REFERENCE, audio))

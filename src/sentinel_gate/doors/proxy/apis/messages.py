@@ -30,6 +30,7 @@ from sentinel_gate.doors.proxy.apis.model import (
     notices,
     said,
     spoken_call,
+    spoken_part,
     spoken_text,
 )
 from sentinel_gate.doors.proxy.apis.shapes import (
@@ -44,7 +45,6 @@ from sentinel_gate.doors.proxy.apis.shapes import (
     objects_of,
     parts_of,
     text_of,
-    words_in,
     write_verbatim,
 )
 
@@ -303,9 +303,11 @@ def _spoken(block: Object) -> list[Spoken]:
         return [Spoken(Speech.ASIDE, dumps([text_of(block, "signature"), thinking]), thinking)]
     if kind == "compaction":
         return spoken_text(text_of(block, "content"), Speech.ASIDE) or [Spoken(Speech.ASIDE, identity_of(block))]
+    if kind == "redacted_thinking":
+        return [Spoken(Speech.ASIDE, identity_of(block))]
     # An id is enough for a tool that the provider ran: whichever conversation issued it is tainted already.
     id = text_of(block, "id") or text_of(block, "tool_use_id") if _is_hosted(kind) else ""
-    return [Spoken(Speech.ASIDE, f"{kind} {id}" if id else identity_of(block), words_in(block))]
+    return [spoken_part(block, f"{kind} {id}" if id else "")]
 
 
 def _events_of(index: int, block: Object) -> Iterator[Object]:

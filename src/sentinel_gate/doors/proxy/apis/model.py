@@ -10,7 +10,7 @@ from enum import StrEnum
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.events import Message, Provenance
 from sentinel_gate.core.verdicts import Reason
-from sentinel_gate.doors.proxy.apis.shapes import Object, dumps, identity_of, parts_of, text_of, words_in
+from sentinel_gate.doors.proxy.apis.shapes import Object, dumps, identity_of, parts_of, read_out, text_of, words_in
 
 CUT_OFF = Reason("call-cut-off", "The model's reply ended before the call was whole. Allow it more output tokens.")
 UNKNOWN_TYPE = Reason("call-type-unknown", "The gate cannot decide a call of this type. Use a function tool.")
@@ -27,6 +27,8 @@ class Said:
     message: Message
     # What tells one attachment from another, where the words do not.
     identity: str = ""
+    # Stands for the message's text in its fingerprint.
+    words: str | None = None
 
 
 class Speech(StrEnum):
@@ -46,6 +48,8 @@ class Spoken:
     identity: str
     text: str = ""
     call_id: str = ""
+    # There is more to it than `text`.
+    opaque: bool = False
 
 
 @dataclass(frozen=True)
@@ -197,9 +201,8 @@ def said(role: str, part: Object) -> Said:
     """One part of a message that is not the assistant's."""
     if part.get("type") not in _TEXT_PARTS:
         text, opaque = _attached(part)
-        return Said(
-            Message(Provenance.UNTRUSTED_CONTEXT, text, opaque=opaque, source="an attachment"), identity_of(part)
-        )
+        message = Message(Provenance.UNTRUSTED_CONTEXT, text, opaque=opaque, source="an attachment")
+        return Said(message, identity_of(part), None if _is_plain_document(part) else words_in(part))
     if role not in _ROLES:
         source = "a message with a role that the gate does not know"
         return Said(Message(Provenance.UNTRUSTED_CONTEXT, text_of(part, "text"), private=True, source=source))
@@ -208,8 +211,14 @@ def said(role: str, part: Object) -> Said:
 
 def unknown(item: Object) -> Said:
     source = "an item of a type that the gate does not know"
-    message = Message(Provenance.UNTRUSTED_CONTEXT, words_in(item), private=True, opaque=True, source=source)
-    return Said(message, identity_of(item))
+    message = Message(Provenance.UNTRUSTED_CONTEXT, read_out(item)[0], private=True, opaque=True, source=source)
+    return Said(message, identity_of(item), words_in(item))
+
+
+def spoken_part(part: Object, identity: str = "") -> Spoken:
+    """A part of an assistant turn that is neither text nor a call."""
+    text, opaque = read_out(part)
+    return Spoken(Speech.ASIDE, identity or identity_of(part), text, opaque=opaque)
 
 
 def spoken_text(text: str, kind: Speech = Speech.TEXT) -> list[Spoken]:
@@ -253,13 +262,21 @@ def event_type(event: Object) -> str:
     return name if re.fullmatch(r"[\w.-]{1,100}", name, re.ASCII) else ""
 
 
+def _is_plain_document(part: Object) -> bool:
+    source = part.get("source")
+    return part.get("type") == "document" and isinstance(source, dict) and source.get("type") == "text"
+
+
 def _attached(part: Object) -> tuple[str, bool]:
     """The words of an attachment, and whether it has more than words."""
     source = part.get("source")
-    if part.get("type") == "document" and isinstance(source, dict) and source.get("type") == "text":
-        words = (text_of(part, "title"), text_of(part, "context"), text_of(source, "data"))
+    if _is_plain_document(part):
+        words = (text_of(part, "title"), text_of(part, "context"), text_of(part["source"], "data"))
         return "\n".join(filter(None, words)), False
-    inner = source.get("content") if isinstance(source, dict) else part.get("content")
+    text, dropped = read_out(part)
+    inner = part.get("content")
+    if isinstance(source, dict):
+        inner = source.get("content") if source.get("type") == "content" else None
     if part.get("type") in ("document", "search_result") and inner is not None:
-        return words_in(part), any(piece.get("type") != "text" for piece in parts_of(inner))
-    return words_in(part), part.get("type") != "tool_reference"
+        return text, dropped or any(piece.get("type") != "text" for piece in parts_of(inner))
+    return text, dropped or part.get("type") != "tool_reference"

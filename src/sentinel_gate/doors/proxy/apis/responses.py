@@ -21,6 +21,7 @@ from sentinel_gate.doors.proxy.apis.model import (
     notices,
     said,
     spoken_call,
+    spoken_part,
     spoken_text,
     unknown,
 )
@@ -29,7 +30,6 @@ from sentinel_gate.doors.proxy.apis.shapes import (
     Malformed,
     Object,
     dumps,
-    identity_of,
     loads,
     object_of,
     objects_of,
@@ -182,9 +182,7 @@ def _entries(item: Object) -> Sequence[Entry]:
 def _spoken(item: Object) -> list[Spoken]:
     kind = _kind(item)
     if kind == "message":
-        parts = parts_of(item.get("content"))
-        texts = (text_of(part, "text") or text_of(part, "refusal") or words_in(part) for part in parts)
-        return [piece for text in texts for piece in spoken_text(text)]
+        return [piece for part in parts_of(item.get("content")) for piece in _spoken_content(part)]
     if kind in CALLS:
         written = item.get("arguments") if kind == "function_call" else free_text(text_of(item, "input"))
         return [spoken_call(text_of(item, "call_id"), _tool_name(item), written)]
@@ -192,12 +190,19 @@ def _spoken(item: Object) -> list[Spoken]:
         return [Spoken(Speech.REFERENCE, text_of(item, "id"))]
     id = text_of(item, "id")
     if kind not in ("reasoning", "compaction"):
-        return [Spoken(Speech.ASIDE, dumps([kind, id]) if id else identity_of(item), words_in(item))]
+        return [spoken_part(item, dumps([kind, id]) if id else "")]
     # An application may send any of these members back without the others, so each is a piece of its own.
     pieces = [Spoken(Speech.REFERENCE, name) for name in (id, text_of(item, "encrypted_content")) if name]
     for part in (*objects_of(item.get("summary"), "'summary'"), *objects_of(item.get("content"), "'content'")):
         pieces += spoken_text(text_of(part, "text"), Speech.ASIDE)
     return pieces
+
+
+def _spoken_content(part: Object) -> list[Spoken]:
+    if text := text_of(part, "text") or text_of(part, "refusal"):
+        return spoken_text(text)
+    whole, words = spoken_part(part), words_in(part)
+    return spoken_text(words) + ([whole] if whole.opaque or whole.text != words else [])
 
 
 def _proposal(item: Object, reply: Object, prompt: Prompt) -> Proposal:

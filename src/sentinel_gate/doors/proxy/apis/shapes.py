@@ -1,6 +1,7 @@
 """Reads JSON whose shape is somebody else's promise."""
 
 import json
+import re
 
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.paths import walk
@@ -10,6 +11,9 @@ Object = dict[str, Json]
 
 _NOT_WORDS = frozenset({"type", "media_type", "id", "call_id", "tool_use_id", "cache_control"})
 _LONGEST_WORD = 2000
+# Members that the APIs define as text, which the model reads whatever it looks like.
+_TEXT = ("text", "title", "context", "content")
+_NAME = re.compile(r"[\w./:+-]{0,200}", re.ASCII)
 
 
 class Malformed(SentinelError):
@@ -48,14 +52,30 @@ def parts_of(content: Json) -> list[Object]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else objects_of(content, "content")
 
 
+def read_out(part: Object) -> tuple[str, bool]:
+    """The text in a part of any type, and whether something was left out for looking like encoded data."""
+    texts, dropped = [], False
+    for path, leaf in walk(part):
+        if not isinstance(leaf, str) or (not _NOT_WORDS.isdisjoint(path) and _NAME.fullmatch(leaf)):
+            continue
+        if path[-1] in _TEXT or not _looks_encoded(leaf):
+            texts.append(leaf)
+        else:
+            dropped = True
+    return "\n".join(texts), dropped
+
+
 def words_in(value: Json) -> str:
-    """What a person could read in a part whose type is not known here. Encoded data is left out."""
+    """Only for fingerprints, which are stored, so it must not change. It loses text that `read_out` keeps."""
     return "\n".join(
         leaf
         for path, leaf in walk(value)
-        if isinstance(leaf, str) and _NOT_WORDS.isdisjoint(path) and (len(leaf) <= _LONGEST_WORD or " " in leaf)
-        if not leaf.startswith("data:")
+        if isinstance(leaf, str) and _NOT_WORDS.isdisjoint(path) and not _looks_encoded(leaf)
     )
+
+
+def _looks_encoded(text: str) -> bool:
+    return text.startswith("data:") or (len(text) > _LONGEST_WORD and " " not in text)
 
 
 def identity_of(part: Object) -> str:
