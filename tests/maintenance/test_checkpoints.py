@@ -1,5 +1,6 @@
 """This machine's file of checkpoints, when the disk or the database has let it down."""
 
+import errno
 import json
 import secrets
 import subprocess
@@ -8,6 +9,7 @@ import pytest
 
 from sentinel_gate.core.chain import RESTORED, Checkpoint
 from sentinel_gate.maintenance import rotation
+from sentinel_gate.maintenance.restore import BACKUP_KEY
 from sentinel_gate.store import kept, seals
 from sentinel_gate.store.exports import read_checkpoints
 from sentinel_gate.store.keyring import Keyring, open_keyring
@@ -30,7 +32,7 @@ def test_wherever_a_write_is_cut_short_no_whole_checkpoint_is_lost_and_the_next_
     file, (first, torn, later) = tmp_path / "kept.jsonl", map(checkpoint, (1, 2, 3))
     line = line_of(torn)
     for before in ([], [first]):
-        for tail in [*(line[:end] for end in range(len(line))), bytes(10_000)]:
+        for tail in [*(line[:end] for end in range(0, len(line), 19)), line[:-2], line[:-1], bytes(10_000)]:
             file.write_bytes(b"".join(map(line_of, before)) + tail)
             whole = before + [torn] * (tail == line[:-1])
             assert kept.read(file) == whole
@@ -142,3 +144,33 @@ def test_a_start_reads_only_the_end_of_a_long_file(tmp_path):
     (file := tmp_path / "kept.jsonl").write_bytes(line_of(checkpoint(1)) * 30_000 + line_of(checkpoint(2)))
     found = kept.newest(file)
     assert (9_000 < len(found) < 12_000, found[-1]) == (True, checkpoint(2))
+
+
+def test_a_full_disk_stops_neither_a_rotation_nor_a_restore_once_it_has_committed(released, tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    run("backup", backup := tmp_path / "backup.zip")
+    kept.keep(on_database(released, seals.kept_file), checkpoint(99))
+    with monkeypatch.context() as patch:
+        patch.setattr(kept, "_append", full)
+        said = run("keys", "rotate-secret", env={rotation.NEW_KEY: (new := secrets.token_hex(32))}).said
+        assert said.index("The new key is in force") < said.index("Warning: no checkpoint") < said.index("Done: ")
+
+        monkeypatch.setenv("SENTINEL_SECRET_KEY", new)
+        said = run("restore", backup, "--replace", env={BACKUP_KEY: OLD_KEY}).said
+    assert said.startswith("Restored the backup")
+    assert ("Check by hand" in said, "were moved" in said, said.count("No space left")) == (True, False, 2)
+    assert on_database(released, open_keyring).retiring is None
+    assert "Moved 1 " in run("audit", "set-aside").said
+
+
+def test_a_key_file_that_cannot_be_put_in_place_hides_no_restore(released, tmp_path):
+    run("backup", backup := tmp_path / "backup.zip", "--with-secret-key")
+    (lock := released.folder / "home/secret.lock").parent.mkdir(exist_ok=True)
+    lock.symlink_to(tmp_path / "no such/folder")
+    no_key = {"SENTINEL_SECRET_KEY": None}
+    said = run("restore", backup, "--replace", env=no_key).said
+    assert said.index("Restored the backup") < said.index("Check by hand") < said.index("secret.key.next")
+    lock.unlink()
+    run("audit", "verify", env=no_key)

@@ -7,7 +7,7 @@ import typer
 
 from sentinel_gate.cli._database import with_database, with_existing_database
 from sentinel_gate.cli._options import AsJson, check_principal, duration
-from sentinel_gate.cli._output import print_json, print_table, short_time
+from sentinel_gate.cli._output import print_json, print_table, say, short_time
 from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
 
@@ -93,7 +93,7 @@ def rotate_secret(
 
     async def run(db: "Connection", url: str) -> rotation.Rotated:
         await migrate(db)
-        return await rotation.rotate(db, url, force=force, say=typer.echo)
+        return await rotation.rotate(db, url, force=force, say=typer.echo, warn=lambda said: say(f"Warning: {said}"))
 
     rotated = with_existing_database(run)
     if not rotated.handed_over:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sentinel_gate.cli._database import with_database_as_is, with_existing_database
+from sentinel_gate.cli._output import say
 from sentinel_gate.core.visible import visible
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def restore(
         raise typer.BadParameter("give either a backup, or --in-place without --check and --replace", param_hint="FILE")
     options = restoring.Options(replace, moving, revoke_keys, accept_broken_trail)
     if file is None:
-        restored = with_existing_database(lambda db, _: restoring.restore(db, None, options))
+        restored = with_existing_database(lambda db, _: restoring.restore(db, None, options, _tell))
     else:
         with Reader(file) as backup:
             restoring.secret_of(backup.manifest.public_key, backup.secret_key)
@@ -57,10 +58,15 @@ def restore(
                 if not (secret_key.current() or os.environ.get(restoring.BACKUP_KEY)):
                     typer.echo("That key is the one inside it, so who made it was not checked.")
                 return
-            restored = with_database_as_is(lambda db, _: restoring.restore(db, backup, options))
-            typer.echo(visible(f"Restored the backup of {backup.manifest.made_at}."))
+            restored = with_database_as_is(lambda db, _: restoring.restore(db, backup, options, _tell))
     for line in _account(restored, moving=moving):
-        typer.echo(visible(line))
+        _tell(line)
+    for warning in restored.warnings:
+        say(f"Warning: {warning}")
+
+
+def _tell(line: str) -> None:
+    typer.echo(visible(line))
 
 
 def _account(restored: "Restored", *, moving: bool) -> Iterator[str]:
@@ -86,7 +92,7 @@ def _account(restored: "Restored", *, moving: bool) -> Iterator[str]:
     if lost := restored.lost_checkpoints:
         yield (
             f"This machine had kept checkpoints up to record {max(each.seq for each in lost):,}, which are now "
-            f"ahead of the trail. They were moved to {restored.set_aside_in}."
+            "ahead of the trail." + (f" They were moved to {restored.set_aside_in}." if restored.set_aside_in else "")
         )
     yield "On each other machine, and for each file of checkpoints of your own, run: sentinel audit set-aside [FILE]"
     yield "Check by hand:"

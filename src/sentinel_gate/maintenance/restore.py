@@ -1,10 +1,12 @@
 """Puts a backup into a database, in one transaction: a restore that fails or is cut short changes nothing."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+import psycopg
 from psycopg import sql
 
 from sentinel_gate.core import chain
@@ -46,6 +48,8 @@ class Restored:
     public_key: str = ""
     lost_checkpoints: list[chain.Checkpoint] = field(default_factory=list)
     set_aside_in: Path | None = None
+    # What failed after the commit.
+    warnings: list[str] = field(default_factory=list)
 
 
 def secret_of(public_key: str, included: str | None) -> str:
@@ -65,8 +69,13 @@ def secret_of(public_key: str, included: str | None) -> str:
     )
 
 
-async def restore(connection: Connection, backup: Reader | None, options: Options) -> Restored:
-    """Without `backup`, the database has been restored by other means, and gets the same safeguards."""
+async def restore(
+    connection: Connection, backup: Reader | None, options: Options, say: Callable[[str], None]
+) -> Restored:
+    """Without `backup`, the database has been restored by other means, and gets the same safeguards.
+
+    `say` is told of the commit, before anything else can fail.
+    """
     manifest, included = (backup.manifest, backup.secret_key) if backup else (None, None)
     await connection.execute(PORTABLE_AND_PATIENT)
     async with connection.transaction():
@@ -86,17 +95,36 @@ async def restore(connection: Connection, backup: Reader | None, options: Option
             # Or going back in time would bring back a key that was retired, perhaps because it had leaked.
             keyring, restored.rotated = await rotation.hand_over(connection, keyring, own), True
         await presence.join(connection)
+    say(f"Restored the backup of {manifest.made_at}." if manifest else "The safeguards of a restore are in force.")
+    restored.public_key = keyring.public_key
     if own is None:
-        secret_key.adopt()
-        restored.key_file = secret_key.key_file()
-    restored.public_key, file = keyring.public_key, await seals.kept_file(connection)
-    if restored.lost_checkpoints:
-        restored.set_aside_in = kept.set_aside(file, restored.lost_checkpoints)
-    if head := await seals.head(connection, keyring.public_key):
-        kept.keep(file, head)
-    await reencrypt(connection, keyring)
-    await connection.execute(sql.SQL("ANALYZE {}").format(schema.listed(await schema.tables(connection))))
+        try:
+            rotation.put_key_in_place()
+            restored.key_file = secret_key.key_file()
+        except SentinelError as error:
+            restored.warnings.append(str(error))
+    try:
+        await _renew_checkpoints(connection, keyring, restored)
+        await reencrypt(connection, keyring)
+        await connection.execute(sql.SQL("ANALYZE {}").format(schema.listed(await schema.tables(connection))))
+    except psycopg.Error as error:
+        cause = error.diag.message_primary or type(error).__name__
+        restored.warnings.append(f"the database failed afterwards ({cause}). To see what is left: sentinel doctor")
     return restored
+
+
+async def _renew_checkpoints(connection: Connection, keyring: Keyring, restored: Restored) -> None:
+    file = await seals.kept_file(connection)
+    try:
+        if restored.lost_checkpoints:
+            restored.set_aside_in = kept.set_aside(file, restored.lost_checkpoints)
+    except OSError as error:
+        restored.warnings.append(
+            f"the checkpoints that are ahead of the trail could not be moved out of {file} ({error.strerror}). Mend "
+            "that, and run: sentinel audit set-aside"
+        )
+    if failure := await rotation.keep_checkpoint(connection, keyring):
+        restored.warnings.append(failure)
 
 
 async def _load(connection: Connection, backup: Reader, options: Options) -> list[Row] | None:

@@ -29,7 +29,9 @@ class Rotated:
     former_key_file: Path | None = None
 
 
-async def rotate(connection: Connection, url: str, *, force: bool, say: Callable[[str], None]) -> Rotated:
+async def rotate(
+    connection: Connection, url: str, *, force: bool, say: Callable[[str], None], warn: Callable[[str], None]
+) -> Rotated:
     """With `force`, running servers and workers are cut off. `say` is told when new ones may start."""
     given = os.environ.get(NEW_KEY)
     given = given and secret_key.checked(given, NEW_KEY)
@@ -53,11 +55,37 @@ async def rotate(connection: Connection, url: str, *, force: bool, say: Callable
         if not secret_key.in_environment():
             secret_key.propose(successor.secret)
         await _hand_over(connection, keyring, successor)
-    former = None if secret_key.in_environment() else secret_key.adopt()
-    if head := await seals.head(connection, successor.public_key):
-        kept.keep(await seals.kept_file(connection), head)
     say("The new key is in force, and servers may start with it. Encrypting the stored content anew...")
+    former = None if secret_key.in_environment() else put_key_in_place()
+    if failure := await keep_checkpoint(connection, successor):
+        warn(failure)
     return Rotated(successor.public_key, True, await reencrypt(connection, successor), former)
+
+
+def put_key_in_place() -> Path | None:
+    """After the commit, as `secret_key.adopt`. Whoever next opens the database tries again."""
+    try:
+        return secret_key.adopt()
+    except (OSError, SentinelError) as error:
+        file, cause = secret_key.key_file(), error.strerror if isinstance(error, OSError) else error
+        raise SentinelError(
+            f"the key in force is in {file}.next, and could not be moved to {file} ({cause}). Keep both files, and "
+            "mend that: the next server or command then moves it"
+        ) from None
+
+
+async def keep_checkpoint(connection: Connection, keyring: Keyring) -> str | None:
+    """After the commit, a file that cannot be written must not stop the rest. Gives a warning if so."""
+    file = await seals.kept_file(connection)
+    try:
+        if head := await seals.head(connection, keyring.public_key):
+            kept.keep(file, head)
+    except OSError as error:
+        return (
+            f"no checkpoint was kept, as {file} cannot be written ({error.strerror}). Mend that, and keep one "
+            "elsewhere: sentinel audit checkpoint"
+        )
+    return None
 
 
 async def hand_over(connection: Connection, keyring: Keyring, secret: str) -> Keyring:
