@@ -12,7 +12,7 @@ from sentinel_gate.core import chain
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.maintenance import rotation
 from sentinel_gate.maintenance.reencryption import COLUMNS
-from sentinel_gate.registry import signing, sources
+from sentinel_gate.registry import signing, sources, worker
 from sentinel_gate.store import secret_key
 from sentinel_gate.store.database import SERVER_LOCKS, Unavailable
 from sentinel_gate.store.keyring import Keyring, open_keyring
@@ -146,6 +146,17 @@ def test_a_server_on_the_old_key_is_cut_off_and_corrupts_nothing(deployment, wit
     eventually(lambda: received(witness, hook["secret"]))
     stale.stop()
     assert fresh.admin.ok("GET", "/v1/audit/verify")["intact"]
+
+
+def test_a_worker_on_the_old_key_takes_no_job_and_says_why(deployment, witness, rotate, capsys, monkeypatch):
+    monkeypatch.setattr(worker, "_RESTART_SECONDS", 0.1)
+    monkeypatch.setattr(worker, "_DATABASE_SECONDS", 1)
+    deployment.serve(office(witness), worker=True)
+    eventually(lambda: len(deployment.sql("SELECT 1 FROM procrastinate_workers")) == 3)
+    rotate("--force")
+    deployment.sql("INSERT INTO procrastinate_jobs (queue_name, task_name) VALUES ('outbound', 'deliver')")
+    eventually(lambda: "running jobs failed (the secret key was rotated: restart" in capsys.readouterr().err)
+    assert deployment.sql("SELECT status, attempts FROM procrastinate_jobs") == [{"status": "todo", "attempts": 0}]
 
 
 def test_a_server_of_an_earlier_release_stops_the_rotation(released):

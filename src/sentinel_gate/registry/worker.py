@@ -11,6 +11,7 @@ import procrastinate
 from procrastinate.exceptions import ConnectorException
 from psycopg_pool import AsyncConnectionPool
 
+from sentinel_gate.errors import SentinelError
 from sentinel_gate.gate.parts import Parts
 from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.registry import sync_process
@@ -67,12 +68,16 @@ class Worker:
 
     async def _run_jobs(self) -> None:
         """Until the database is lost. The next call registers anew, so whatever was left behind is taken over."""
+        database = self._parts.database
+        # A pool that is refused only times out, and the log should say why.
+        await (await database.connect_apart()).close()
         connector = _Connector()
         app = self._app(connector)
         slots = {Queue.STAGES: self._settings.concurrency, Queue.SCORES: 1, Queue.OUTBOUND: _DELIVERIES_AT_ONCE}
         pool = AsyncConnectionPool(
-            self._parts.database.location.url,
+            database.location.url,
             kwargs={"connect_timeout": _DATABASE_SECONDS, "tcp_user_timeout": 15_000, "client_encoding": "UTF8"},
+            configure=database.prepare,
             check=AsyncConnectionPool.check_connection,
             min_size=1,
             max_size=2,
@@ -147,15 +152,16 @@ async def _logged(parts: Parts, task: Task, job: Awaitable[None]) -> None:
 
 
 async def _keep_doing(what: str, work: Callable[[], Awaitable[None]], pause: float) -> None:
-    failing = False
+    # Each cause once: a lost connection may be followed by a refusal that says why.
+    told: set[str] = set()
     while True:
         try:
             await work()
-            failing = False
+            told.clear()
         except Exception as error:
-            if not failing:
-                log.warning("%s failed (%s); the worker will keep trying", what, type(error).__name__)
-            failing = True
+            if (cause := str(error) if isinstance(error, SentinelError) else type(error).__name__) not in told:
+                log.warning("%s failed (%s); the worker will keep trying", what, cause)
+                told.add(cause)
         if (task := asyncio.current_task()) and task.cancelling():
             # The cancellation was replaced, on its way up, by an error from a database that is down.
             raise asyncio.CancelledError

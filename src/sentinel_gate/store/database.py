@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import secrets
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -30,6 +31,13 @@ _WAIT_SECONDS = 15.0
 _WAIT_WHILE_DOWN_SECONDS = 0.5
 # Without these, a database that vanishes from the network would leave calls hanging for minutes.
 _CONNECTION_DEFAULTS = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "keepalives_idle": 10}
+# libpq ends the password at the first @, and sees none if a / comes before that. This finds an @ that is left over.
+_STRAY_AT = re.compile(r"postgres(?:ql)?://(?=.*:.*@)(?:[^@/]*@)?+[^?]*@", re.DOTALL)
+_PORTS = re.compile(r"[0-9,+\s]*")
+_NOT_A_URL = (
+    "SENTINEL_DATABASE_URL is not a PostgreSQL URL such as postgresql://user:password@host:5432/name. In the user, "
+    "password and name, percent-encode @ as %40, / as %2F, % as %25 and a space as %20"
+)
 
 
 class Unavailable(SentinelError):
@@ -93,7 +101,7 @@ class Database:
             location.url,
             connection_class=Connection,
             kwargs=_options(location.url),
-            configure=self._prepare,
+            configure=self.prepare,
             min_size=1,
             max_size=_POOL_SIZE,
             reconnect_timeout=1,
@@ -125,19 +133,26 @@ class Database:
     async def reconnect(self) -> Connection:
         """After a lost connection: drop the pool's, which are likely dead too, and give one of the caller's own."""
         await asyncio.to_thread(self.location.revive)
+        connection = await self.connect_apart()
+        await self._pool.drain()
+        return connection
+
+    async def connect_apart(self) -> Connection:
+        """A connection of the caller's own. Unlike the pool, this says why it is refused."""
         connection = await connect(self.location.url)
         try:
             await self._admit(connection)
         except psycopg.Error as error:
             raise Unavailable(error.diag.message_primary or "the database closed the connection") from None
-        await self._pool.drain()
         return connection
 
-    async def _prepare(self, connection: Connection) -> None:
+    async def prepare(self, connection: psycopg.AsyncConnection[Any]) -> None:
+        """For each new connection of any pool of this process."""
         await _configure(connection)
         await self._admit(connection)
+        await connection.commit()
 
-    async def _admit(self, connection: Connection) -> None:
+    async def _admit(self, connection: psycopg.AsyncConnection[Any]) -> None:
         try:
             if self.location.admission:
                 await connection.execute(self.location.admission.encode())
@@ -149,14 +164,17 @@ class Database:
 def _options(url: str) -> dict[str, Any]:
     try:
         given = conninfo_to_dict(url)
-    except psycopg.Error:
+    except (psycopg.Error, UnicodeError):
         # Not the library's message: it quotes the URL, password and all.
-        raise Unavailable("SENTINEL_DATABASE_URL is not a PostgreSQL URL such as postgresql://host/name") from None
+        raise Unavailable(_NOT_A_URL) from None
+    # Part of the password would be taken for the host, port or name, and so be looked up, sent and quoted.
+    if _STRAY_AT.match(url) or not _PORTS.fullmatch(str(given.get("port", ""))):
+        raise Unavailable(_NOT_A_URL)
     defaults = {name: value for name, value in _CONNECTION_DEFAULTS.items() if name not in given}
     return {**defaults, "autocommit": True, "row_factory": dict_row, "client_encoding": "UTF8"}
 
 
-async def _configure(connection: Connection) -> None:
+async def _configure(connection: psycopg.AsyncConnection[Any]) -> None:
     # The locking depends on each statement seeing what committed before it, and a record must outlive a crash,
     # whatever this database's defaults are.
     await connection.execute(
