@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import stat
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import psutil
@@ -50,6 +51,34 @@ def test_it_is_private_durable_shared_survives_a_kill_and_stops_with_its_last_us
         assert ask(cluster, "SELECT n FROM kept") == 7
         second = postmaster(home)
     eventually(lambda: gone(second))
+
+
+@pytest.mark.skipif(not Path("/proc/self").exists(), reason="only Linux gives a process a /tmp of its own")
+def test_a_socket_out_of_sight_misleads_nobody_and_a_reboot_is_recovered_from(open_folder):
+    note, pid_file = open_folder / "database/socket-folder", open_folder / "database/data/postmaster.pid"
+    with Cluster(open_folder) as cluster:
+        sockets, first = Path(note.read_text()), postmaster(open_folder)
+        hidden = sockets.rename(f"{sockets}.hidden")
+        try:
+            with pytest.raises(SentinelError, match=f"process {first.pid}.* not visible"), Cluster(open_folder):
+                pass
+        finally:
+            hidden.rename(sockets)
+        assert note.read_text() == str(sockets)
+        note.write_text(f"{sockets}.mistaken")
+        with Cluster(open_folder) as second:
+            assert second.url == cluster.url
+
+        processes = [first, *first.children()]
+        first.kill()
+        eventually(lambda: all(map(gone, processes)))
+        shutil.rmtree(sockets)
+        # PostgreSQL itself will not start if the number has gone to a process of its own user.
+        if psutil.Process(1).uids().real != pid_file.stat().st_uid:
+            pid_file.write_text(pid_file.read_text().replace(str(first.pid), "1", 1))
+        with Cluster(open_folder) as rebooted:
+            assert ask(rebooted, "SELECT 7") == 7
+    shutil.rmtree(note.read_text())
 
 
 def test_a_machine_with_no_postgresql_gets_conda_forges(open_folder, monkeypatch):

@@ -95,6 +95,16 @@ class Cluster:
     def _sockets(self) -> Path:
         """Under /tmp, since a socket's path must be short. A name that someone else has taken is given up."""
         note = self._folder / "socket-folder"
+        if running := self._running():
+            pid, folder = running
+            if not self._is_ours(folder):
+                raise SentinelError(
+                    f"the embedded database is running (process {pid}), but its socket in {folder} is not visible "
+                    "from here. Run this as the server's user and with its /tmp: under systemd's PrivateTmp, through "
+                    f"'nsenter --mount --target {pid}'. If that folder was deleted, stop the server, end the database "
+                    f"with 'kill -INT {pid}' if it is still there, and start again"
+                )
+            return folder
         if note.exists():
             folder = Path(note.read_text())
             if self._is_ours(folder):
@@ -102,6 +112,16 @@ class Cluster:
         folder = Path("/tmp") / f"sentinel-{secrets.token_hex(8)}"
         note.write_text(str(folder))
         return folder
+
+    def _running(self) -> tuple[int, Path] | None:
+        """The postmaster's process and its socket folder, if it is seen to be alive."""
+        try:
+            pid, _, _, _, folder, *_ = (self._data / "postmaster.pid").read_text().splitlines()
+            arguments = Path(f"/proc/{int(pid)}/cmdline").read_bytes().split(b"\0")
+        except (OSError, ValueError):
+            return None
+        # After a reboot that number may be any process's, but no other is started with this random name.
+        return (int(pid), Path(folder)) if f"unix_socket_directories={folder}".encode() in arguments else None
 
     def _is_ours(self, folder: Path) -> bool:
         try:
