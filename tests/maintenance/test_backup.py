@@ -115,6 +115,21 @@ def test_a_backup_under_load_is_of_one_moment(deployment, witness, elsewhere, fi
     )
 
 
+def test_a_backup_can_be_appended_to_a_file_and_restored_from_a_pipe(released, elsewhere, file):
+    with file.open("ab") as out:
+        subprocess.run([*SENTINEL, "backup", "-"], stdout=out, check=True)
+    run("restore", file, "--check")
+    other = elsewhere()
+
+    def piped(content, *arguments):
+        return subprocess.run([*SENTINEL, "restore", *arguments], input=content, capture_output=True, check=False)
+
+    assert b"is whole" in piped(file.read_bytes(), "/dev/stdin", "--check").stdout
+    assert b"standard input is damaged" in piped(file.read_bytes()[:-100], "-").stderr
+    assert piped(file.read_bytes(), "-").returncode == 0
+    assert other.records()[:31] == released.records()
+
+
 def test_a_role_that_only_owns_its_database_can_restore_and_rotate(released, elsewhere, file):
     run("backup", file)
     other = elsewhere()

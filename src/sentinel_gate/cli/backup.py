@@ -1,8 +1,9 @@
 """`sentinel backup`"""
 
+import io
 import sys
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated, Any, BinaryIO
 
 import typer
 
@@ -11,6 +12,18 @@ from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
 
 app = typer.Typer()
+
+
+class _StandardOutput(io.RawIOBase):
+    """Never seekable. After `>>` a seek succeeds, but what is then written goes to the end all the same."""
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        count = sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+        return count
 
 
 @app.command("backup")
@@ -33,16 +46,17 @@ def backup(
         raise SentinelError("a backup is not text: name a file, or send standard output to one")
     if not streaming and file.exists():
         raise SentinelError(f"{file} exists, and a backup replaces no file: choose another name")
+    where = "standard output" if streaming else visible(str(file))
     try:
         if streaming:
-            manifest = write(sys.stdout.buffer)
+            with io.BufferedWriter(_StandardOutput()) as stream:
+                manifest = write(stream)
         else:
             with written_whole(file) as out:
                 manifest = write(out)
     except OSError as error:
-        raise SentinelError(f"cannot write {file}: {error.strerror}") from None
+        raise SentinelError(f"cannot write to {where}: {error.strerror}") from None
     records = manifest.tables["audit_records"].rows
-    where = "standard output" if streaming else visible(str(file))
     typer.echo(f"Wrote the database as of {manifest.made_at}, with {records:,} audit records, to {where}.", err=True)
     typer.echo(
         "It holds the secret key, so guard it as you do that key."

@@ -21,7 +21,12 @@ _MOST_NAMED_KEYS = 20
 
 @app.command("restore")
 def restore(
-    file: Annotated[Path | None, typer.Argument(exists=True, dir_okay=False, help="From 'sentinel backup'.")] = None,
+    file: Annotated[
+        Path | None,
+        typer.Argument(
+            exists=True, dir_okay=False, allow_dash=True, help="From 'sentinel backup', or - for standard input."
+        ),
+    ] = None,
     check: Annotated[
         bool, typer.Option("--check", help="Only check that the file is whole, and that you have its key.")
     ] = False,

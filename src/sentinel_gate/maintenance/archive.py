@@ -5,9 +5,12 @@ It holds data and no SQL, so it needs no PostgreSQL programs, and moves between 
 
 import hashlib
 import json
+import shutil
+import sys
+import tempfile
 import zlib
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO, Literal
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
@@ -80,25 +83,35 @@ class Writer:
 
 
 class Reader:
-    """`manifest` is signed by the key that it names. Whose key that is, is for the caller to check."""
+    """`manifest` is signed by the key that it names. Whose key that is, is for the caller to check.
+
+    The file `-` is standard input.
+    """
 
     def __init__(self, file: Path) -> None:
-        self._file = file
-        with self._reading():
-            self._zip = ZipFile(file)
+        piped = str(file) == "-"
+        self._file = "standard input" if piped else str(file)
+        with self._reading(), ExitStack() as opened:
+            source = sys.stdin.buffer if piped else opened.enter_context(file.open("rb"))
+            if source.isatty():
+                raise SentinelError("a backup is not typed in: name a file, or send one to standard input")
+            if piped or not source.seekable():
+                source = self._spool(source, opened)
+            self._zip = opened.enter_context(ZipFile(source))
             text = self._small(_MANIFEST)
             if (found := json.loads(text)["format"]) != 1:
-                raise SentinelError(f"{file} is a backup of format {found}, which needs a newer Sentinel")
+                raise SentinelError(f"{self._file} is a backup of format {found}, which needs a newer Sentinel")
             self.manifest = Manifest.model_validate_json(text)
             signer = Ed25519PublicKey.from_public_bytes(bytes.fromhex(self.manifest.public_key))
             signer.verify(bytes.fromhex(self._small(_SIGNATURE).decode()), _SIGNED_AS + text)
             self.secret_key = self._small(_KEY).decode().strip() if _KEY in self._zip.namelist() else None
+            self._opened = opened.pop_all()
 
     def __enter__(self) -> "Reader":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._zip.close()
+        self._opened.close()
 
     def check(self) -> None:
         for name in self.manifest.tables:
@@ -114,6 +127,20 @@ class Reader:
                 yield chunk
         if digest.hexdigest() != self.manifest.tables[table].sha256:
             raise SentinelError(f"{self._file} was altered: its table {table} is not what was signed")
+
+    def _spool(self, source: BinaryIO, opened: ExitStack) -> BinaryIO:
+        """A ZIP archive is read from its end. The copy has no name, so nobody else can open it, and none is left."""
+        try:
+            with ExitStack() as filling:
+                copy = filling.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(source, copy, _CHUNK)
+                copy.flush()
+                opened.push(filling.pop_all())
+        except OSError as error:
+            raise SentinelError(
+                f"cannot copy {self._file} to a temporary file: {error.strerror}. Name a file, or set TMPDIR"
+            ) from None
+        return copy
 
     def _small(self, name: str) -> bytes:
         with self._zip.open(name) as entry:
