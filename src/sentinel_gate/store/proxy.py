@@ -75,7 +75,7 @@ async def remember(connection: Connection, conversation: str, new: Sequence[Mark
                 %(fingerprint)s::bytea[], %(owner)s::bytea[], %(place)s::bytea[], %(call)s::text[], %(tool)s::text[],
                 %(withheld)s::boolean[]) given, {_WITH_CONTENT}
             ON CONFLICT (conversation, fingerprint) DO UPDATE
-            SET place = excluded.place, call = excluded.call, tool = excluded.tool
+            SET place = excluded.place, call = excluded.call, tool = excluded.tool, withheld = excluded.withheld
         )
         INSERT INTO proxy_replies (conversation, fingerprint, owner, system, continued_by, sealed)
         SELECT conversation, given.* FROM unnest(

@@ -34,6 +34,8 @@ class Stage:
     server: object
     provider: Provider
     witness: Witness
+    # A configured secret that is not the provider's key.
+    header_secret: str
 
     def state(self, application):
         """Whether the application's conversation is tainted, and whether it has read private data."""
@@ -62,14 +64,15 @@ def settings():
 @pytest.fixture(scope="module")
 def _stage(shared_deployment, settings):
     with Provider() as provider, Witness() as witness:
+        secret = secrets.token_hex(12)
         providers = {
             **provider.config(),
             **provider.config("-patient", hold_seconds=60),
-            **provider.config("-hasty", timeout_seconds=0.2),
+            **provider.config("-hasty", timeout_seconds=0.2, headers={"api-key": secret}),
             **provider.config("-hosted", provider_tools=["web_search"], mcp_prefixes=["gate_"]),
         }
         config = f"{TOOLS.replace('WITNESS', witness.url)}providers: {json.dumps(providers)}\n{settings[0]}\n"
-        yield Stage(shared_deployment, shared_deployment.serve(config, settings[1]), provider, witness)
+        yield Stage(shared_deployment, shared_deployment.serve(config, settings[1]), provider, witness, secret)
 
 
 @pytest.fixture

@@ -209,3 +209,29 @@ def test_a_refused_calls_name_is_recorded_without_a_password_that_the_user_gave(
     tools = [record["tool"] for record in stage.records(app, "call.refused")]
     assert (len(tools), tools[0].startswith("login_[redacted:")) == (4, True)
     assert said[:6] not in repr(stage.records(app))
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("kind", [Chat, Responses])
+def test_a_reply_that_says_it_failed_is_recorded_and_gives_no_call_and_no_secret(stage, start, kind, stream):
+    failure = {"error": {"code": "server_error", "message": f"Boom: {stage.header_secret}"}}
+
+    def fail(reply):
+        if kind is Responses:
+            reply |= {"status": "failed", **failure}
+        else:
+            reply["choices"][0] |= {"finish_reason": "error", **failure}
+
+    def with_error(events):
+        if kind is Chat:
+            events[-2]["choices"][0] |= {"delta": {"content": "."}, **failure}
+        return events
+
+    stage.provider.script.append(Turn("Looking", [call := Call("clock")], alter=fail, stream=with_error))
+    path, key = ("responses", "input") if kind is Responses else ("chat/completions", "messages")
+    reply = stage.server.agent.post(f"/proxy/openai/{path}", json={key: HI, "stream": stream})
+    assert (reply.status_code, "Boom" in reply.text) == (200, True)
+    assert (stage.header_secret in reply.text, call.id in reply.text) == (False, False)
+    app = start(kind)
+    app.conversation = reply.headers["Sentinel-Conversation"]
+    assert len(stage.records(app, "provider.failed")) == 1

@@ -28,7 +28,14 @@ from sentinel_gate.doors.proxy.apis.shapes import Malformed
 from sentinel_gate.doors.proxy.asking import Caller, Route, read_request
 from sentinel_gate.doors.proxy.exchange import Exchange
 from sentinel_gate.doors.proxy.outlet import Outlet, error_document
-from sentinel_gate.doors.proxy.provider import ProviderFailed, ProviderRefused, Upstream, new_client, record_failure
+from sentinel_gate.doors.proxy.provider import (
+    ENDED_IN_ERROR,
+    ProviderFailed,
+    ProviderRefused,
+    Upstream,
+    new_client,
+    record_failure,
+)
 from sentinel_gate.doors.proxy.rulings import gate_run_names
 from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.gate.capacity import Busy
@@ -96,7 +103,7 @@ class _Proxy:
             await self._record_failure(request, upstream, outlet, refused.status, "the provider answered with an error")
             await outlet.whole(refused.status, refused.text, refused.media_type)
         except ProviderError as error:
-            await self._record_failure(request, upstream, outlet, 502, "the provider's reply ended in an error")
+            await self._record_failure(request, upstream, outlet, 502, ENDED_IN_ERROR)
             await outlet.fail(502, redactor.scrub(error.event))
         except ProviderFailed as failure:
             await self._record_failure(request, upstream, outlet, failure.status, str(failure))

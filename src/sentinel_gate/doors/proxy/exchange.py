@@ -23,7 +23,7 @@ from sentinel_gate.doors.proxy.apis.shapes import Malformed, Object, dumps
 from sentinel_gate.doors.proxy.asking import Asked
 from sentinel_gate.doors.proxy.memory import Held, Memory
 from sentinel_gate.doors.proxy.outlet import EVENT_STREAM, Outlet
-from sentinel_gate.doors.proxy.provider import Incoming, ProviderFailed
+from sentinel_gate.doors.proxy.provider import ENDED_IN_ERROR, Incoming, ProviderFailed, record_failure
 from sentinel_gate.doors.proxy.reading import Reading
 from sentinel_gate.doors.proxy.rulings import Ruling, Rulings
 from sentinel_gate.gate.assembly import Gate
@@ -108,6 +108,13 @@ class Exchange:
         return reply, proposals
 
     async def _decide(self, conversation: str, reply: Object, proposals: list[Proposal]) -> None:
+        if failures := self._api.failures(reply):
+            # The application gets such a reply in the shape that the provider gave it.
+            for failure in failures:
+                if failure.get("error"):
+                    failure["error"] = self._gate.parts.redactor.scrub(failure["error"])
+            agent, provider = self._asked.caller.agent, self._asked.route.upstream.name
+            await record_failure(self._gate, agent, conversation, provider, 502, ENDED_IN_ERROR)
         if self._api.read_elsewhere(reply):
             marker = unseen("what the provider gave the model to read")
             await self._gate.intake.taint(self._asked.caller.agent, conversation, marker)

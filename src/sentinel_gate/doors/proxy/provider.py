@@ -17,6 +17,8 @@ from sentinel_gate.host.http import LOOPBACK_DIRECT
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Unavailable
 
+ENDED_IN_ERROR = "the provider's reply ended in an error"
+
 # Only what is listed is passed on, in either direction: anything else may be a credential, or a cookie.
 _REQUEST_HEADERS = (
     *("anthropic-version", "anthropic-beta", "openai-beta", "openai-organization", "openai-project"),

@@ -1,16 +1,16 @@
 """Takes what is new in a request's history into its conversation, each piece under its label."""
 
-import json
 from dataclasses import replace
 from functools import partial
 
 from sentinel_gate.core.events import Message, Provenance, Result
-from sentinel_gate.core.results import block_texts, from_mcp, is_opaque, label
+from sentinel_gate.core.results import block_texts, is_opaque, label
 from sentinel_gate.core.tools import ResultTrust
 from sentinel_gate.doors.proxy.apis.model import Answer, Said, Speech, Spoken
 from sentinel_gate.doors.proxy.asking import Asked
 from sentinel_gate.doors.proxy.continuity import Thread
 from sentinel_gate.doors.proxy.transcript import is_system
+from sentinel_gate.doors.proxy.withholding import Withholding, result_of
 from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.gate.intake import unseen
 from sentinel_gate.gate.parts import compute
@@ -35,7 +35,7 @@ class Reading:
         self._transcript = asked.transcript
         self._thread = thread
         self._messages: list[Message] = []
-        self._reported: dict[str, tuple[str, Result]] = {}
+        self._reported: list[tuple[int, Answer, Result]] = []
 
     @property
     def can_wait(self) -> bool:
@@ -82,7 +82,7 @@ class Reading:
                 self._messages.append(replace(unseen(_FOREIGN_TURN), text=entry.text, opaque=entry.opaque))
             else:
                 call = called[entry.call_id] if entry.call_id in called else await self._call_by_id(entry.call_id)
-                await self._take_answer(entry, call)
+                await self._take_answer(position, entry, call)
         await self._commit_messages()
         taint = partial(self._gate.intake.taint, self._caller.agent, self.conversation)
         if thread.unseen:
@@ -94,22 +94,11 @@ class Reading:
         """Put the gate's version of each flagged result into the request. False if there is none."""
         if not self._withholding:
             return False
-        agent, transcript = self._caller.agent, self._transcript
-        for id, (call, result) in self._reported.items():
-            if (await self._gate.outcomes.of(agent, call)).result != result:
-                self.marks.append(Mark(transcript.withholding(id), call=call, withheld=True))
-        async with self._gate.parts.database.connection() as connection:
-            flagged = await proxy.withheld(connection, self.conversation)
-        flagged |= {mark.fingerprint: mark for mark in self.marks if mark.withheld}
-        changed = False
-        for entry in transcript.entries if flagged else ():
-            if isinstance(entry, Answer) and (mark := flagged.get(transcript.withholding(entry.call_id))):
-                assert mark.call is not None
-                # Asked each time, so that the model gets the whole result once an approver has cleared the flag.
-                shown = (await self._gate.outcomes.of(agent, mark.call)).result
-                if shown is not None and shown != await self._result(entry, mark.call):
-                    entry.holder[entry.key], changed = _as_text(shown), True
-        return changed
+        withholding = Withholding(self._gate, self._caller.agent, self.conversation, self._transcript)
+        for reported in self._reported:
+            await withholding.note(*reported)
+        self.marks += withholding.marks.values()
+        return await withholding.apply()
 
     async def _suspect_before(self) -> int:
         """Text that turns up among turns already made may be the model's summary of what it read, in any role."""
@@ -127,12 +116,12 @@ class Reading:
         async with self._gate.parts.database.connection() as connection:
             return (await proxy.marks(connection, self.conversation, [fingerprint])).get(fingerprint)
 
-    async def _take_answer(self, answer: Answer, call: Mark | None) -> None:
+    async def _take_answer(self, position: int, answer: Answer, call: Mark | None) -> None:
         if call and call.call:
             await self._commit_messages()
-            result = await self._result(answer, call.call)
+            result = await result_of(self._gate.parts, answer, call.call)
             if await self._report(result):
-                self._reported[answer.call_id] = (call.call, result)
+                self._reported.append((position, answer, result))
                 return
         elif call and call.tool:
             self._messages += await self._run_elsewhere(answer, call.tool)
@@ -140,13 +129,6 @@ class Reading:
         blocks = answer.blocks()
         text = "\n".join(text for block in blocks for text in block_texts(block))
         self._messages.append(replace(unseen(_FOREIGN_RESULT), text=text, opaque=any(map(is_opaque, blocks))))
-
-    async def _result(self, answer: Answer, call: str) -> Result:
-        blocks, depth = answer.blocks(), self._gate.parts.config.settings.limits.max_depth
-        size = sum(len(block.get("text", "")) for block in blocks)
-        result = await compute(size, partial(from_mcp, call, blocks, None, failed=answer.failed, max_depth=depth))
-        # A sole text is all in the result's value, or its error.
-        return replace(result, blocks=None) if len(blocks) == 1 and blocks[0]["type"] == "text" else result
 
     async def _report(self, result: Result) -> bool:
         """False if the call has another result already: a second one is not what its tool was declared to give."""
@@ -166,7 +148,7 @@ class Reading:
         """Its own door may know it under another conversation, but this conversation's model reads it."""
         config = self._gate.parts.config
         trust = config.tools[tool].result if tool in config.tools else ResultTrust()
-        result = await self._result(answer, "")
+        result = await result_of(self._gate.parts, answer, "")
         labelled = await compute(len(answer.identity), partial(label, result, trust))
         scanned = tool not in config.settings.detection.exempt
         text = "\n".join(text for _, text in labelled.texts) if scanned else ""
@@ -183,11 +165,3 @@ class Reading:
 def _distrusted(entry: Said) -> Message:
     # System text is instructions by nature, so the detector would flag it. It is enough that it vouches for nothing.
     return Message(Provenance.UNTRUSTED_CONTEXT, "" if is_system(entry) else entry.message.text, source=_REWRITTEN)
-
-
-def _as_text(result: Result) -> str:
-    if result.error is not None:
-        return result.error
-    if result.blocks is not None:
-        return "\n".join(text for block in result.blocks for text in block_texts(block))
-    return result.value if isinstance(result.value, str) else json.dumps(result.value, ensure_ascii=False)

@@ -77,6 +77,10 @@ class Transcript:
     def withholding(self, id: str) -> bytes:
         return self._key("withholding", id)
 
+    def result(self, position: int) -> bytes:
+        """A result just as it was reported."""
+        return self._key("result", self._digests[position])
+
     def _key(self, purpose: str, *parts: str) -> bytes:
         return self._keyring.fingerprint(f"proxy {purpose}", *parts)
 

@@ -89,6 +89,8 @@ class _Choice:
     more: Object = field(default_factory=dict)
     # The last chunk's other members, `finish_reason` among them.
     ending: Object = field(default_factory=dict)
+    # Kept for the last chunk, since it may quote a secret.
+    error: Object = field(default_factory=dict)
 
 
 class ChatRelay(Relay):
@@ -140,7 +142,9 @@ class ChatRelay(Relay):
 
         rest = {key: value for key, value in delta.items() if key not in _CALLS}
         # Some servers repeat the whole message, calls and all, in the last chunk.
-        others = {key: value for key, value in given.items() if key not in ("delta", "message")}
+        others = {key: value for key, value in given.items() if key not in ("delta", "message", "error")}
+        if given.get("error"):
+            choice.error = {"error": given["error"]}
         if given.get("finish_reason"):
             choice.ending = {key: value for key, value in others.items() if key != "logprobs"}
         if not any(rest.values()) and (given.get("finish_reason") or any(key in delta for key in _CALLS)):
@@ -158,7 +162,7 @@ class ChatRelay(Relay):
                 message["tool_calls"] = [call.whole() for call in choice.calls.values()]
             if choice.legacy:
                 message["function_call"] = choice.legacy.whole()["function"]
-            choices.append({"finish_reason": None, **choice.ending, "index": index, "message": message})
+            choices.append({"finish_reason": None, **choice.ending, **choice.error, "index": index, "message": message})
         return _with_ids({**self._head, "object": "chat.completion", "choices": choices})
 
     def finish(self, reply: Object) -> str:
@@ -248,6 +252,9 @@ class Chat(Api):
         cited = any(choice["message"].get("annotations") for choice in reply["choices"])
         return cited or bool(reply.get("citations") or reply.get("search_results"))
 
+    def failures(self, reply: Object) -> list[Object]:
+        return [choice for choice in reply["choices"] if choice.get("error") or choice.get("finish_reason") == "error"]
+
 
 def _with_ids(reply: Object) -> Object:
     """Some servers give a call no id, without which its result could not be told from another's."""
@@ -285,7 +292,7 @@ def _spoken(message: Object) -> list[Spoken]:
 
 def _proposals(choice: Object, prompt: Prompt) -> Iterator[Proposal]:
     message = choice["message"]
-    fault = None if choice.get("finish_reason") in _WHOLE else CUT_OFF
+    fault = None if choice.get("finish_reason") in _WHOLE and not choice.get("error") else CUT_OFF
     for call in message.get("tool_calls") or ():
         kind, body = _kind_and_body(call)
         name = text_of(body, "name")

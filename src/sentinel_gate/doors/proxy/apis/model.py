@@ -192,6 +192,10 @@ class Api(ABC):
     def read_elsewhere(self, reply: Object) -> bool:
         """Whether the reply shows that the model read something that was not in the request."""
 
+    def failures(self, reply: Object) -> list[Object]:
+        """The objects in a whole reply that say that it failed. Each may have an `error`."""
+        return []
+
     def stored_as(self, reply: Object) -> str:
         """The id by which a later request can name this reply as its `previous`."""
         return ""

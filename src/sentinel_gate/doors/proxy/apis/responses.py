@@ -137,6 +137,9 @@ class Responses(Api):
     def read_elsewhere(self, reply: Object) -> bool:
         return any(text_of(item, "type") not in (*PASSIVE_ITEMS, *CALLS) for item in reply["output"])
 
+    def failures(self, reply: Object) -> list[Object]:
+        return [reply] if reply.get("status") == "failed" or reply.get("error") else []
+
     def stored_as(self, reply: Object) -> str:
         return text_of(reply, "id")
 
@@ -208,7 +211,7 @@ def _spoken_content(part: Object) -> list[Spoken]:
 def _proposal(item: Object, reply: Object, prompt: Prompt) -> Proposal:
     kind, id, name = text_of(item, "type"), text_of(item, "call_id"), _tool_name(item)
     whole = reply.get("status") in ("completed", None) and item.get("status") in ("completed", None)
-    fault = None if whole else CUT_OFF
+    fault = None if whole and not reply.get("error") else CUT_OFF
     if kind == "function_call":
         return Proposal(id, name, text_of(item, "arguments"), fault=fault)
     if kind == "custom_tool_call":
