@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from sentinel_gate.config.load import load
-from sentinel_gate.maintenance.doctor import database, machine, network
+from sentinel_gate.maintenance.doctor import database, machine, network, rounds
 from sentinel_gate.store import secret_key
+from sentinel_gate.store.migrate import migrate
 from sentinel_gate.verify.sandbox.toolchain import bubblewrap
 from tests.maintenance.releases import story
 from tests.maintenance.support import OLD_KEY, Office, on_database, run
@@ -135,6 +136,44 @@ def test_it_names_each_fault_and_changes_nothing(released, console, closed, monk
         assert words in found.said(check)
     assert (released.records(), sorted(released.folder.rglob("*"))) == before
     assert [len(released.sql(f"SELECT 1 FROM {table}")) for table in ("migrations", "tool_pins")] == [4, 1]
+
+
+def of_database(check):
+    results = rounds._of_database(None, whole_trail=False)[check]
+    return {each.state for each in results}, " ".join(each.message for each in results)
+
+
+def test_a_database_that_a_server_could_not_write_to_is_a_problem(released, monkeypatch):
+    role = released.name
+    released.as_superuser(f"CREATE ROLE {role} LOGIN")
+    released.sql(f"GRANT CREATE ON SCHEMA public TO {role}")
+    as_role = released.url.replace("//sentinel@", f"//{role}@")
+    monkeypatch.setenv("SENTINEL_DATABASE_URL", as_role)
+    for grant, lacking in [
+        ("TRIGGER ON ALL TABLES", "(DELETE, INSERT, SELECT, UPDATE, USAGE) on"),
+        ("SELECT ON ALL TABLES", "(DELETE, INSERT, UPDATE, USAGE) on"),
+        ("ALL ON ALL TABLES", "(USAGE) on procrastinate_"),
+    ]:
+        released.sql(f"GRANT {grant} IN SCHEMA public TO {role}")
+        states, said = of_database("database")
+        assert (states, lacking in said) == ({"problem"}, True), said
+    states, said = of_database("migrations")
+    assert (states, "does not own" in said) == ({"problem"}, True)
+
+    on_database(released, migrate)
+    released.sql(f"""
+        GRANT ALL ON ALL TABLES IN SCHEMA public TO {role}; GRANT USAGE ON ALL SEQUENCES IN SCHEMA public TO {role};
+        REVOKE UPDATE, DELETE, TRUNCATE ON audit_records, audit_seals FROM {role}
+    """)
+    assert of_database("database")[0] == of_database("migrations")[0] == {"ok"}
+    with monkeypatch.context() as patch:
+        patch.setattr(released, "url", as_role)
+        running = Office(released)
+        assert running.call("clock")["status"] == "released"
+        running.server.stop()
+
+    released.as_superuser(f"ALTER DATABASE {released.name} SET default_transaction_read_only = on")
+    assert of_database("database") == ({"problem"}, "default_transaction_read_only is on, so it takes no records")
 
 
 def test_the_commands_that_it_gives_for_keys_work_and_end_its_warnings(deployment):

@@ -48,20 +48,20 @@ _DROPS = (
 
 async def tables(connection: Connection) -> dict[str, list[str]]:
     """Those that hold data, with the columns that can be written. Each comes after those that it refers to."""
-    rows = {row["name"]: row for row in await every(connection, _TABLES, (_ours(),))}
+    rows = {row["name"]: row for row in await every(connection, _TABLES, (ours(),))}
     order = TopologicalSorter({name: row["parents"] for name, row in rows.items()}).static_order()
     return {name: rows[name]["columns"] for name in order if name in rows and name not in _BOOKKEEPING}
 
 
 async def sequences(connection: Connection) -> dict[str, int]:
     """The last value of each that has given one."""
-    rows = await every(connection, _SEQUENCES, {"ours": _ours()})
+    rows = await every(connection, _SEQUENCES, {"ours": ours()})
     return {row["name"]: row["value"] for row in rows if row["value"] is not None}
 
 
 async def drop(connection: Connection) -> None:
     for statement, listing in _DROPS:
-        if rows := await every(connection, f"SELECT name::text FROM ({listing}) found (name)", (_ours(),)):
+        if rows := await every(connection, f"SELECT name::text FROM ({listing}) found (name)", (ours(),)):
             # PostgreSQL has quoted these names itself.
             await connection.execute(f"DROP {statement.format(', '.join(row['name'] for row in rows))}".encode())
 
@@ -70,6 +70,7 @@ def listed(names: Iterable[str]) -> sql.Composable:
     return sql.SQL(", ").join(map(sql.Identifier, names))
 
 
-def _ours() -> str:
+def ours() -> str:
+    """A pattern that their names match."""
     names = {name for _, statements in migrations() for name in _CREATED.findall(statements)}
     return f"^({'|'.join(sorted({*names, *_BOOKKEEPING}))}|procrastinate_.*)$"

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.core.chain import Abandoned, Broken
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.maintenance import schema
 from sentinel_gate.maintenance.doctor.results import Results, not_needed, not_run, ok, problem, some, warning
 from sentinel_gate.store import kept, keys, migrate, pins, seals, secret_key
 from sentinel_gate.store.database import Connection, Row, every, only
@@ -17,6 +18,24 @@ from sentinel_gate.store.registry import advisories as stored_advisories
 # A few seconds' work.
 _MOST_RECORDS_READ = 50_000
 _SOON, _STALE = timedelta(days=7), timedelta(days=2)
+# Rights that this role lacks. Nothing ever changes or deletes a row of the trail, or of the lists of migrations.
+_WITHHELD = """
+    SELECT relname AS name, privilege FROM pg_class c,
+        unnest(CASE
+            WHEN relkind = 'S' THEN '{USAGE}'
+            WHEN relname IN ('migrations', 'job_queue_migrations') THEN '{SELECT}'
+            WHEN relname IN ('audit_records', 'audit_seals') THEN '{SELECT,INSERT}'
+            ELSE '{SELECT,INSERT,UPDATE,DELETE}' END::text[]) privilege
+    WHERE relname ~ %s AND relkind IN ('r', 'p', 'S') AND pg_table_is_visible(c.oid) AND NOT CASE
+        WHEN relkind <> 'S' THEN has_table_privilege(c.oid, privilege)
+        -- An identity column's sequence needs no right of its own.
+        ELSE has_sequence_privilege(c.oid, 'USAGE, UPDATE') OR EXISTS (
+            SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'i') END
+"""
+_NOT_OWNED = """
+    SELECT relname AS name FROM pg_class c
+    WHERE relname ~ %s AND relkind IN ('r', 'p') AND pg_table_is_visible(c.oid) AND NOT pg_has_role(relowner, 'USAGE')
+"""
 
 
 @dataclass(frozen=True)
@@ -38,6 +57,8 @@ async def server(patient: Patient) -> Results:
         patient.connection,
         f"SELECT {', '.join(f'current_setting({name!r}) AS {name}' for name in names)}, pg_is_in_recovery() AS standby,"
         " has_schema_privilege(current_schema(), 'CREATE') AS may_create,"
+        # As a new connection has it: this one has been made read-only since.
+        " (SELECT reset_val = 'on' FROM pg_settings WHERE name = 'default_transaction_read_only') AS read_only,"
         " pg_size_pretty(pg_database_size(current_database())) AS size",
     )
     version, found = f"PostgreSQL {row['server_version'].split()[0]}", []
@@ -45,12 +66,18 @@ async def server(patient: Patient) -> Results:
         found += problem(f"it is {version}", "Upgrade it to 15 or later.")
     if row["standby"]:
         found += problem("it is a standby, which takes no records", "Point SENTINEL_DATABASE_URL at the primary.")
+    elif row["read_only"]:
+        remedy = "Turn that off wherever it is set: for the database, the role or the server, or in the URL's options."
+        found += problem("default_transaction_read_only is on, so it takes no records", remedy)
     if row["server_encoding"] not in ("UTF8", "SQL_ASCII"):
         found += problem(f"its encoding is {row['server_encoding']}", "Use a database made with ENCODING 'UTF8'.")
     if row["fsync"] != "on":
         found += problem("fsync is off, so a power cut can lose audit records", "Turn it on.")
     if not row["may_create"]:
         found += problem("this role may not create tables, so it cannot migrate", "GRANT it CREATE on the schema.")
+    if withheld := await every(patient.connection, _WITHHELD, (schema.ours(),)):
+        rights, names = (some(each[column] for each in withheld) for column in ("privilege", "name"))
+        found += problem(f"this role lacks rights ({rights}) on {names}", "Connect as their owner, or GRANT those.")
     return found or ok(f"{version}, {row['size']}")
 
 
@@ -63,6 +90,8 @@ async def migrations(patient: Patient) -> Results:
         return ok("the database is empty, and the first start makes its tables")
     if lacking:
         said = f"{len(lacking)} of this release's have not been applied"
+        if others := [row["name"] for row in await every(patient.connection, _NOT_OWNED, (schema.ours(),))]:
+            return problem(f"{said}, and this role does not own {some(others)}", "Start a server once as their owner.")
         return warning(said, "Run 'sentinel backup FILE'. The next server or command that starts then applies them.")
     return ok(f"all {len(applied)} are applied")
 

@@ -96,12 +96,17 @@ def _of_database(config: Configuration | None, whole_trail: bool) -> dict[str, R
 async def _in_database(url: str, config: Configuration | None, whole_trail: bool) -> dict[str, Results]:
     async with await connect(url) as connection:
         await connection.execute("SET default_transaction_read_only = on")
-        migrated = bool(await migrate.applied(connection))
-        deployment = await one(connection, "SELECT * FROM deployment") if migrated else None
+        unchecked = not_run("no server has used this database yet")
+        try:
+            migrated = bool(await migrate.applied(connection))
+            deployment = await one(connection, "SELECT * FROM deployment") if migrated else None
+        except psycopg.errors.InsufficientPrivilege:
+            # The checks of any database say why.
+            migrated, deployment, unchecked = False, None, not_run("it needs to read Sentinel's tables")
         patient = Patient(connection, config, deployment, whole_trail)
         checks = _OF_ANY_DATABASE | {"secret-key": database.secret} | (_OF_ITS_TABLES if migrated else {})
         checks |= {"audit-trail": database.trail} if deployment else {}
-        found = dict.fromkeys(_IN_DATABASE, not_run("no server has used this database yet"))
+        found = dict.fromkeys(_IN_DATABASE, unchecked)
         for name, check in checks.items():
             try:
                 found[name] = await check(patient)
