@@ -54,7 +54,8 @@ class ResponsesRelay(Relay):
             raise ProviderError({"error": error})
         if kind in _OPENING:
             self._opened = True
-            return self._frame({**event, "response": {**object_of(event.get("response"), "response"), "output": []}})
+            begun = object_of(event.get("response"), "response")
+            return self._frame({**event, "response": {**begun, "output": [], "error": None}})
         if kind in _ENDING:
             self.ended = True
             self._last = {**object_of(event.get("response"), "response"), "status": _ENDING[kind]}
