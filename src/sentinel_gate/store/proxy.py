@@ -46,6 +46,19 @@ async def marks(connection: Connection, conversation: str, fingerprints: Iterabl
     }
 
 
+async def has_marks(connection: Connection, conversation: str) -> bool:
+    """Whether any request for this conversation has been through the proxy."""
+    return (
+        await one(connection, "SELECT 1 FROM proxy_marks WHERE conversation = %s LIMIT 1", (conversation,)) is not None
+    )
+
+
+async def calls_awaited(connection: Connection, conversation: str) -> list[str]:
+    """Those that were let through, and have no result on record."""
+    query = "SELECT id FROM calls WHERE conversation = %s AND result_seq IS NULL AND status NOT IN ('held', 'denied')"
+    return [row["id"] for row in await every(connection, query, (conversation,))]
+
+
 async def withheld(connection: Connection, conversation: str) -> dict[bytes, Mark]:
     query = f"SELECT {_MARK} FROM proxy_marks WHERE conversation = %s AND withheld"
     return {row["fingerprint"]: Mark(**row) for row in await every(connection, query, (conversation,))}

@@ -38,9 +38,9 @@ def test_roles_give_provenance_and_history_is_taken_in_once(stage, each_way):
 
 
 def test_the_user_and_the_system_vouch_for_a_target_and_the_assistant_does_not(each_api):
-    app = poisoned(each_api())
+    app = each_api()
     app.system = "The accountant is kim@books.example."
-    app.user("Tell ann@else.example").ask(Turn("I could also tell bob@else.example"))
+    poisoned(app).user("Tell ann@else.example").ask(Turn("I could also tell bob@else.example"))
     calls = [Call("send", {"to": to}) for to in ("ann@else.example", "kim@books.example", "bob@else.example")]
     assert app.user("Do").ask(Turn(calls=calls)).statuses == ["released", "released", "held"]
 

@@ -6,6 +6,7 @@ from functools import partial
 from sentinel_gate.core.events import Message, Provenance, Result
 from sentinel_gate.core.results import block_texts, is_opaque, label
 from sentinel_gate.core.tools import ResultTrust
+from sentinel_gate.doors.proxy import summaries
 from sentinel_gate.doors.proxy.apis.model import Answer, Said, Speech, Spoken
 from sentinel_gate.doors.proxy.asking import Asked
 from sentinel_gate.doors.proxy.continuity import Thread
@@ -15,12 +16,11 @@ from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.gate.intake import unseen
 from sentinel_gate.gate.parts import compute
 from sentinel_gate.gate.refusals import Conflict
-from sentinel_gate.store import calls, conversations, events, proxy
+from sentinel_gate.store import calls, events, proxy
 from sentinel_gate.store.proxy import Mark
 
 _FOREIGN_TURN = "an assistant turn that the gate did not issue in this conversation"
 _FOREIGN_RESULT = "a tool result that answers no call that the gate let through"
-_REWRITTEN = "text put into earlier history after the conversation read untrusted content"
 
 
 class Reading:
@@ -61,34 +61,52 @@ class Reading:
 
     async def take(self) -> None:
         """Commit to the conversation everything that the model is to read."""
-        thread, transcript = self._thread, self._transcript
+        entries, new = self._transcript.entries, self._new()
+        suspect = await summaries.suspects(self._gate.parts, self._thread, self._transcript, new)
+        # Whether a suspect is trusted depends on all the rest, so trusted text then comes last, in its own order.
+        last = {at: entry for at in new if suspect and isinstance(entry := entries[at], Said) and entry.message.trusted}
+        await self._take_in_order(new - last.keys())
+        taint = partial(self._gate.intake.taint, self._caller.agent, self.conversation)
+        if self._thread.unseen:
+            await taint(unseen("history stored at the provider"))
+        exposure = await summaries.exposure(self._gate, self._caller.agent, self.conversation) if suspect else None
+        if self._prompt.hosted:
+            await taint(unseen("a tool that the provider runs"))
+        for at in sorted(last):
+            said = last[at]
+            self._messages.append(summaries.distrusted(said, exposure) if exposure and at in suspect else said.message)
+        await self._commit_messages()
+
+    def _new(self) -> set[int]:
+        """Finds the pieces that the conversation has not read, and marks them."""
+        transcript, new = self._transcript, set()
         settled = transcript.turns[0].stop if transcript.turns else 0
-        suspect_before = await self._suspect_before()
+        for position in self._thread.unread:
+            fingerprint, place = transcript.piece(position), transcript.place(position)
+            known = self._thread.marks.get(fingerprint)
+            # After the last turn, the same words in a new place were said again, and not just sent again.
+            if not (known and (position < settled or is_system(transcript.entries[position]) or known.place == place)):
+                self.marks.append(Mark(fingerprint, place=place))
+                new.add(position)
+        return new
+
+    async def _take_in_order(self, wanted: set[int]) -> None:
         # By id: what the conversation knows of the latest call with it, which is None for one that is not ours.
         called: dict[str, Mark | None] = {}
-        for position in thread.unread:
-            entry, fingerprint = transcript.entries[position], transcript.piece(position)
-            known, place = thread.marks.get(fingerprint), transcript.place(position)
+        for position in self._thread.unread:
+            entry = self._transcript.entries[position]
             if isinstance(entry, Spoken) and entry.kind is Speech.CALL:
-                called[entry.call_id] = known
-            # After the last turn, the same words in a new place were said again, and not just sent again.
-            if known and (position < settled or is_system(entry) or known.place == place):
+                called[entry.call_id] = self._thread.marks.get(self._transcript.piece(position))
+            if position not in wanted:
                 continue
-            self.marks.append(Mark(fingerprint, place=place))
             if isinstance(entry, Said):
-                suspect = position < suspect_before and entry.message.trusted
-                self._messages.append(_distrusted(entry) if suspect else entry.message)
+                self._messages.append(entry.message)
             elif isinstance(entry, Spoken):
                 self._messages.append(replace(unseen(_FOREIGN_TURN), text=entry.text, opaque=entry.opaque))
             else:
                 call = called[entry.call_id] if entry.call_id in called else await self._call_by_id(entry.call_id)
                 await self._take_answer(position, entry, call)
         await self._commit_messages()
-        taint = partial(self._gate.intake.taint, self._caller.agent, self.conversation)
-        if thread.unseen:
-            await taint(unseen("history stored at the provider"))
-        if self._prompt.hosted:
-            await taint(unseen("a tool that the provider runs"))
 
     async def withhold(self) -> bool:
         """Put the gate's version of each flagged result into the request. False if there is none."""
@@ -99,16 +117,6 @@ class Reading:
             await withholding.note(*reported)
         self.marks += withholding.marks.values()
         return await withholding.apply()
-
-    async def _suspect_before(self) -> int:
-        """Text that turns up among turns already made may be the model's summary of what it read, in any role."""
-        thread, transcript = self._thread, self._transcript
-        if not thread.rewritten or thread.conversation is None:
-            return 0
-        async with self._gate.parts.database.connection() as connection:
-            row = await conversations.get(connection, thread.conversation)
-        ours = (turn.start for turn in transcript.turns if any(transcript.piece(at) in thread.marks for at in turn))
-        return next(ours, 0) if row and row.tainted else 0
 
     async def _call_by_id(self, id: str) -> Mark | None:
         """For a result whose call is in history that the provider has stored."""
@@ -160,8 +168,3 @@ class Reading:
         messages, self._messages = self._messages, []
         if messages:
             await self._gate.intake.add(self._caller.agent, self.conversation, messages)
-
-
-def _distrusted(entry: Said) -> Message:
-    # System text is instructions by nature, so the detector would flag it. It is enough that it vouches for nothing.
-    return Message(Provenance.UNTRUSTED_CONTEXT, "" if is_system(entry) else entry.message.text, source=_REWRITTEN)
