@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from sentinel_gate.config.load import load
+from sentinel_gate.errors import SentinelError
 from sentinel_gate.maintenance.doctor import database, machine, network, rounds
 from sentinel_gate.store import secret_key
-from sentinel_gate.store.migrate import migrate
+from sentinel_gate.store.migrate import migrate, migrations
 from sentinel_gate.verify.sandbox.toolchain import bubblewrap
 from tests.maintenance.releases import story
 from tests.maintenance.support import OLD_KEY, Office, on_database, run
@@ -174,6 +175,21 @@ def test_a_database_that_a_server_could_not_write_to_is_a_problem(released, monk
 
     released.as_superuser(f"ALTER DATABASE {released.name} SET default_transaction_read_only = on")
     assert of_database("database") == ({"problem"}, "default_transaction_read_only is on, so it takes no records")
+
+
+@pytest.mark.parametrize("table", ["migrations", "events"])
+def test_another_applications_table_is_named_and_a_schema_apart_mends_it(deployment, table):
+    deployment.sql(f"CREATE TABLE {table} (id serial, name text)")
+    states, said = of_database("migrations")
+    assert (states, f"table '{table}' that is not Sentinel's" in said) == ({"problem"}, True)
+    assert of_database("database")[0] == {"ok"}
+    with pytest.raises(SentinelError, match=f"{table}.*a schema of its own"):
+        deployment.serve("")
+
+    deployment.sql(f"CREATE SCHEMA apart; ALTER DATABASE {deployment.name} SET search_path = apart, public")
+    assert of_database("migrations")[0] == {"ok"}
+    run("audit", "verify")
+    assert of_database("migrations") == ({"ok"}, f"all {len(migrations())} are applied")
 
 
 def test_the_commands_that_it_gives_for_keys_work_and_end_its_warnings(deployment):

@@ -8,10 +8,22 @@ from pathlib import Path
 import psycopg
 
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.store.database import LOCKS, Connection, every, only
+from sentinel_gate.store.database import LOCKS, Connection, every, one
 
 _MIGRATION_LOCK = 1
 OLDEST_SERVER = 150_000
+OWN_PLACE = "Give Sentinel a database of its own, or a schema of its own that is first in its role's search_path."
+_BOOKKEEPING = """
+    SELECT pg_namespace.nspname = current_schema() AS here, ARRAY['number integer', 'at timestamp with time zone']
+        <@ ARRAY(SELECT attname || ' ' || atttypid::regtype FROM pg_attribute WHERE attrelid = c.oid) AS ours
+    FROM pg_class c JOIN pg_namespace ON pg_namespace.oid = relnamespace WHERE c.oid = to_regclass('migrations')
+"""
+
+
+class Clash(SentinelError):
+    def __init__(self, table: str) -> None:
+        self.cause = f"this database has a table '{table}' that is not Sentinel's, and Sentinel needs that name"
+        super().__init__(f"{self.cause}. {OWN_PLACE}")
 
 
 def migrations() -> list[tuple[int, str]]:
@@ -21,8 +33,12 @@ def migrations() -> list[tuple[int, str]]:
 
 async def applied(connection: Connection) -> list[int]:
     """Empty for a database that Sentinel has never used."""
-    if (await only(connection, "SELECT to_regclass('migrations') AS found"))["found"] is None:
+    table = await one(connection, _BOOKKEEPING)
+    # Another application's, further along the search path, is not in the way.
+    if table is None or not (table["ours"] or table["here"]):
         return []
+    if not table["ours"]:
+        raise Clash("migrations")
     return [row["number"] for row in await every(connection, "SELECT number FROM migrations ORDER BY number")]
 
 
@@ -45,7 +61,8 @@ async def migrate(connection: Connection, just: Collection[int] | None = None) -
             await _migrate(connection, just)
             await _migrate_job_queue(connection, _job_queue_sql())
     except psycopg.Error as error:
-        raise SentinelError(f"could not migrate the database, which is unchanged: {error}") from None
+        advice = f". {OWN_PLACE}" if isinstance(error, psycopg.errors.DuplicateTable) else ""
+        raise SentinelError(f"could not migrate the database, which is unchanged: {error}{advice}") from None
 
 
 async def _migrate(connection: Connection, just: Collection[int] | None) -> None:

@@ -84,6 +84,10 @@ async def server(patient: Patient) -> Results:
 async def migrations(patient: Patient) -> Results:
     try:
         lacking = migrate.lacking(applied := await migrate.applied(patient.connection))
+        if not applied and (taken := await schema.tables(patient.connection)):
+            raise migrate.Clash(min(taken))
+    except migrate.Clash as clash:
+        return problem(clash.cause, migrate.OWN_PLACE)
     except SentinelError as error:
         return problem(str(error), "Install the release that last used this database, or a later one.")
     if not applied:

@@ -100,7 +100,7 @@ async def _in_database(url: str, config: Configuration | None, whole_trail: bool
         try:
             migrated = bool(await migrate.applied(connection))
             deployment = await one(connection, "SELECT * FROM deployment") if migrated else None
-        except psycopg.errors.InsufficientPrivilege:
+        except (psycopg.errors.InsufficientPrivilege, migrate.Clash):
             # The checks of any database say why.
             migrated, deployment, unchecked = False, None, not_run("it needs to read Sentinel's tables")
         patient = Patient(connection, config, deployment, whole_trail)
