@@ -254,6 +254,17 @@ def test_what_a_fault_hides_has_not_run_and_no_secret_is_shown(released, closed)
     assert password not in json.dumps(found)
 
 
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [('"Bearer ${TOOL_TOKEN}"', "the environment variable TOOL_TOKEN is not set"), ('"${1}"', "write a variable as")],
+)
+def test_the_cause_of_a_fault_is_not_masked_for_the_name_of_its_key(deployment, closed, value, cause):
+    run_by = f"{{http: '{closed}', headers: {{Authorization: {value}}}}}"
+    config = deployment.write_config(f"tools: {{pay: {{effect: write, run: {run_by}}}}}")
+    _, found = next(rounds.examine(config, closed, server_expected=False, whole_trail=False))
+    assert f"headers.Authorization: {cause}" in found.message
+
+
 def test_it_tries_the_sandbox_without_fetching_one(tmp_path, monkeypatch):
     program, _ = bubblewrap()
     monkeypatch.setenv("SENTINEL_HOME", str(tmp_path))

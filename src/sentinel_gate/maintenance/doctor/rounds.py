@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import secrets
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from dataclasses import replace
@@ -32,6 +33,8 @@ _OF_ITS_TABLES: dict[str, Check] = {
     "jobs": database.jobs,
 }
 _IN_DATABASE = (*_OF_ANY_DATABASE, "secret-key", "audit-trail", *_OF_ITS_TABLES)
+# "sentinel.yaml:7: tools.pay.run.headers.Authorization: ". What follows is a cause, and not that key's value.
+_PLACE_OF_A_FAULT = re.compile(r"^(.+?:\d+: [^:\n]+: )", re.MULTILINE)
 
 
 def examine(file: Path, url: str, *, server_expected: bool, whole_trail: bool) -> Iterator[tuple[str, Result]]:
@@ -60,7 +63,9 @@ def examine(file: Path, url: str, *, server_expected: bool, whole_trail: bool) -
 
     for name, results in checks():
         for result in results:
-            yield name, replace(result, message=redactor.text(result.message))
+            message = redactor.scrub(result.message)
+            pieces = _PLACE_OF_A_FAULT.split(message) if name == "configuration" else [message]
+            yield name, replace(result, message="".join(map(redactor.text, pieces)))
 
 
 def _configuration(file: Path) -> tuple[Configuration | None, Results]:
