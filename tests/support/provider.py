@@ -77,12 +77,23 @@ def chat_reply(turn):
     }
 
 
+def fragments(block):
+    """A block of reasoning as it is streamed: its words bit by bit, and then the rest."""
+    key = next((key for key in ("text", "summary", "thinking") if key in block), None)
+    if key is None:
+        return [block]
+    labels = {name: block[name] for name in ("type", "index", "format") if name in block}
+    return [*({**labels, key: piece} for piece in pieces(block[key])), {**block, key: ""}]
+
+
 def chat_events(reply, request):
     head = {key: reply[key] for key in ("id", "created", "model")} | {"object": "chat.completion.chunk"}
     for choice in reply["choices"]:
         message = choice["message"]
         deltas = [{"role": "assistant", "content": ""}]
         deltas += [{key: piece} for key in ("reasoning_content", "content") for piece in pieces(message.get(key) or "")]
+        for key in ("reasoning_details", "thinking_blocks"):
+            deltas += [{key: [fragment]} for block in message.get(key, ()) for fragment in fragments(block)]
         for index, call in enumerate(message.get("tool_calls", ())):
             kind = call["type"]
             key = "arguments" if kind == "function" else "input"

@@ -62,6 +62,7 @@ class Reading:
     async def take(self) -> None:
         """Commit to the conversation everything that the model is to read."""
         entries, new = self._transcript.entries, self._new()
+        new -= await self._details_from_before(new)
         suspect = await summaries.suspects(self._gate.parts, self._thread, self._transcript, new)
         # Whether a suspect is trusted depends on all the rest, so trusted text then comes last, in its own order.
         last = {at: entry for at in new if suspect and isinstance(entry := entries[at], Said) and entry.message.trusted}
@@ -89,6 +90,19 @@ class Reading:
                 self.marks.append(Mark(fingerprint, place=place))
                 new.add(position)
         return new
+
+    async def _details_from_before(self, new: set[int]) -> set[int]:
+        """Reasoning that an earlier release passed on with no mark. It is taken for the conversation's own, once."""
+        entries, conversation = self._transcript.entries, self._thread.conversation
+        marked = self._transcript.details_marked()
+        self.marks.append(Mark(marked))
+        details = {at for at in new if isinstance(entry := entries[at], Spoken) and entry.kind is Speech.DETAIL}
+        if not details or conversation is None:
+            return set()
+        async with self._gate.parts.database.connection() as connection:
+            if await proxy.has_marks(connection, conversation):
+                return set() if await proxy.marks(connection, conversation, [marked]) else details
+        return set()
 
     async def _take_in_order(self, wanted: set[int]) -> None:
         # By id: what the conversation knows of the latest call with it, which is None for one that is not ours.

@@ -81,6 +81,10 @@ class Transcript:
         """A result just as it was reported."""
         return self._key("result", self._digests[position])
 
+    def details_marked(self) -> bytes:
+        """Says of a conversation that it has a mark for each `Speech.DETAIL` in it. Earlier releases made none."""
+        return self._key("details marked")
+
     def _key(self, purpose: str, *parts: str) -> bytes:
         return self._keyring.fingerprint(f"proxy {purpose}", *parts)
 
@@ -115,7 +119,7 @@ def _digest(entry: Entry) -> str:
         )
     if isinstance(entry, Answer):
         return _hash("result", entry.call_id, str(entry.failed), entry.identity)
-    return _hash(Speech.TEXT if entry.kind is Speech.ASIDE else entry.kind, entry.identity)
+    return _hash(Speech.TEXT if entry.kind in (Speech.ASIDE, Speech.DETAIL) else entry.kind, entry.identity)
 
 
 def _hash(*parts: str) -> str:

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from sentinel_gate.core.canonical import Json
+from sentinel_gate.doors.proxy.apis.chat_reasoning import PLAIN, details_in, put_together, size_of, spoken_reasoning
 from sentinel_gate.doors.proxy.apis.model import (
     CUT_OFF,
     UNKNOWN_TYPE,
@@ -43,8 +45,6 @@ from sentinel_gate.doors.proxy.apis.shapes import (
 _INPUT = {"function": "arguments", "custom": "input"}
 _CALLS = ("tool_calls", "function_call")
 _TEXTS = ("content", "refusal")
-# Compatible servers' names for a model's reasoning.
-_REASONING = ("reasoning_content", "reasoning")
 # Parameters with which OpenAI and compatible servers give the model more to read than the messages.
 _HOSTED = {
     "web_search_options": "web_search",
@@ -84,6 +84,7 @@ class _Call:
 @dataclass
 class _Choice:
     texts: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    details: defaultdict[str, list[Json]] = field(default_factory=lambda: defaultdict(list))
     calls: dict[int | str, _Call] = field(default_factory=dict)
     legacy: _Call | None = None
     more: Object = field(default_factory=dict)
@@ -131,10 +132,13 @@ class ChatRelay(Relay):
             self.size += len(dumps(delta["function_call"]))
             choice.legacy = choice.legacy or _Call()
             choice.legacy.add({"function": delta["function_call"]})
-        for key in (*_TEXTS, *_REASONING):
+        for key in (*_TEXTS, *PLAIN):
             if isinstance(text := delta.get(key), str) and text:
                 self.size += len(text)
                 choice.texts[key].append(text)
+        for key, detail in details_in(delta).items():
+            self.size += size_of(detail)
+            choice.details[key].append(detail)
         if delta.get("annotations"):
             choice.more["annotations"] = delta["annotations"]
         if audio := text_of(object_of(delta.get("audio"), "audio"), "id"):
@@ -157,6 +161,7 @@ class ChatRelay(Relay):
         choices = []
         for index, choice in sorted(self._choices.items()):
             message: Object = {"role": "assistant", "content": None, **choice.more}
+            message |= {key: put_together(deltas) for key, deltas in choice.details.items()}
             message |= {key: "".join(pieces) for key, pieces in choice.texts.items()}
             if choice.calls:
                 message["tool_calls"] = [call.whole() for call in choice.calls.values()]
@@ -270,9 +275,7 @@ def _kind_and_body(call: Object) -> tuple[str, Object]:
 
 
 def _spoken(message: Object) -> list[Spoken]:
-    pieces: list[Spoken] = []
-    for key in _REASONING:
-        pieces += spoken_text(message[key], Speech.ASIDE) if isinstance(message.get(key), str) else ()
+    pieces = spoken_reasoning(message)
     for part in parts_of(message.get("content")):
         if (kind := part.get("type")) in ("text", "refusal"):
             pieces += spoken_text(text_of(part, kind))

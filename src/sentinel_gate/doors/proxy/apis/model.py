@@ -36,6 +36,8 @@ class Speech(StrEnum):
     CALL = "call"
     # Reasoning, and the record of a tool that the provider ran. Applications often leave these out of history.
     ASIDE = "aside"
+    # Reasoning in a compatible server's own form, which often repeats an aside.
+    DETAIL = "detail"
     # Stands for an item that the provider has stored.
     REFERENCE = "reference"
 
