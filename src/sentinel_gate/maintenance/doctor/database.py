@@ -76,8 +76,8 @@ async def server(patient: Patient) -> Results:
     if not row["may_create"]:
         found += problem("this role may not create tables, so it cannot migrate", "GRANT it CREATE on the schema.")
     if withheld := await every(patient.connection, _WITHHELD, (schema.ours(),)):
-        rights, names = (some(each[column] for each in withheld) for column in ("privilege", "name"))
-        found += problem(f"this role lacks rights ({rights}) on {names}", "Connect as their owner, or GRANT those.")
+        rights, tables = (some(each[column] for each in withheld) for column in ("privilege", "name"))
+        found += problem(f"this role lacks rights ({rights}) on {tables}", "Connect as their owner, or GRANT those.")
     return found or ok(f"{version}, {row['size']}")
 
 
