@@ -235,3 +235,16 @@ def test_a_reply_that_says_it_failed_is_recorded_and_gives_no_call_and_no_secret
     app = start(kind)
     app.conversation = reply.headers["Sentinel-Conversation"]
     assert len(stage.records(app, "provider.failed")) == 1
+
+
+def test_a_request_with_too_many_pieces_is_refused_at_once(stage, each_api, monkeypatch):
+    monkeypatch.setattr("sentinel_gate.doors.proxy.asking._MOST_PIECES", 5)
+    parts = [{"type": "text", "text": "a"}] * 3
+    app = each_api().user(parts).forge(call := Call("clock"))
+    app.history.append(app.result_item(call.id, parts[:2]))
+    with pytest.raises(ERRORS, match="more than 5 pieces") as raised:
+        app.ask()
+    assert (raised.value.status_code, stage.provider.requests) == (413, [])
+    assert "pieces" in stage.latest("request.refused")["cause"]
+    app.history[-1] = app.result_item(call.id, parts[:1])
+    assert app.ask(Turn("Fine.")).text == "Fine."

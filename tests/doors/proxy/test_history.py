@@ -8,6 +8,7 @@ import anthropic
 import openai
 import pytest
 
+from sentinel_gate.gate.intake import Intake
 from sentinel_gate.store import proxy
 from tests.doors.proxy.driver import Chat, Messages, Responses
 from tests.support.configs import INBOX
@@ -404,3 +405,17 @@ def test_no_call_is_passed_on_if_the_history_could_not_be_recorded(stage, start,
             app.user("Time?").ask(Turn("Looking.", [Call("rates")]))
     finally:
         stage.deployment.sql("ALTER TABLE events DROP CONSTRAINT full_up")
+
+
+def test_a_long_history_is_taken_in_by_slices_with_what_taints_first(each_api, monkeypatch):
+    slices, real = [], Intake.add
+
+    async def noted(self, agent, conversation, messages):
+        slices.append([message.text if message.trusted else None for message in messages])
+        await real(self, agent, conversation, messages)
+
+    monkeypatch.setattr(Intake, "add", noted)
+    monkeypatch.setattr("sentinel_gate.doors.proxy.reading._SLICE", 2)
+    app = each_api().user("One").user("Two").user("Tell ann@else.example").user([{"type": "image"}])
+    assert app.call("send", {"to": "ann@else.example"}).statuses == ["released"]
+    assert slices == [[None], ["One", "Two"], ["Tell ann@else.example"]]

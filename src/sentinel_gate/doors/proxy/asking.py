@@ -7,15 +7,21 @@ from dataclasses import dataclass, field
 
 from sentinel_gate.core.canonical import parse
 from sentinel_gate.core.events import User
-from sentinel_gate.doors.proxy.apis.model import Api, Prompt, family
+from sentinel_gate.doors.proxy.apis.model import Answer, Api, Prompt, family
 from sentinel_gate.doors.proxy.apis.shapes import Malformed, Object, object_of
 from sentinel_gate.doors.proxy.provider import Upstream
 from sentinel_gate.doors.proxy.transcript import Transcript
 from sentinel_gate.gate.parts import Parts
-from sentinel_gate.gate.refusals import Forbidden
+from sentinel_gate.gate.refusals import Forbidden, Refusal
 
 # An escaped backslash is matched too, so that what follows it is not taken for an escape.
 _NUL_OR_BACKSLASH = re.compile(rb"\\(?:\\|u0000)")
+# Each new one is an event, a record and a scan. At 200 tokens a piece, this is four million tokens.
+_MOST_PIECES = 20_000
+
+
+class TooManyPieces(Refusal):
+    status = 413
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,11 @@ def read_request(parts: Parts, caller: Caller, route: Route, body: bytes) -> Ask
     if not isinstance(document.get("stream"), bool | None):
         raise Malformed("'stream' must be true or false")
     prompt, provider = route.api.read(document), route.upstream.name
+    if sum(max(entry.size, 1) if isinstance(entry, Answer) else 1 for entry in prompt.entries) > _MOST_PIECES:
+        raise TooManyPieces(
+            f"the request has more than {_MOST_PIECES:,} pieces (texts, attachments, calls and parts of results), "
+            "the limit. Leave out its older turns"
+        )
     if refused := sorted(prompt.hosted - set(map(family, route.upstream.settings.provider_tools))):
         raise Forbidden(
             f"the provider would run '{refused[0]}' itself, where the gate cannot decide its calls. Leave it out, or "

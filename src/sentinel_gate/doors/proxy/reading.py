@@ -21,6 +21,8 @@ from sentinel_gate.store.proxy import Mark
 
 _FOREIGN_TURN = "an assistant turn that the gate did not issue in this conversation"
 _FOREIGN_RESULT = "a tool result that answers no call that the gate let through"
+# Messages to a commit. Other requests get their turn between two.
+_SLICE = 200
 
 
 class Reading:
@@ -64,8 +66,10 @@ class Reading:
         entries, new = self._transcript.entries, self._new()
         new -= await self._details_from_before(new)
         suspect = await summaries.suspects(self._gate.parts, self._thread, self._transcript, new)
-        # Whether a suspect is trusted depends on all the rest, so trusted text then comes last, in its own order.
-        last = {at: entry for at in new if suspect and isinstance(entry := entries[at], Said) and entry.message.trusted}
+        # Trusted text comes last where a suspect has to be judged by all the rest, and where there are several slices:
+        # whoever decides a call between two of them, or after one has failed, must not find trust without its taint.
+        put_off = new if suspect or len(new) > _SLICE else ()
+        last = {at: entry for at in put_off if isinstance(entry := entries[at], Said) and entry.message.trusted}
         await self._take_in_order(new - last.keys())
         taint = partial(self._gate.intake.taint, self._caller.agent, self.conversation)
         if self._thread.unseen:
@@ -180,5 +184,5 @@ class Reading:
 
     async def _commit_messages(self) -> None:
         messages, self._messages = self._messages, []
-        if messages:
-            await self._gate.intake.add(self._caller.agent, self.conversation, messages)
+        for start in range(0, len(messages), _SLICE):
+            await self._gate.intake.add(self._caller.agent, self.conversation, messages[start : start + _SLICE])

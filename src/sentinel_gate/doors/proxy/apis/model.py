@@ -75,6 +75,11 @@ class Answer:
         return blocks
 
     @property
+    def size(self) -> int:
+        """How many parts it has."""
+        return len(parts_of(self.holder.get(self.key)))
+
+    @property
     def identity(self) -> str:
         parts = parts_of(self.holder.get(self.key))
         return "\0".join(text_of(p, "text") if p.get("type") in _TEXT_PARTS else identity_of(p) for p in parts)
