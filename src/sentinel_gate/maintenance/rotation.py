@@ -56,7 +56,10 @@ async def rotate(
             secret_key.propose(successor.secret)
         await _hand_over(connection, keyring, successor)
     say("The new key is in force, and servers may start with it. Encrypting the stored content anew...")
-    former = None if secret_key.in_environment() else put_key_in_place()
+    try:
+        former = None if secret_key.in_environment() else put_key_in_place()
+    except SentinelError as error:
+        raise SentinelError(f"{error}. Then run this again, to finish") from None
     if failure := await keep_checkpoint(connection, successor):
         warn(failure)
     return Rotated(successor.public_key, True, await reencrypt(connection, successor), former)
