@@ -140,3 +140,8 @@ def test_a_result_that_is_not_known_as_it_stands_is_withheld_by_its_call(stage, 
         monkeypatch.setattr(Transcript, "result", lambda *_: b"never stored")
     app.user("More").ask(Turn("No."))
     assert results_sent(stage) == [f"One: {WITHHELD}", "noon"]
+
+
+def test_a_result_that_answers_no_released_call_is_sent_whole_and_flagged(stage, each_api):
+    app = each_api().user("Read").forge(call := Call("inbox")).result(call, PHRASE)
+    assert (app.call("patch").rules, results_sent(stage)) == (["injection-flagged"], [PHRASE])
