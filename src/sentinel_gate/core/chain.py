@@ -83,6 +83,21 @@ def vouch(kind: str, detail: dict[str, Json], prev: str, keys: Iterable[Ed25519P
     return {**detail, "signatures": {_public(key): key.sign(statement).hex() for key in keys}}
 
 
+def vouchers(kind: str, detail: Json, prev: str) -> list[str]:
+    """The keys that such a record names as its signers, the successor last. None of them, unless all have signed it."""
+    try:
+        keys = [detail["signer"], *([detail["successor"]] if kind == KEY_ROTATED else [])]
+        statement = _statement(kind, {name: detail[name] for name in detail if name != "signatures"}, prev)
+        return keys if all(_holds(key, detail["signatures"][key], statement) for key in keys) else []
+    except (KeyError, TypeError):
+        return []
+
+
+def lost_by(restore: dict[str, Json], checkpoint: Checkpoint) -> bool:
+    """Whether the record of a restore explains why the trail no longer passes through a checkpoint."""
+    return bool(restore["intact_to"] < checkpoint.seq and checkpoint.at < restore["at"])
+
+
 class Verifier:
     """Checks a trail line by line, in constant memory. Each method raises `Broken` at the first bad record.
 
@@ -164,14 +179,8 @@ class Verifier:
 
     def _take_signed(self, seq: int, kind: str, detail: Json) -> None:
         """Anyone who can write to the database can have a record sealed, so these count only by their signatures."""
-        try:
-            signatures, keys = detail["signatures"], [detail["signer"]]
-            keys += [detail["successor"]] if kind == KEY_ROTATED else []
-            statement = _statement(kind, {name: detail[name] for name in detail if name != "signatures"}, self._hash)
-            genuine = all(_holds(key, signatures[key], statement) for key in keys)
-        except (KeyError, TypeError):
-            genuine = False
-        if not (genuine and self._in_force(keys[0])):
+        keys = vouchers(kind, detail, self._hash)
+        if not (keys and self._in_force(keys[0])):
             raise Broken(seq, f"it is a {kind} record that the key in force did not sign")
         if kind == KEY_ROTATED:
             self.signers.append(keys[1])
@@ -184,8 +193,7 @@ class Verifier:
         return public_key == self.signers[-1]
 
     def _restore_after(self, checkpoint: Checkpoint) -> dict[str, Json] | None:
-        lost_by = (each for each in self._restores if each["intact_to"] < checkpoint.seq and checkpoint.at < each["at"])
-        return next(lost_by, None)
+        return next((restore for restore in self._restores if lost_by(restore, checkpoint)), None)
 
     def _take_checkpoint(self, line: dict[str, Json]) -> None:
         try:

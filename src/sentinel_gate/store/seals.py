@@ -5,11 +5,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iter
 from datetime import UTC, datetime
 from pathlib import Path
 
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-
 from sentinel_gate.core import chain
-from sentinel_gate.core.canonical import Json, canonical
+from sentinel_gate.core.canonical import Json
 from sentinel_gate.core.chain import Broken, Checkpoint, Verifier
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.host.home import sentinel_home
@@ -175,22 +172,10 @@ async def unaccounted(connection: Connection, keyring: Keyring, kept: Collection
     lost -= await kept_files.borne_out(connection, lost)
     for row in await every(connection, _RESTORES, (chain.RESTORED,)):
         restore = audit.as_json(row)["detail"]
-        if _is_genuine(restore, row["prev"].hex(), [*keyring.inheritance.signers, keyring.public_key]):
-            lost = {each for each in lost if each.seq <= restore["intact_to"] or each.at >= restore["at"]}
+        signed_by = chain.vouchers(chain.RESTORED, restore, row["prev"].hex())
+        if {*keyring.inheritance.signers, keyring.public_key}.intersection(signed_by):
+            lost = {each for each in lost if not chain.lost_by(restore, each)}
     return lost
-
-
-def _is_genuine(restore: Json, prev: str, signers: list[str]) -> bool:
-    """Whether one of the deployment's keys signed this record of a restore, for the place after the hash `prev`."""
-    try:
-        key, detail = restore["signer"], {name: restore[name] for name in restore if name != "signatures"}
-        said = {"type": "sentinel-audit-record", "format": chain.FORMAT, "kind": chain.RESTORED}
-        Ed25519PublicKey.from_public_bytes(bytes.fromhex(key)).verify(
-            bytes.fromhex(restore["signatures"][key]), canonical({**said, "detail": detail, "prev": prev})
-        )
-    except (InvalidSignature, KeyError, TypeError, ValueError):
-        return False
-    return key in signers
 
 
 async def kept_file(connection: Connection) -> Path:
