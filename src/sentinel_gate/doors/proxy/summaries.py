@@ -3,6 +3,7 @@
 from enum import Enum, auto
 
 from sentinel_gate.core.events import Message, Provenance
+from sentinel_gate.core.redaction import credentials_in
 from sentinel_gate.doors.proxy.apis.model import Entry, Said
 from sentinel_gate.doors.proxy.continuity import Thread
 from sentinel_gate.doors.proxy.transcript import Transcript, is_system
@@ -52,8 +53,11 @@ def distrusted(said: Said, exposure: Exposure) -> Message:
     if not is_system(said):
         return Message(Provenance.UNTRUSTED_CONTEXT, said.message.text, source=_REWRITTEN)
     # System text is instructions by nature, so the detector would flag it. It is enough that it vouches for nothing.
-    provenance = Provenance.UNTRUSTED_CONTEXT if exposure is Exposure.TAINTED else Provenance.SYSTEM
-    return Message(provenance, "", source=_NEW_SYSTEM)
+    if exposure is Exposure.RESULT_OUTSTANDING:
+        return Message(Provenance.SYSTEM, "", source=_NEW_SYSTEM)
+    # Its credentials alone are kept, so that they are masked in later calls.
+    credentials = "\n".join(f'password="{found}"' for found in credentials_in(said.message.text))
+    return Message(Provenance.UNTRUSTED_CONTEXT, credentials, source=_NEW_SYSTEM)
 
 
 def _rewritten_before(thread: Thread, transcript: Transcript) -> int:
