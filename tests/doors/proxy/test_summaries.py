@@ -119,5 +119,5 @@ def test_a_password_in_system_text_that_vouches_for_nothing_is_still_masked(stag
     app, said = tainted(each_api()), password()
     app.system = f"{SUMMARY}. The password is {said}"
     assert app.user("Go on").call("send", TO_STRANGER | {"body": f"try {said}"}).statuses == ["held"]
-    recorded = stage.latest("call.decided")["detail"]["arguments"]
+    recorded = stage.latest("call.decided")["arguments"]
     assert (recorded["to"], recorded["body"][:14]) == (TO_STRANGER["to"], "try [redacted:")
