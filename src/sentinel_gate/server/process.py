@@ -10,6 +10,7 @@ from sentinel_gate.config.load import Configuration
 from sentinel_gate.gate.loaded import record_loaded
 from sentinel_gate.gate.parts import Parts, open_parts
 from sentinel_gate.host.tasks import stop_all
+from sentinel_gate.server.heap import keep_trimmed
 from sentinel_gate.server.jobs import Jobs
 from sentinel_gate.server.logs import announce, log_to_stderr
 from sentinel_gate.server.monitor import Monitor, open_monitor
@@ -73,12 +74,14 @@ async def open_process(
 ) -> AsyncIterator[Process]:
     formatter = log_to_stderr(options, config.secrets)
     telemetry = Telemetry(config, service)
+    trimming = asyncio.create_task(keep_trimmed())
     try:
         async with open_parts(config, location, url, telemetry) as parts:
             formatter.redactor = parts.redactor
             async with open_monitor(parts.database, options) as monitor:
                 yield Process(parts, options, telemetry, monitor, Status(options.folder))
     finally:
+        await stop_all([trimming])
         if telemetry.tracer:
             await asyncio.to_thread(telemetry.tracer.close)
 
