@@ -6,10 +6,12 @@ import subprocess
 import sys
 import threading
 from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import psutil
+import psycopg
 import pytest
 from uv import find_uv_bin
 
@@ -129,6 +131,18 @@ def test_a_pin_that_another_server_changed_stops_the_very_next_call(deployment, 
         "tool-suspended"
     ]
     assert len(mail.calls("count")) == 2
+
+
+def test_a_tool_that_is_suspended_while_a_call_waits_for_the_lock_does_not_run(deployment, mail):
+    server, other = (deployment.serve(config(mail.stdio())) for _ in range(2))
+    conversation = other.agent.open()
+    with ThreadPoolExecutor(1) as pool, psycopg.connect(deployment.url) as blocker:
+        blocker.execute("SELECT FROM conversations FOR UPDATE")
+        call = pool.submit(server.agent.call, conversation, "count")
+        waiting = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()"
+        eventually(lambda: deployment.sql(waiting))
+        blocker.execute("UPDATE tool_pins SET offered_digest = 'other', offered_definition = '{}'")
+    assert (rules_of(call.result()), mail.calls("count")) == (["tool-suspended"], [])
 
 
 def test_a_definition_that_changes_between_two_calls_from_memory_suspends_it(deployment, mail, monkeypatch):

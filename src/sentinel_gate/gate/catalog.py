@@ -20,6 +20,7 @@ from sentinel_gate.gate.upstreams.link import Unreachable
 from sentinel_gate.gate.upstreams.links import Links
 from sentinel_gate.store import pins
 from sentinel_gate.store.audit import Record
+from sentinel_gate.store.database import Connection
 from sentinel_gate.store.pins import Pin, Pinned
 from sentinel_gate.store.registry.standing import standing
 
@@ -122,8 +123,7 @@ class Catalog:
         pinned = await self._matching_pin(tool, run.mcp, offered) if run.mcp else None
         if run.mcp and pinned is None:
             self._good.pop(tool, None)
-            message = "Its server changed this tool's definition, so it is suspended until an admin accepts the change"
-            return denial("tool-suspended", f"{message}: sentinel tools show '{tool}'")
+            return _suspended(tool)
         try:
             same = good is not None and (good.pinned, good.offered) == (pinned, offered)
             self._good[tool] = replace(good, offered=offered) if good and same else self._build(tool, offered, pinned)
@@ -170,9 +170,7 @@ class Catalog:
                             "the definition of '%s' changed, so it is suspended: sentinel tools show '%s'", tool, tool
                         )
                     pin = await pins.get(connection, upstream, offered["name"])
-        # Once suspended, it stays so even if the server goes back: a model may have read the other definition.
-        matches = pin is not None and pin.digest == digest and pin.offered_digest is None
-        return Pinned(upstream, offered["name"], digest) if matches else None
+        return Pinned(upstream, offered["name"], digest) if _stands(pin, digest) else None
 
     def _build(self, tool: str, offered: Json, pinned: Pinned | None) -> Definition:
         config = self._parts.config
@@ -185,6 +183,24 @@ class Catalog:
             described += [without_meta(offered), {"command": upstream.command, "url": upstream.url}]
         fingerprint = self._parts.keyring.fingerprint("definition", json.dumps(described, sort_keys=True))
         return Definition(fingerprint, tuple(schemas), offered, pinned)
+
+
+async def still_pinned(connection: Connection, tool: str, definition: Definition) -> Definition | Verdict:
+    """For a turn that has the lock: the tool may have been suspended while it waited for that."""
+    if pinned := definition.pinned:
+        pin = await pins.get(connection, pinned.upstream, pinned.name)
+        return definition if _stands(pin, pinned.digest) else _suspended(tool)
+    return definition
+
+
+def _stands(pin: Pin | None, digest: str) -> bool:
+    """Once suspended, it stays so even if the server goes back: a model may have read the other definition."""
+    return pin is not None and pin.digest == digest and pin.offered_digest is None
+
+
+def _suspended(tool: str) -> Verdict:
+    message = "Its server changed this tool's definition, so it is suspended until an admin accepts the change"
+    return denial("tool-suspended", f"{message}: sentinel tools show '{tool}'")
 
 
 def _as_listed(verified: Json) -> Json:

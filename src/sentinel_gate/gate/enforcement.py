@@ -29,7 +29,7 @@ from sentinel_gate.core.redaction import abridge
 from sentinel_gate.core.tools import Effect
 from sentinel_gate.core.verdicts import Outcome, Reason, Verdict, denial
 from sentinel_gate.gate.admission import Admission, Payload, admit
-from sentinel_gate.gate.catalog import UNAVAILABLE, Catalog, Definition
+from sentinel_gate.gate.catalog import UNAVAILABLE, Catalog, Definition, still_pinned
 from sentinel_gate.gate.conversations import Conversations
 from sentinel_gate.gate.evidence import secrets_of
 from sentinel_gate.gate.executors import mcp
@@ -160,6 +160,8 @@ class Enforcement:
         if isinstance(definition, Definition) and definition.pinned:
             definition = await self._catalog.define(request.tool, conversation, presume=False)  # 1
         async with self._locks.locked(conversation, agent) as locked:
+            if isinstance(definition, Definition):
+                definition = await still_pinned(locked.connection, request.tool, definition)
             return await decide(locked)
 
     async def _define(self, request: CallRequest) -> Definition | Verdict:
