@@ -6,6 +6,7 @@ import random
 import re
 import secrets
 import sys
+from codecs import BOM_UTF8
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -27,6 +28,7 @@ CACHING = {"ttlMs": 0, "cacheScope": "private"}
 DONE = {"resultType": "complete", "content": [{"type": "text", "text": "dône"}]}
 RESULT = json.dumps({"jsonrpc": "2.0", "id": 1, "result": DONE}, ensure_ascii=False).encode()
 NOTE = b'{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"busy"}}'
+CHANGED = b'{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}'
 REFUSAL = b'{"jsonrpc":"2.0","id":1,"error":{"code":-32050,"message":"not today"}}'
 JSON, EVENTS = "Content-Type: application/json", "Content-Type: text/event-stream"
 
@@ -52,7 +54,7 @@ class Scripted(Loopback):
 
     def __init__(self):
         self.reply, self.closes, self.calls, self.schema, self.greeting = sized(RESULT), False, [], {}, JSON
-        self.left = []
+        self.left, self.listings, self.announces = [], 0, False
         super().__init__(Handler)
 
 
@@ -73,7 +75,13 @@ class Handler(BaseHTTPRequestHandler):
         if message["method"] == "server/discover":
             result = {"supportedVersions": [MODERN], "capabilities": {"tools": {}}}
         reply = {"jsonrpc": "2.0", "id": message["id"], "result": {"resultType": "complete", **CACHING, **result}}
-        self.wfile.write(sized(json.dumps(reply).encode(), 200, server.greeting))
+        body = json.dumps(reply).encode()
+        server.listings += message["method"] == "tools/list"
+        if server.announces:
+            server.announces = False
+            self.wfile.write(chunked(b"data: %s\n\ndata: %s\n\n" % (CHANGED, body)) + END)
+        else:
+            self.wfile.write(sized(body, 200, server.greeting))
 
     def finish(self):
         self.server.left.append(self.client_address[1])
@@ -175,6 +183,36 @@ def test_a_call_that_is_given_up_closes_its_connection(server, linked):
     assert in_brief(run(linked, work, url=server.url)) == "dône"
 
 
+def test_a_change_that_is_announced_in_a_reply_makes_the_next_call_list_again(server, linked, monkeypatch):
+    monkeypatch.setattr("sentinel_gate.gate.upstreams.link._FRESH_SECONDS", 3600)
+    announcing, plain = chunked(b"data: %s\n\ndata: %s\n\n" % (CHANGED, RESULT)) + END, sized(RESULT)
+
+    async def work(call):
+        listings = []
+        for server.reply, server.announces in [
+            (plain, False),
+            (announcing, False),
+            (plain, True),
+            *[(plain, False)] * 2,
+        ]:
+            assert in_brief(await call()) == "dône"
+            listings.append(server.listings)
+        return listings
+
+    # The second listing is itself overtaken by an announcement.
+    assert run(linked, work, url=server.url) == [1, 1, 2, 3, 3]
+    assert all(map(is_direct, server.calls))
+
+
+def test_a_server_whose_answer_only_the_sdk_can_read_is_left_to_it_on_later_connections_too(server, linked):
+    async def work(call):
+        return [await call() for _ in range(3)]
+
+    server.reply = sized(RESULT, 200, f"{JSON}\nX-Line-End: bare")
+    assert list(map(in_brief, run(linked, work, url=server.url))) == ["unknown", "dône", "dône"]
+    assert list(map(is_direct, server.calls)) == [True, False, False]
+
+
 def test_a_307_is_followed_by_the_sdk(server, linked):
     server.reply = sized(b"", 307, "Location: /moved")
     assert in_brief(run(linked, lambda call: call(), url=server.url)) == "dône"
@@ -236,13 +274,15 @@ def test_events_read_the_same_however_they_are_cut():
     choose = random.Random(9)
     for _ in range(300):
         end = choose.choice([b"\n", b"\r\n", b"\r"])
-        stream = b": hi\n\ndata: %s\n\nevent: message\ndata: %s\n\n" % (NOTE, RESULT.replace(b", ", b",\ndata: "))
-        stream = stream.replace(b"\n", end)
+        stream = b"data: %s\n\n: hi\n\nevent: message\ndata: %s\n\n" % (NOTE, RESULT.replace(b", ", b",\ndata: "))
+        stream = choose.choice([b"", BOM_UTF8]) + stream.replace(b"\n", end)
         cuts = sorted(choose.sample(range(len(stream)), choose.randrange(40)))
-        reply = Reply(10_000)
+        asides = []
+        reply = Reply(10_000, asides.append)
         reply.begin(200, b"text/event-stream")
-        any(reply.feed(stream[start:stop]) for start, stop in zip([0, *cuts], [*cuts, None], strict=True))
-        assert reply.response(whole=True) == json.loads(RESULT)
+        # Before the stream has ended, since a server may keep it open.
+        assert any(reply.feed(stream[start:stop]) for start, stop in zip([0, *cuts], [*cuts, None], strict=True))
+        assert (asides, reply.response(whole=True)) == ([json.loads(NOTE)], json.loads(RESULT))
 
 
 # It speaks the handshake, and answers a call with its argument `say`, in which ID stands for the request's id.

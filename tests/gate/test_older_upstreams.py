@@ -1,12 +1,15 @@
 """Direct requests to a real HTTP server that knows only the revisions with a handshake."""
 
 import asyncio
+import json
 from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from tests.gate.calling import both, in_brief, is_direct, run
 from tests.support.deployment import eventually
+from tests.support.loopback import Loopback
 from tests.support.mcp_clients import Upstream
 
 
@@ -86,3 +89,51 @@ def test_a_server_whose_streams_can_be_resumed_is_left_to_the_sdk(older, linked)
     mail = older("resumable")
     assert in_brief(warm(linked, mail, lambda call: call(name="leave"))) == "mail did leave"
     assert [is_direct(call) for tool in ("count", "leave") for call in mail.calls(tool)] == [False, False]
+
+
+class Stalling(BaseHTTPRequestHandler):
+    """It never answers a call of `hang`, nor the notice that it is cancelled."""
+
+    def do_POST(self):
+        message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        method = message["method"]
+        if method == "notifications/cancelled" or (method == "tools/call" and message["params"]["name"] == "hang"):
+            self.server.stalled.append(method)
+            self.rfile.read()
+            return
+        about = {"protocolVersion": "2025-11-25", "serverInfo": {"name": "old", "version": "1"}}
+        results = {
+            "initialize": about | {"capabilities": {"tools": {}}},
+            "tools/list": {"tools": []},
+            "tools/call": {"content": [{"type": "text", "text": "done"}]},
+        }
+        reply = {"result": results[method]} if method in results else {"error": {"code": -32601, "message": "no"}}
+        body = json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}).encode() if "id" in message else b""
+        self.send_response(200 if body else 202)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def test_a_notice_that_the_server_never_takes_does_not_hold_up_later_calls(linked, monkeypatch):
+    monkeypatch.setattr("sentinel_gate.gate.upstreams.link._FRESH_SECONDS", 0)
+    server = Loopback(Stalling)
+    server.stalled = []
+
+    async def work(call):
+        await call(by_sdk=True)
+        waiting = asyncio.create_task(call(name="hang"))
+        await asyncio.to_thread(eventually, lambda: server.stalled)
+        waiting.cancel()
+        await asyncio.to_thread(eventually, lambda: "notifications/cancelled" in server.stalled)
+        return await call(by_sdk=True)
+
+    server.start()
+    try:
+        assert in_brief(run(linked, work, url=server.url, connect_timeout_seconds=4)) == "done"
+    finally:
+        server.stop()

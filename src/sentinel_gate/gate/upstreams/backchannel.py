@@ -1,6 +1,7 @@
-"""What a server from before 2026-07-28 expects over HTTP besides requests. The SDK's transport sends it for us."""
+"""What passes over HTTP besides the gate's requests and their responses. The SDK's transport sends it for us."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -16,8 +17,15 @@ from sentinel_gate.core.canonical import Json
 _MOST_WAITING = 100
 
 
+async def bound_wait(request: httpx2.Request, seconds: float) -> None:
+    """A hook for the SDK's client, which sends nothing further until a notification or a response has been taken."""
+    if request.extensions.get("mcp.message_kind", "request") != "request":
+        request.extensions["timeout"] = httpx2.Timeout(seconds).as_dict()
+
+
 class Backchannel:
-    def __init__(self) -> None:
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
         # None until the handshake has ended, and then empty if the server keeps no sessions.
         self.session: str | None = None
         self._waiting: asyncio.Queue[SessionMessage] = asyncio.Queue(_MOST_WAITING)
@@ -28,13 +36,16 @@ class Backchannel:
         if sent.method == "POST" and sent.headers.get("mcp-protocol-version") in HANDSHAKE_PROTOCOL_VERSIONS:
             self.session = sent.headers.get("mcp-session-id", "")
 
-    def answer(self, request: dict[str, Json]) -> None:
-        """The server may wait for this before it goes on with a call."""
-        refusal = {"error": {"code": INVALID_REQUEST, "message": "The gate passes no request on to its client."}}
-        self._send({"id": request["id"], **({"result": {}} if request["method"] == "ping" else refusal)})
+    def hear(self, message: dict[str, Json], *, may_ask: bool) -> None:
+        """A server from before 2026-07-28 may ask something, and wait for the answer before it goes on with a call."""
+        if message["method"] == "notifications/tools/list_changed":
+            self._on_change()
+        elif may_ask and "id" in message:
+            refusal = {"error": {"code": INVALID_REQUEST, "message": "The gate passes no request on to its client."}}
+            self._send({"id": message["id"], **({"result": {}} if message["method"] == "ping" else refusal)})
 
     def cancel(self, id: int) -> None:
-        """To these servers, a connection that closes is no cancellation."""
+        """To a server from before 2026-07-28, a connection that closes is no cancellation."""
         self._send({"method": "notifications/cancelled", "params": {"requestId": id}})
 
     async def send_through(self, sdk: Any) -> None:

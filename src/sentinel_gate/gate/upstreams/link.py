@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import anyio
@@ -28,6 +29,13 @@ _MOST_PAGES = 1000
 
 class Unreachable(SentinelError):
     pass
+
+
+@dataclass
+class Habits:
+    """What a server has shown of itself, which holds for later connections too."""
+
+    needs_sdk: bool = False
 
 
 class _Connection:
@@ -72,6 +80,7 @@ class Link:
         self._pages: list[Any] = []
         self._tools: dict[str, Json] = {}
         self._listed_at = -_FRESH_SECONDS
+        self._changes = 0
         self._listing: asyncio.Task[str | None] | None = None
 
     @asynccontextmanager
@@ -133,6 +142,7 @@ class Link:
 
     def _forget_tools(self) -> None:
         self._listed_at = -_FRESH_SECONDS
+        self._changes += 1
 
     async def _refresh(self, alive: bool) -> str | None:
         """Gives the cause of a failure."""
@@ -145,7 +155,7 @@ class Link:
 
     async def _list(self) -> None:
         async with self.session() as session:
-            began = time.monotonic()
+            began, changes = time.monotonic(), self._changes
             try:
                 async with asyncio.timeout(self._patience):
                     offers = session.client.server_capabilities.tools
@@ -158,7 +168,9 @@ class Link:
             # Definitions that have not changed stay the same objects, by which the catalog knows them.
             if list(map(id, pages)) != list(map(id, self._pages)):
                 self._pages, self._tools = pages, {tool["name"]: tool for tool in _items(pages, "tools")}
-            self._listed_at = began
+            # A change that was announced meanwhile may have come too late for this listing.
+            if changes == self._changes:
+                self._listed_at = began
 
 
 async def all_pages(list_page: Callable[..., Awaitable[Any]], member: str) -> list[Json]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from sentinel_gate.config.settings import Settings
 from sentinel_gate.gate.parts import Parts
-from sentinel_gate.gate.upstreams.link import Link, Unreachable
+from sentinel_gate.gate.upstreams.link import Habits, Link, Unreachable
 
 _MOST_KEPT_APART = 100
 
@@ -21,6 +21,7 @@ class _Upstream:
     reached_by: object
     # By conversation; None for the one that conversations share.
     links: dict[str | None, Link] = field(default_factory=dict)
+    habits: Habits = field(default_factory=Habits)
     configurations: int = 0
 
 
@@ -46,7 +47,7 @@ class Links:
             def connect(on_end: Callable[[], None], on_change: Callable[[], None]) -> AbstractAsyncContextManager[Any]:
                 from sentinel_gate.gate.upstreams import transports  # The SDK is slow to import.
 
-                return transports.connect(self._parts, name, on_end, on_change)
+                return transports.connect(self._parts, name, self._upstreams[name].habits, on_end, on_change)
 
             links[key] = Link(name, connect, upstream.connect_timeout_seconds, over_http=upstream.url is not None)
         return links[key]

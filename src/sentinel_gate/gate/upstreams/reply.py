@@ -1,5 +1,6 @@
 """Reads the reply to one POST of Streamable HTTP."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -17,29 +18,34 @@ _JSON, _EVENTS = b"application/json", b"text/event-stream"
 class Reply:
     """The response, from a body that is JSON or a stream of events."""
 
-    def __init__(self, largest: int, on_request: Callable[[dict[str, Json]], None] | None = None) -> None:
-        """`on_request` is given each request that the server makes before it responds."""
+    def __init__(self, largest: int, on_aside: Callable[[dict[str, Json]], None] = lambda _: None) -> None:
+        """`on_aside` is given each request and notification that the server sends before it responds."""
         self.status = 0
         self.malformed = False
         # Whether an event had an id, from which a client could ask for the rest of the stream.
         self.resumable = False
-        self._on_request = on_request
+        self._on_aside = on_aside
         self._content_type = b""
         self._largest = largest
         self._unread = bytearray()
         self._data = bytearray()
         self._other_event = False
+        self._first_line = True
+        self._after_cr = False
         self._found: Json = None
 
     def begin(self, status: int, content_type: bytes) -> None:
         self.status, self._content_type = status, content_type
 
     def feed(self, chunk: bytes) -> bool:
+        if self._streams and chunk:
+            # A line ends at once with a CR, and the next chunk may begin with the rest of a CRLF.
+            chunk, self._after_cr = chunk.removeprefix(b"\n") if self._after_cr else chunk, chunk.endswith(b"\r")
         self._unread += chunk
         if self._too_large:
             return True
-        if self._streams and b"\n" in chunk:
-            end = self._unread.rindex(b"\n") + 1
+        if self._streams and (last := max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))) >= 0:
+            end = len(self._unread) - len(chunk) + last + 1
             self._read_events(self._unread[:end])
             del self._unread[:end]
         return self._found is not None
@@ -73,6 +79,8 @@ class Reply:
         return len(self._unread) + len(self._data) > self._largest
 
     def _read_events(self, lines: bytearray) -> None:
+        if self._first_line:
+            lines, self._first_line = lines.removeprefix(BOM_UTF8), False
         for line in bytes(lines).splitlines():
             field, _, value = line.partition(b":")
             if field == b"data":
@@ -91,8 +99,8 @@ class Reply:
             self._found = {}  # It stands as a response that is none.
         elif not message.get("method"):
             self._found = message
-        elif self._on_request and "id" in message:
-            self._on_request(message)
+        else:
+            self._on_aside(message)
 
 
 def _parsed(text: bytearray) -> Json:

@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 from functools import partial
 from typing import Any
@@ -20,8 +20,9 @@ from pydantic_core import to_json
 from sentinel_gate.config.tools import Upstream
 from sentinel_gate.core.canonical import Json
 from sentinel_gate.gate.parts import Parts
-from sentinel_gate.gate.upstreams.backchannel import Backchannel
+from sentinel_gate.gate.upstreams.backchannel import Backchannel, bound_wait
 from sentinel_gate.gate.upstreams.keepalive import Connections
+from sentinel_gate.gate.upstreams.link import Habits
 from sentinel_gate.gate.upstreams.oauth import ClientCredentials
 from sentinel_gate.gate.upstreams.reply import Reply
 from sentinel_gate.gate.upstreams.session import unreadable
@@ -43,18 +44,25 @@ _LIST = "tools/list"
 
 class Posts:
     def __init__(
-        self, url: httpx2.URL, http: httpx2.AsyncClient, connections: Connections, back: Backchannel, largest: int
+        self,
+        url: httpx2.URL,
+        http: httpx2.AsyncClient,
+        connections: Connections,
+        back: Backchannel,
+        largest: int,
+        habits: Habits,
     ) -> None:
         self._http = http
         self._auth = http.auth if isinstance(http.auth, ClientCredentials) else None
         self._connections = connections
         self._back = back
         self._largest = largest
+        self._habits = habits
         self._has_answered = False
         self._ids = itertools.count(1)
         # The SDK's client is the one that knows about proxies, passwords in a URL, redirects and cookies.
         proxied = url.host not in LOOPBACK and getproxies().keys() & {url.scheme, "all"}
-        self._usable = not proxied and not url.userinfo
+        self._usable = not (proxied or url.userinfo or habits.needs_sdk)
         headers = httpx2.Headers({"host": url.netloc.decode()})
         for more in (http.headers, _FIXED_HEADERS):
             headers.update(more)
@@ -77,7 +85,7 @@ class Posts:
             head += f"mcp-session-id: {self._back.session}\r\n"
         if token:
             head += f"authorization: Bearer {token}\r\n"
-        reply = Reply(self._largest, self._back.answer if older else None)
+        reply = Reply(self._largest, partial(self._back.hear, may_ask=older))
         try:
             whole = await self._connections.exchange(b"%s%s\r\n%s" % (self._head, head.encode(), body), reply)
         except asyncio.CancelledError:
@@ -86,7 +94,7 @@ class Posts:
             raise
         # The SDK's parser puts up with more, and it resumes streams. A listing can be asked for again.
         if reply.malformed or (older and reply.resumable):
-            self._usable = False
+            self._usable, self._habits.needs_sdk = False, True
         if whole is None or (method == _LIST and not self._usable):
             return None
         return self._response(reply, whole, id, token)
@@ -114,7 +122,9 @@ class Posts:
 
 
 @asynccontextmanager
-async def open_url(parts: Parts, name: str, upstream: Upstream) -> AsyncIterator[tuple[Any, Posts]]:
+async def open_url(
+    parts: Parts, name: str, upstream: Upstream, habits: Habits, on_change: Callable[[], None]
+) -> AsyncIterator[tuple[Any, Posts]]:
     """Gives the SDK's two streams, and the way around it."""
     assert upstream.url is not None
     url, seconds = httpx2.URL(upstream.url), upstream.connect_timeout_seconds
@@ -124,8 +134,9 @@ async def open_url(parts: Parts, name: str, upstream: Upstream) -> AsyncIterator
     secure = url.scheme == "https"
     tls = httpx2.create_ssl_context() if secure else None
     connections = Connections(url.raw_host.decode(), url.port or (443 if secure else 80), tls, seconds)
-    back = Backchannel()
+    back = Backchannel(on_change)
     http = httpx2.AsyncClient(headers=upstream.headers, auth=auth, timeout=timeout, mounts=LOOPBACK_DIRECT)
+    http.event_hooks["request"].append(partial(bound_wait, seconds=seconds))
     http.event_hooks["response"].append(back.note_session)
     async with (
         http,
@@ -136,5 +147,5 @@ async def open_url(parts: Parts, name: str, upstream: Upstream) -> AsyncIterator
     ):
         tasks.start_soon(back.send_through, streams[1])
         with closing(connections):
-            yield streams, Posts(url, http, connections, back, _MOST_ESCAPING * largest + _ENVELOPE)
+            yield streams, Posts(url, http, connections, back, _MOST_ESCAPING * largest + _ENVELOPE, habits)
         tasks.cancel_scope.cancel()

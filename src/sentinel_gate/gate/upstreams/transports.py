@@ -7,6 +7,7 @@ from mcp import Client
 from mcp_types import Implementation, ToolListChangedNotification
 
 from sentinel_gate.gate.parts import Parts
+from sentinel_gate.gate.upstreams.link import Habits
 from sentinel_gate.gate.upstreams.session import CLIENT_INFO, Session
 from sentinel_gate.gate.upstreams.stdio import open_process
 from sentinel_gate.gate.upstreams.streamable import open_url
@@ -14,7 +15,7 @@ from sentinel_gate.gate.upstreams.streamable import open_url
 
 @asynccontextmanager
 async def connect(
-    parts: Parts, name: str, on_end: Callable[[], None], on_change: Callable[[], None]
+    parts: Parts, name: str, habits: Habits, on_end: Callable[[], None], on_change: Callable[[], None]
 ) -> AsyncIterator[Session]:
     upstream, folder = parts.config.settings.upstreams[name], parts.config.folder
 
@@ -22,7 +23,11 @@ async def connect(
         if isinstance(message, ToolListChangedNotification):
             on_change()
 
-    transport = open_process(name, upstream, folder, on_end) if upstream.command else open_url(parts, name, upstream)
+    transport = (
+        open_process(name, upstream, folder, on_end)
+        if upstream.command
+        else open_url(parts, name, upstream, habits, on_change)
+    )
     async with (
         transport as (streams, direct),
         Client(
