@@ -18,7 +18,7 @@ _JSON, _EVENTS = b"application/json", b"text/event-stream"
 class Reply:
     """The response, from a body that is JSON or a stream of events."""
 
-    def __init__(self, largest: int, on_aside: Callable[[dict[str, Json]], None] = lambda _: None) -> None:
+    def __init__(self, largest: int, on_aside: Callable[[dict[str, Json]], None]) -> None:
         """`on_aside` is given each request and notification that the server sends before it responds."""
         self.status = 0
         self.malformed = False
