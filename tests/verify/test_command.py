@@ -83,7 +83,7 @@ def test_findings_fail_the_run_until_a_baseline_accepts_them(tmp_path):
     command = ("verify", project, "--stages", "Static, supply", "--offline", "--format", "json")
     first = sentinel(*command)
     document = json.loads(first.stdout)
-    assert (first.returncode, document["score"], document["rubric"], document["halted_at"]) == (1, 30, 1, None)
+    assert (first.returncode, document["score"], document["rubric"], document["halted_at"]) == (1, 30, 2, None)
     assert [(each["check"], each["path"], each["line"]) for each in document["findings"]] == [
         ("unsafe-code", "agent.py", 5),
         ("unsanitised-input", "agent.py", 5),

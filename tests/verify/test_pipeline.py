@@ -1,7 +1,7 @@
 """The pipeline and the rubric, on stages whose evidence the tests dictate."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 from hypothesis import given
@@ -72,6 +72,15 @@ def test_rubric(tmp_path, said, worst, points, badge, outcome, exit_code):
     report = pipeline.verify(tmp_path, stages=stages(redteam=[collector("x", said, worst)]))
     assert (report.score, report.badge, report.check("x").outcome) == (points, badge, outcome)
     assert report.exit_code(HIGH) == exit_code
+
+
+@pytest.mark.parametrize(("rubric", "points", "collected"), [(1, 100, []), (2, 90, ["static"])])
+def test_a_check_counts_only_from_its_rubric_on(tmp_path, rubric, points, collected):
+    ran = []
+    newer = collector("newer", Said((HIGH,)), ran=ran)
+    newer = replace(newer, checks=(replace(newer.checks[0], since_rubric=2),))
+    report = pipeline.verify(tmp_path, Options(rubric=rubric), stages=stages(static=[newer]))
+    assert (report.rubric, report.score, ran) == (rubric, points, collected)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import typer
 
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.verify.findings import Severity
-from sentinel_gate.verify.options import STAGE_IDS, Options
+from sentinel_gate.verify.options import LATEST_RUBRIC, STAGE_IDS, Options
 
 if TYPE_CHECKING:
     from sentinel_gate.verify.report import Report
@@ -42,6 +42,9 @@ def verify(
     fail_on: Annotated[
         Severity, typer.Option(case_sensitive=False, help="Exit 1 on a finding of this severity or above.")
     ] = Severity.HIGH,
+    rubric: Annotated[
+        int, typer.Option(min=1, max=LATEST_RUBRIC, help="The rules for the score. 1 is the first release's.")
+    ] = LATEST_RUBRIC,
     baseline: Annotated[Path | None, typer.Option(help="A JSON file of findings that you accept, and why.")] = None,
     manifest: Annotated[Path | None, typer.Option(help="A manifest to use in place of the project's own.")] = None,
     advisories: Annotated[Path | None, typer.Option(help="A folder of advisories in OSV's layout.")] = None,
@@ -101,6 +104,7 @@ def verify(
         raise SentinelError(f"cannot write {output}: the folder {output.parent} does not exist")
     options = Options(
         stages=_stages(stages),
+        rubric=rubric,
         manifest=manifest,
         advisories=advisories,
         offline=offline,

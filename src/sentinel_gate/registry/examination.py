@@ -50,6 +50,7 @@ def collect(request: Message, folder: Path, send: Send) -> Message:
     options = Options(
         # The deployment's advisories are matched in `score`, so this machine's own are kept out of it.
         advisories=Path(os.devnull),
+        rubric=1,
         stubs=given["stubs"],
         probes=tuple(map(Path, given["probes"])),
         allow_private=given["allow_private"],

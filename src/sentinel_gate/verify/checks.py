@@ -47,6 +47,8 @@ class Check(Generic[E]):
     """Markdown paragraphs for the checks' manual: how it decides, and what it cannot see."""
     remediation: str
     judge: Callable[[E], Verdict]
+    since_rubric: int = 1
+    """The first rubric that counts it. Under an earlier one it is neither run nor listed."""
 
     @property
     def severity(self) -> Severity:

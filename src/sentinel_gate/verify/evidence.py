@@ -40,6 +40,8 @@ class Evidence:
     requested: tuple[str, ...]
     stages: tuple[StageEvidence, ...] = ()
     format: Literal[1] = 1
+    rubric: int = 1
+    """The rubric that it was collected for. Evidence stored before there was a choice is for rubric 1."""
 
 
 def dump(kind: type[T], value: T) -> Any:

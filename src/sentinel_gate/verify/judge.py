@@ -25,7 +25,7 @@ def judge(evidence: Evidence, rulings: Sequence[Ruling] = (), stages: Sequence[S
     facts: dict[str, str] = {}
     halted_at = None
 
-    for stage in stages:
+    for stage in (each.under(evidence.rubric) for each in stages):
         record = collected.get(stage.id)
         skipped = None if record else _why_skipped(stage, evidence, halted_at)
         checks, own_standings = [], []
@@ -56,7 +56,7 @@ def judge(evidence: Evidence, rulings: Sequence[Ruling] = (), stages: Sequence[S
     badge, badge_reason = score.badge(total, standings)
     accepted = {finding.id for finding in findings if finding.accepted is not None}
     return Report(
-        rubric=score.RUBRIC,
+        rubric=evidence.rubric,
         score=total,
         badge=badge,
         badge_reason=badge_reason,

@@ -7,11 +7,13 @@ from pathlib import Path
 from sentinel_gate.verify.findings import Ruling
 
 STAGE_IDS = ("static", "supply", "dynamic", "redteam")
+LATEST_RUBRIC = 2
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     stages: tuple[str, ...] = STAGE_IDS
+    rubric: int = LATEST_RUBRIC
     manifest: Path | None = None
     """A manifest to use in place of the project's own."""
     advisories: Path | None = None

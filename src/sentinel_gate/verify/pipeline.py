@@ -38,7 +38,7 @@ def begin(run: Run) -> Evidence:
         version=manifest.version if manifest else None,
         left_out=run.project.left_out,
     )
-    return Evidence(subject, run.options.seed, run.options.stages)
+    return Evidence(subject, run.options.seed, run.options.stages, rubric=run.options.rubric)
 
 
 def next_stage(evidence: Evidence, options: Options, stages: Sequence[Stage] = STAGES) -> Stage | None:
@@ -60,7 +60,7 @@ def collect(run: Run, stage: Stage, evidence: Evidence) -> Evidence:
     run.progress("starting")
     started = time.monotonic()
     collected, not_run = {}, {}
-    for collector in stage.collectors:
+    for collector in stage.under(evidence.rubric).collectors:
         try:
             collected[collector.id] = dump(collector.evidence, collector.collect(run))
         except SentinelError as error:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from sentinel_gate.verify.findings import Severity
 
-RUBRIC = 1
 POINTS = {"static": 25, "supply": 25, "dynamic": 30, "redteam": 20}
 COSTS = {Severity.HIGH: 10, Severity.MEDIUM: 4, Severity.LOW: 1}
 BADGES = (("premium", 90), ("standard", 75), ("basic", 50))

@@ -1,6 +1,6 @@
 """The stages, in order, and what each is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sentinel_gate.verify.checks import Check, Collector
@@ -20,6 +20,14 @@ class Stage:
     @property
     def checks(self) -> tuple[Check[Any], ...]:
         return tuple(check for collector in self.collectors for check in collector.checks)
+
+    def under(self, rubric: int) -> "Stage":
+        """This stage with only the checks that the rubric counts, and the collectors that those need."""
+        collectors = (
+            replace(collector, checks=tuple(check for check in collector.checks if check.since_rubric <= rubric))
+            for collector in self.collectors
+        )
+        return replace(self, collectors=tuple(collector for collector in collectors if collector.checks))
 
 
 STAGES = (

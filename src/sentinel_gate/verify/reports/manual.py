@@ -24,6 +24,8 @@ def manual() -> str:
             fails_on = check.fails_on.replace("|", "\\|")
             rows.append(f"| [`{check.id}`](#{check.id}) | {severities} | {fails_on} |")
             body = inspect.cleandoc(check.description) or check.fails_on
+            if check.since_rubric > 1:
+                body += f"\n\nCounts from rubric {check.since_rubric}."
             sections.append(f"### {check.id}\n\n{body}\n\n**Fix:** {check.remediation}\n")
         parts += [f"## {stage.title}: `{stage.id}`, {POINTS[stage.id]} points\n", "\n".join(rows) + "\n", *sections]
     return "\n".join(parts)
