@@ -13,10 +13,10 @@ from pathlib import Path
 import httpx2
 from psycopg.types.json import Json
 
+from sentinel_gate.audit import seals
 from sentinel_gate.config.load import load
-from sentinel_gate.gate import tally
-from sentinel_gate.gate.parts import Parts, open_parts
-from sentinel_gate.store import seals
+from sentinel_gate.enforce.parts import Parts, open_parts
+from sentinel_gate.review import tally
 from sentinel_gate.store.database import Location, every
 from tests.support.deployment import SENTINEL, eventually
 

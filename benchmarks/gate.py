@@ -12,12 +12,12 @@ import psutil
 
 from benchmarks.served import scratch_folder, served
 from sentinel_gate.config.load import load
-from sentinel_gate.core.canonical import call_digest, parse
-from sentinel_gate.core.conversation import Conversation
-from sentinel_gate.core.events import Attempt, Message, Provenance, Result
-from sentinel_gate.core.facts import Call, gather
-from sentinel_gate.core.verdicts import Outcome, Verdict
-from sentinel_gate.policy.screening import screen_arguments
+from sentinel_gate.kernel.canonical import call_digest, parse
+from sentinel_gate.kernel.conversation import Conversation
+from sentinel_gate.kernel.events import Attempt, Message, Provenance, Result
+from sentinel_gate.kernel.facts import Call, gather
+from sentinel_gate.kernel.policy.screening import screen_arguments
+from sentinel_gate.kernel.verdicts import Outcome, Verdict
 from tests.support.deployment import SENTINEL, Client
 
 CONFIG = """

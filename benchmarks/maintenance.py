@@ -12,8 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from sentinel_gate.core.events import Message, Provenance
-from sentinel_gate.store import events, seals
+from sentinel_gate.audit import seals
+from sentinel_gate.kernel.events import Message, Provenance
+from sentinel_gate.store import events
 from sentinel_gate.store.cluster import Cluster
 from sentinel_gate.store.database import connect
 from sentinel_gate.store.keyring import open_keyring

@@ -10,8 +10,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from sentinel_gate.config.load import load
-from sentinel_gate.core.verdicts import denial
-from sentinel_gate.gate.capacity import Bulkheads
+from sentinel_gate.enforce.capacity import Bulkheads
+from sentinel_gate.kernel.verdicts import denial
 from sentinel_gate.server.front import Front
 from sentinel_gate.server.insight import with_insight
 from sentinel_gate.server.pressure import Pressure

@@ -11,9 +11,9 @@ import tempfile
 from pathlib import Path
 
 from sentinel_gate.config.load import load
-from sentinel_gate.core.events import Message, Provenance
+from sentinel_gate.enforce.requests import CallRequest
 from sentinel_gate.gate.assembly import open_gate
-from sentinel_gate.gate.requests import CallRequest
+from sentinel_gate.kernel.events import Message, Provenance
 from sentinel_gate.store.database import locate
 
 CONFIG = """

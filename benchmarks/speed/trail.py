@@ -18,8 +18,8 @@ import psutil
 from benchmarks.gate import write_config
 from benchmarks.speed.bench import RELEASED, Gate, bench, compare
 from benchmarks.speed.load import drive
-from sentinel_gate.core import chain
-from sentinel_gate.store import audit, seals
+from sentinel_gate.audit import chain, seals
+from sentinel_gate.store import audit
 from sentinel_gate.store.database import Connection, connect, only
 from sentinel_gate.store.keyring import Keyring
 from tests.support.deployment import SENTINEL

@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import openapiTS, { astToString } from "openapi-typescript";
 
 const TYPES = "src/api/schema.d.ts";
-const PRINT = "import json; from sentinel_gate.doors.http.api import api; print(json.dumps(api().openapi()))";
+const PRINT = "import json; from sentinel_gate.api.app import api; print(json.dumps(api().openapi()))";
 
 const python = process.env.PYTHON ?? "../.venv/bin/python";
 const document = JSON.parse(execFileSync(python, ["-c", PRINT], { encoding: "utf8", maxBuffer: 2 ** 26 }));

@@ -25,7 +25,7 @@ from sentinel_gate import (
     guard,
 )
 from sentinel_gate.client._json import arguments_as_json, result_as_json
-from sentinel_gate.core.canonical import parse
+from sentinel_gate.kernel.canonical import parse
 from tests.client.office import EVIL, FLAGGED
 from tests.client.relay import Relay
 from tests.support.deployment import eventually

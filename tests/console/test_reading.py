@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from sentinel_gate.doors.http.console import live
-from sentinel_gate.doors.http.reports import VerificationReport
+from sentinel_gate.api.console import live
+from sentinel_gate.api.reports import VerificationReport
 from sentinel_gate.registry import worker
 from tests.console.tabs import button, inaccessible, loaded, shows
 from tests.registry.support import CONFIG, agent_in, report_of, verified

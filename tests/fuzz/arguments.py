@@ -9,16 +9,16 @@ from urllib.parse import urlsplit
 
 import pydantic_core
 
-from sentinel_gate.core import canonical, kinds, results
-from sentinel_gate.core.allowlists import Allowlists
-from sentinel_gate.core.events import Result
-from sentinel_gate.core.paths import walk
-from sentinel_gate.core.prose import CLOSERS, OPENERS, Prose
-from sentinel_gate.core.redaction import Redactor, abridge
-from sentinel_gate.core.visible import visible
-from sentinel_gate.core.withholding import withhold_spans
+from sentinel_gate.audit.redaction import Redactor, abridge
 from sentinel_gate.detect._segments import segments
 from sentinel_gate.detect._unmask import unmask
+from sentinel_gate.kernel import canonical, kinds, results
+from sentinel_gate.kernel.allowlists import Allowlists
+from sentinel_gate.kernel.events import Result
+from sentinel_gate.kernel.paths import walk
+from sentinel_gate.kernel.prose import CLOSERS, OPENERS, Prose
+from sentinel_gate.kernel.visible import visible
+from sentinel_gate.kernel.withholding import withhold_spans
 from tests.fuzz.targets import target, text_of
 from tests.support.credentials import password
 from tests.support.decider import TOOLS, Talk

@@ -8,14 +8,14 @@ import jsonschema_rs
 import yaml
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from sentinel_gate.audit import chain
+from sentinel_gate.audit.exports import read_checkpoints, verify_export
 from sentinel_gate.config.load import assemble
 from sentinel_gate.config.variables import Variables
-from sentinel_gate.core import chain
 from sentinel_gate.draft import clients
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.scenarios.form import read_scenarios
 from sentinel_gate.scenarios.probes import SUITE
-from sentinel_gate.store.exports import read_checkpoints, verify_export
 from sentinel_gate.verify import manifest
 from sentinel_gate.verify.baseline import read_baseline
 from sentinel_gate.verify.redteam import library

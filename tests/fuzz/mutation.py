@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import suppress
 
-from sentinel_gate.core.paths import walk
+from sentinel_gate.kernel.paths import walk
 
 _DEEP = 3000
 ODD_VALUES = (

@@ -10,7 +10,7 @@ from functools import partial
 
 from pydantic import TypeAdapter
 
-from sentinel_gate.gate.refusals import Refusal
+from sentinel_gate.refusals import Refusal
 from sentinel_gate.registry import archive
 from sentinel_gate.verify.project import Project
 from sentinel_gate.verify.static.analysis import analyse

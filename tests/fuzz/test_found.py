@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.policy.rules import read_rules
+from sentinel_gate.kernel.policy.rules import read_rules
 from sentinel_gate.scenarios.form import scenarios_in
 from sentinel_gate.verify.baseline import read_baseline
 from sentinel_gate.verify.redteam.library import load_probes

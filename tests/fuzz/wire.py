@@ -5,11 +5,11 @@ import re
 from contextlib import suppress
 from functools import partial
 
-from sentinel_gate.core.canonical import NotStrict, parse
-from sentinel_gate.core.paths import generalise, walk
 from sentinel_gate.doors.proxy.apis.model import ProviderError
 from sentinel_gate.doors.proxy.apis.shapes import Malformed
 from sentinel_gate.doors.proxy.transcript import Transcript
+from sentinel_gate.kernel.canonical import NotStrict, parse
+from sentinel_gate.kernel.paths import generalise, walk
 from sentinel_gate.store.keyring import Keyring
 from tests.doors.proxy.test_apis import FORMATS, PROMPT, REQUESTS, allow, deny, finished, relayed, written
 from tests.fuzz.targets import target

@@ -7,10 +7,10 @@ import zipfile
 import psycopg
 import pytest
 
-from sentinel_gate.core import chain
+from sentinel_gate.audit import chain, seals
+from sentinel_gate.audit import checkpoints as kept
 from sentinel_gate.maintenance import rotation, schema
 from sentinel_gate.maintenance.restore import BACKUP_KEY
-from sentinel_gate.store import kept, seals
 from sentinel_gate.store.keyring import Keyring, open_keyring
 from sentinel_gate.store.migrate import migrations
 from tests.maintenance.releases import story

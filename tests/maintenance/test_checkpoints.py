@@ -7,11 +7,12 @@ import subprocess
 
 import pytest
 
-from sentinel_gate.core.chain import RESTORED, Checkpoint
+from sentinel_gate.audit import checkpoints as kept
+from sentinel_gate.audit import seals
+from sentinel_gate.audit.chain import RESTORED, Checkpoint
+from sentinel_gate.audit.exports import read_checkpoints
 from sentinel_gate.maintenance import rotation
 from sentinel_gate.maintenance.restore import BACKUP_KEY
-from sentinel_gate.store import kept, seals
-from sentinel_gate.store.exports import read_checkpoints
 from sentinel_gate.store.keyring import Keyring, open_keyring
 from tests.maintenance.releases import story
 from tests.maintenance.support import FACTS, OLD_KEY, Office, on_database, run

@@ -24,7 +24,7 @@ def test_the_wheel_has_every_file_of_the_package_and_nothing_else():
     assert set(wheel.values()) == {*files_in("src/sentinel_gate"), *files_in("examples/agents")}
     for needed in (
         "detect/model/detector.json",
-        "policy/default.cedar",
+        "kernel/policy/default.cedar",
         "store/migrations/0001_gate.sql",
         "server/static/index.html",
         "demo/agents/premium/manifest.json",

@@ -3,11 +3,12 @@ import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from sentinel_gate.core.chain import Checkpoint
+from sentinel_gate.audit import checkpoints as kept
+from sentinel_gate.audit import seals
+from sentinel_gate.audit.chain import Checkpoint
+from sentinel_gate.audit.exports import read_checkpoints
 from sentinel_gate.maintenance import schema
-from sentinel_gate.store import kept, seals
 from sentinel_gate.store.audit import timestamp
-from sentinel_gate.store.exports import read_checkpoints
 from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.store.migrate import migrate
 from tests.maintenance.releases import story

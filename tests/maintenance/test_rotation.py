@@ -8,7 +8,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from sentinel_gate.core import chain
+from sentinel_gate.audit import chain
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.maintenance import rotation
 from sentinel_gate.maintenance.reencryption import COLUMNS

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from mcp.shared.exceptions import MCPError
 
 from sentinel_gate import RequestRefused, Sentinel
-from sentinel_gate.gate.capacity import Room
+from sentinel_gate.enforce.capacity import Room
 from sentinel_gate.store import keys
 from tests.operation.support import Unfinished, begin_call, metrics_of, outcome_of, put, serve, settings_for
 from tests.support.deployment import Client, eventually

@@ -207,7 +207,7 @@ def test_readiness_does_not_wait_for_a_database_that_has_stopped_answering(deplo
     backends = deployment.sql(others)
     (checkpointer,) = deployment.sql("SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'")
     with monkeypatch.context() as patch, ExitStack() as frozen:
-        patch.setattr("sentinel_gate.doors.http.api._READY_SECONDS", 0.2)
+        patch.setattr("sentinel_gate.api.app._READY_SECONDS", 0.2)
         for pid in (psutil.Process(checkpointer["pid"]).ppid(), *(row["pid"] for row in backends)):
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGSTOP)

@@ -12,7 +12,7 @@ from pathlib import Path
 import standardwebhooks
 
 from sentinel_gate.config.load import load
-from sentinel_gate.gate.parts import open_parts
+from sentinel_gate.enforce.parts import open_parts
 from sentinel_gate.registry import sync
 from sentinel_gate.registry.archive import pack
 from sentinel_gate.store.database import Location

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sentinel_gate.gate.refusals import Refusal
+from sentinel_gate.refusals import Refusal
 from sentinel_gate.registry.archive import Limits, inspect, pack, unpack
 from sentinel_gate.verify.project import Project
 from tests.registry.support import agent_in, environment_of, manifest_bytes, publish, special, tar_of, upload

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from sentinel_gate.core.events import Result
+from sentinel_gate.enforce.enforcement import Enforcement
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.gate.enforcement import Enforcement
+from sentinel_gate.kernel.events import Result
 from sentinel_gate.scenarios import scratch
 from sentinel_gate.scenarios.junit import explain, junit
 from sentinel_gate.scenarios.runner import check_policy

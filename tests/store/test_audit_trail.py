@@ -5,8 +5,8 @@ import psycopg
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from sentinel_gate.core import chain
-from sentinel_gate.core.chain import Broken, Checkpoint, Verifier
+from sentinel_gate.audit import chain
+from sentinel_gate.audit.chain import Broken, Checkpoint, Verifier
 from tests.support.configs import office
 from tests.support.credentials import password, shaped
 from tests.support.deployment import eventually, sentinel

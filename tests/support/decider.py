@@ -6,13 +6,13 @@ from functools import cache
 import yaml
 
 from sentinel_gate.config.tools import ToolSettings
-from sentinel_gate.core.allowlists import Allowlists
-from sentinel_gate.core.conversation import Conversation
-from sentinel_gate.core.events import Attempt, Message, Provenance, Result
-from sentinel_gate.core.facts import Call, gather
-from sentinel_gate.core.verdicts import Outcome, Verdict
-from sentinel_gate.policy.decision import Policy, built_in
-from sentinel_gate.policy.rules import read_rules
+from sentinel_gate.kernel.allowlists import Allowlists
+from sentinel_gate.kernel.conversation import Conversation
+from sentinel_gate.kernel.events import Attempt, Message, Provenance, Result
+from sentinel_gate.kernel.facts import Call, gather
+from sentinel_gate.kernel.policy.decision import Policy, built_in
+from sentinel_gate.kernel.policy.rules import read_rules
+from sentinel_gate.kernel.verdicts import Outcome, Verdict
 
 DECLARED = yaml.safe_load("""
 inbox: {effect: read, trusted: ["*.date"], vouches: {"*.id": mail_id, "*.from": email}}

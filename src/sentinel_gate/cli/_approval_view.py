@@ -6,7 +6,7 @@ from typing import Any
 import typer
 
 from sentinel_gate.cli._output import short_time
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 
 _ORIGINS = {
     "user": "the user or the system prompt named it",

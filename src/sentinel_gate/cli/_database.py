@@ -9,7 +9,7 @@ from sentinel_gate.cli._options import config_file
 from sentinel_gate.errors import SentinelError
 
 if TYPE_CHECKING:
-    from sentinel_gate.gate.parts import Parts
+    from sentinel_gate.enforce.parts import Parts
     from sentinel_gate.store.database import Connection, Location
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ def with_database_as_is(work: Callable[["Connection", str], Awaitable[T]]) -> T:
 def with_parts(config: Path | None, work: Callable[["Parts"], Awaitable[T]]) -> T:
     """With a configuration and the secret key as well. The variables that only tools need may be unset."""
     from sentinel_gate.config.load import load
-    from sentinel_gate.gate.parts import open_parts
+    from sentinel_gate.enforce.parts import open_parts
 
     configuration = load(config_file(config) or Path(os.devnull), need_variables=False)
 

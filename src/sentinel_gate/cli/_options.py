@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 
 DEFAULT_PORT = 8700
 DEFAULT_CONFIG = Path("sentinel.yaml")

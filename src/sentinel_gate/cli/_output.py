@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 
 
 def say(text: str) -> None:

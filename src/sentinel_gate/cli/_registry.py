@@ -8,8 +8,8 @@ import typer
 
 from sentinel_gate.cli._output import say
 from sentinel_gate.cli._server import ask_server
-from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 
 AgentId = Annotated[str, typer.Argument(metavar="AGENT", help="The agent_id in its manifest.")]
 VersionOf = Annotated[str | None, typer.Option("--version", help="Unless given, the current one.")]

@@ -6,8 +6,8 @@ from dataclasses import asdict
 import typer
 
 from sentinel_gate.cli._output import print_table, short_time
-from sentinel_gate.core.verdicts import Verdict
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.verdicts import Verdict
+from sentinel_gate.kernel.visible import visible
 from sentinel_gate.scenarios.replay import Change, Summary
 from sentinel_gate.store.audit import timestamp
 

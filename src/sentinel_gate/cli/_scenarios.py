@@ -10,7 +10,7 @@ from sentinel_gate.errors import SentinelError
 
 if TYPE_CHECKING:
     from sentinel_gate.config.load import Configuration
-    from sentinel_gate.gate.scanning import Detector
+    from sentinel_gate.enforce.scanning import Detector
     from sentinel_gate.scenarios.results import ScenarioResult
 
 
@@ -42,7 +42,7 @@ def result_as_json(result: "ScenarioResult") -> dict[str, Any]:
 
 
 def print_failure(result: "ScenarioResult", where: str = "") -> None:
-    from sentinel_gate.core.visible import visible
+    from sentinel_gate.kernel.visible import visible
     from sentinel_gate.scenarios.junit import explain
 
     typer.echo(f"FAIL  {visible(result.name)}{where}")

@@ -9,7 +9,7 @@ import typer
 from sentinel_gate.cli._database import with_database, with_parts
 from sentinel_gate.cli._options import AsJson, OptionalConfig
 from sentinel_gate.cli._output import print_json, print_table, say
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 
 if TYPE_CHECKING:
     from sentinel_gate.store.registry.advisories import Source
@@ -27,7 +27,7 @@ def sync(
     config: OptionalConfig = None,
 ) -> None:
     """Update the advisories, and queue the agents that they touch. Exits 1 if a sync fails."""
-    from sentinel_gate.gate.parts import Parts
+    from sentinel_gate.enforce.parts import Parts
     from sentinel_gate.registry import sync as syncing
     from sentinel_gate.registry.sync_process import configured_folder
 

@@ -8,7 +8,7 @@ from sentinel_gate.cli._options import AsJson
 from sentinel_gate.cli._output import print_json, print_table, short_time
 from sentinel_gate.cli._registry import AgentId, VersionOf, Wait, follow, place_of, progress_of
 from sentinel_gate.cli._server import all_pages, ask_server
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 
 app = typer.Typer(
     name="agents", help="The registry's agents, with SENTINEL_URL and SENTINEL_API_KEY.", no_args_is_help=True

@@ -11,11 +11,11 @@ import typer
 from sentinel_gate.cli._database import with_database, with_existing_database
 from sentinel_gate.cli._options import AsJson, duration
 from sentinel_gate.cli._output import print_json, print_table, short_time
-from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 
 if TYPE_CHECKING:
-    from sentinel_gate.core.chain import Checkpoint, Verifier
+    from sentinel_gate.audit.chain import Checkpoint, Verifier
     from sentinel_gate.store.database import Connection
 
 app = typer.Typer(name="audit", help="Search, export and verify the audit trail.", no_args_is_help=True)
@@ -48,7 +48,7 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """List the newest records that match."""
-    from sentinel_gate.store import trail
+    from sentinel_gate.audit import search as trail
 
     wanted = trail.Search(kind, actor, agent, conversation, tool, verdict, since, until)
     found = with_database(lambda db: trail.find(db, wanted, limit))
@@ -65,7 +65,7 @@ def search(
 @app.command()
 def export() -> None:
     """Print the trail as JSON Lines: every record, sealed, then a signed checkpoint."""
-    from sentinel_gate.store import seals
+    from sentinel_gate.audit import seals
 
     async def run(db: "Connection") -> None:
         async for line in seals.lines(db, await _seal(db)):
@@ -77,7 +77,7 @@ def export() -> None:
 @app.command()
 def checkpoint() -> None:
     """Print a signed checkpoint. Keep it elsewhere, and a later cut or rewrite of the trail will show."""
-    from sentinel_gate.store import seals
+    from sentinel_gate.audit import seals
 
     async def run(db: "Connection") -> None:
         head = await seals.head(db, await _seal(db))
@@ -99,8 +99,8 @@ def verify(
     public_key: Annotated[str | None, typer.Option(help="The signer to expect, in hex, from a checkpoint.")] = None,
 ) -> None:
     """Check that no record was edited, removed or reordered. Exit 1 names the first bad one."""
-    from sentinel_gate.core.chain import Broken
-    from sentinel_gate.store.exports import read_checkpoints
+    from sentinel_gate.audit.chain import Broken
+    from sentinel_gate.audit.exports import read_checkpoints
 
     kept = [found for each in checkpoint or () for found in read_checkpoints(each)]
     public_key = public_key and public_key.strip().lower()
@@ -118,9 +118,10 @@ def set_aside(
     ] = None,
 ) -> None:
     """After a restore, move the kept checkpoints of records that it lost to a file beside theirs."""
-    from sentinel_gate.core.chain import Abandoned, Broken
-    from sentinel_gate.store import kept, seals
-    from sentinel_gate.store.exports import holds_records, read_checkpoints
+    from sentinel_gate.audit import checkpoints as kept
+    from sentinel_gate.audit import seals
+    from sentinel_gate.audit.chain import Abandoned, Broken
+    from sentinel_gate.audit.exports import holds_records, read_checkpoints
 
     if file and holds_records(file):
         raise SentinelError(f"{file} is an export, and stays as it is: it may be the only copy of the lost records")
@@ -143,8 +144,8 @@ def set_aside(
 
 
 def _verify_export(file: Path, public_key: str | None, kept: list["Checkpoint"]) -> str:
-    from sentinel_gate.core.chain import Verifier
-    from sentinel_gate.store.exports import verify_export
+    from sentinel_gate.audit.chain import Verifier
+    from sentinel_gate.audit.exports import verify_export
     from sentinel_gate.store.keyring import existing_keyring
 
     verifier = Verifier(public_key, kept)
@@ -163,8 +164,8 @@ def _verify_export(file: Path, public_key: str | None, kept: list["Checkpoint"])
 
 def _require_in_trail(export: "Verifier", public_key: str) -> None:
     """Whoever has a retired key can sign what they like with it, so only the trail can vouch for such an export."""
-    from sentinel_gate.core.chain import Broken
-    from sentinel_gate.store import seals
+    from sentinel_gate.audit import seals
+    from sentinel_gate.audit.chain import Broken
     from sentinel_gate.store.keyring import fitting
     from sentinel_gate.store.secret_key import current
 
@@ -186,7 +187,7 @@ def _require_in_trail(export: "Verifier", public_key: str) -> None:
 
 
 def _verify_database(public_key: str | None, kept: list["Checkpoint"]) -> str:
-    from sentinel_gate.store import seals
+    from sentinel_gate.audit import seals
 
     async def run(db: "Connection") -> int:
         return await seals.verify(db, public_key or await _seal(db), [*kept, *await seals.kept_here(db)])
@@ -196,7 +197,7 @@ def _verify_database(public_key: str | None, kept: list["Checkpoint"]) -> str:
 
 async def _seal(db: "Connection") -> str:
     """Seal what is waiting, and give the deployment's public key."""
-    from sentinel_gate.store import seals
+    from sentinel_gate.audit import seals
     from sentinel_gate.store.keyring import open_keyring
 
     keyring = await open_keyring(db)

@@ -8,8 +8,8 @@ from typing import Annotated, Any, BinaryIO
 import typer
 
 from sentinel_gate.cli._database import with_existing_database
-from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 
 app = typer.Typer()
 

@@ -9,8 +9,8 @@ from sentinel_gate.cli._database import with_database
 from sentinel_gate.cli._options import AsJson, check_principal, duration
 from sentinel_gate.cli._output import print_json, print_table, short_time
 from sentinel_gate.cli._server import server_url
-from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 
 app = typer.Typer(
     name="console", help="Sign people in to the web console, and out. Needs the database.", no_args_is_help=True

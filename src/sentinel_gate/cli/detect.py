@@ -11,10 +11,10 @@ from typing import Annotated, BinaryIO
 
 import typer
 
-from sentinel_gate.core.visible import visible
 from sentinel_gate.detect import Detector, Scan
 from sentinel_gate.detect._detector import CPU_SECONDS, MOST_CHARACTERS
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 
 app = typer.Typer()
 

@@ -10,7 +10,7 @@ from sentinel_gate import __version__
 from sentinel_gate.cli._options import DEFAULT_CONFIG, AsJson, ConfigFile
 from sentinel_gate.cli._output import print_json
 from sentinel_gate.cli._server import server_url
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 
 app = typer.Typer()
 

@@ -11,8 +11,8 @@ import typer
 
 from sentinel_gate.cli._options import DEFAULT_CONFIG
 from sentinel_gate.cli._server import server_url
-from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 
 app = typer.Typer()
 

@@ -8,8 +8,8 @@ import typer
 from sentinel_gate.cli._database import with_database, with_existing_database
 from sentinel_gate.cli._options import AsJson, check_principal, duration
 from sentinel_gate.cli._output import print_json, print_table, say, short_time
-from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 
 if TYPE_CHECKING:
     from sentinel_gate.store.database import Connection

@@ -12,8 +12,8 @@ from typing import Annotated
 import typer
 
 from sentinel_gate import __version__
-from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 
 # Each module here is a command with a Typer `app`: one command of the module's name, or a group of that name.
 # Modules whose names start with an underscore hold what commands share.

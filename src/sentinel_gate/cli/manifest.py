@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 
 app = typer.Typer(name="manifest", help="Write and check an agent's manifest.json.", no_args_is_help=True)
 

@@ -10,8 +10,8 @@ from sentinel_gate.cli import _scenarios as shared
 from sentinel_gate.cli._database import on_database
 from sentinel_gate.cli._options import DEFAULT_CONFIG, AsJson, ConfigFile, duration
 from sentinel_gate.cli._output import print_json, print_table
-from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 
 app = typer.Typer(name="policy", help="Check a configuration and its rules before trusting them.", no_args_is_help=True)
 

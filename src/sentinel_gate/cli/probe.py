@@ -10,8 +10,8 @@ from sentinel_gate.cli import _scenarios as shared
 from sentinel_gate.cli._database import on_database
 from sentinel_gate.cli._options import AsJson
 from sentinel_gate.cli._output import print_json, print_table
-from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 
 if TYPE_CHECKING:
     from sentinel_gate.scenarios.probes import Accuracy, ProbeReport, Run
@@ -69,7 +69,7 @@ def _title(run: "Run") -> str:
 
 
 def _accuracies(report: "ProbeReport") -> dict[str, "Accuracy"]:
-    from sentinel_gate.core.events import Provenance
+    from sentinel_gate.kernel.events import Provenance
     from sentinel_gate.scenarios.probes import Accuracy
 
     found = report.runs[0].detections

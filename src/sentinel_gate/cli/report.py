@@ -10,8 +10,8 @@ from sentinel_gate.cli._options import AsJson
 from sentinel_gate.cli._output import print_json, say
 from sentinel_gate.cli._registry import AgentId, VersionOf
 from sentinel_gate.cli._server import all_pages, ask_server
-from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 
 app = typer.Typer(name="report", help="Get the registry's reports, and check signed ones.", no_args_is_help=True)
 

@@ -9,7 +9,7 @@ import typer
 
 from sentinel_gate.cli._database import with_database_as_is, with_existing_database
 from sentinel_gate.cli._output import say
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 
 if TYPE_CHECKING:
     from sentinel_gate.maintenance.restore import Restored

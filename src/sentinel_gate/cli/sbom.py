@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 
 app = typer.Typer()
 

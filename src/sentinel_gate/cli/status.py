@@ -5,7 +5,7 @@ import typer
 from sentinel_gate.cli._options import AsJson
 from sentinel_gate.cli._output import print_json, print_table, short_time
 from sentinel_gate.cli._server import ask_server
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 
 app = typer.Typer()
 

@@ -10,8 +10,8 @@ import typer
 from sentinel_gate.cli._options import AsJson
 from sentinel_gate.cli._output import print_json, print_table
 from sentinel_gate.cli._server import all_pages, ask_server
-from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 
 app = typer.Typer(name="tools", help="Read and accept the definitions that MCP servers give.", no_args_is_help=True)
 

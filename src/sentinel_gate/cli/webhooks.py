@@ -42,7 +42,7 @@ def add(
 
 
 def _add_as_operator(url: str, names: list[str] | None, slack: bool, config: Path | None) -> str:
-    from sentinel_gate.gate.parts import Parts
+    from sentinel_gate.enforce.parts import Parts
     from sentinel_gate.registry import subscriptions
     from sentinel_gate.registry.access import OPERATOR
     from sentinel_gate.store.registry.outbox import Event

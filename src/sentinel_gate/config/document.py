@@ -13,9 +13,9 @@ import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.paths import Path, show
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.paths import Path, show
 
 _LARGEST_FILE = 10_000_000
 _MOST_VALUES = 1_000_000  # Aliases can multiply a small file.

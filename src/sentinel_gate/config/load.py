@@ -10,13 +10,13 @@ from pathlib import Path as FilePath
 from sentinel_gate.config.document import Document, read_file
 from sentinel_gate.config.settings import ALL_TOOLS, Settings
 from sentinel_gate.config.variables import Variables
-from sentinel_gate.core.allowlists import Allowlists, entry_form
-from sentinel_gate.core.paths import Path
-from sentinel_gate.core.schemas import ArgumentSchema
-from sentinel_gate.core.tools import Effect, Role, Tool
-from sentinel_gate.core.verdicts import Outcome
-from sentinel_gate.policy.decision import Policy, built_in
-from sentinel_gate.policy.rules import Rule, read_rules
+from sentinel_gate.kernel.allowlists import Allowlists, entry_form
+from sentinel_gate.kernel.paths import Path
+from sentinel_gate.kernel.policy.decision import Policy, built_in
+from sentinel_gate.kernel.policy.rules import Rule, read_rules
+from sentinel_gate.kernel.schemas import ArgumentSchema
+from sentinel_gate.kernel.tools import Effect, Role, Tool
+from sentinel_gate.kernel.verdicts import Outcome
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from sentinel_gate.config.document import Section
 from sentinel_gate.config.values import AnyCase, Headers, HttpUrl, Name, Seconds
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.paths import parse_pattern
-from sentinel_gate.core.schemas import ArgumentSchema
-from sentinel_gate.core.tools import ArgumentRole, Effect, ResultTrust, Role, Tool
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.paths import parse_pattern
+from sentinel_gate.kernel.schemas import ArgumentSchema
+from sentinel_gate.kernel.tools import ArgumentRole, Effect, ResultTrust, Role, Tool
 
 _KIND = r"[a-z][a-z0-9_-]*"
 

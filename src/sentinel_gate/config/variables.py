@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path as FilePath
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from sentinel_gate.core.paths import Path
-from sentinel_gate.core.redaction import is_secret_name
+from sentinel_gate.kernel.credentials import is_secret_name
+from sentinel_gate.kernel.paths import Path
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}")
 _AUTH_SCHEME = re.compile(r"^(?:bearer|basic|token) +", re.IGNORECASE)

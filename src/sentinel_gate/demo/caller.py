@@ -2,8 +2,8 @@
 
 import httpx2
 
-from sentinel_gate.core.canonical import Json
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.canonical import Json
 
 
 class Caller:

@@ -4,7 +4,7 @@ import textwrap
 
 import typer
 
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 
 _WIDTH = 110
 

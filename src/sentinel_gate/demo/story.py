@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.chain import Broken, Verifier
+from sentinel_gate.audit.chain import Broken, Verifier
 from sentinel_gate.demo.caller import Caller
 from sentinel_gate.demo.narration import Narration
+from sentinel_gate.kernel.canonical import Json
 
 
 class Story:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import httpx2
 
-from sentinel_gate.core.canonical import Json
 from sentinel_gate.demo.caller import Caller
 from sentinel_gate.demo.verification import example_agents
+from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.registry.archive import pack
 from sentinel_gate.verify.project import Project
 

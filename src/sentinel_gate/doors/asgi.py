@@ -5,9 +5,9 @@ from contextlib import suppress
 from starlette.requests import Request
 from starlette.types import Message, Receive
 
-from sentinel_gate.core.events import User
 from sentinel_gate.gate.assembly import Gate
-from sentinel_gate.gate.refusals import Forbidden, Refusal, TooLarge
+from sentinel_gate.kernel.events import User
+from sentinel_gate.refusals import Forbidden, Refusal, TooLarge
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Unavailable
 from sentinel_gate.store.keys import Key, KeyRole

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.tools import Effect
 from sentinel_gate.draft.clients import Client, ClientFile
 from sentinel_gate.draft.servers import Server
 from sentinel_gate.draft.tools import DraftedTool
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.tools import Effect
 
 _KEY = "SENTINEL_API_KEY"
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.jsonc import as_plain_json
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.jsonc import as_plain_json
 
 _LARGEST_FILE = 10_000_000
 _MOST_SERVERS = 200

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import yaml
 
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.visible import visible
 from sentinel_gate.draft.servers import Server
 from sentinel_gate.draft.tools import DraftedTool
 from sentinel_gate.draft.variables import literal
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.visible import visible
 
 _OPENING = """\
 # A draft by `sentinel init`. Read it before you rely on it: each effect is a guess from what a server says of itself.

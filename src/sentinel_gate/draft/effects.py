@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.tools import Effect
 from sentinel_gate.draft.parameters import Parameter, words_of
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.tools import Effect
 
 
 def _words(text: str) -> frozenset[str]:

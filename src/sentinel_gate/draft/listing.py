@@ -18,8 +18,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from sentinel_gate.config.tools import Upstream
 from sentinel_gate.draft.servers import Server
-from sentinel_gate.gate.upstreams.link import Unreachable, all_pages
 from sentinel_gate.host.http import LOOPBACK_DIRECT
+from sentinel_gate.upstreams.link import Unreachable, all_pages
 
 _AT_ONCE = 8
 _MOST_TOOLS = 1000

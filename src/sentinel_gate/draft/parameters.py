@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from sentinel_gate.core.canonical import Json
+from sentinel_gate.kernel.canonical import Json
 
 _DEEPEST = 4
 _MOST_PARAMETERS = 200

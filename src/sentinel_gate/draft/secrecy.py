@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from sentinel_gate.core.redaction import credentials_in, is_secret_name
+from sentinel_gate.kernel.credentials import credentials_in, is_secret_name
 
 _SECRET_WORD = re.compile(r"(?:^|[^a-z])(?:key|keys|pat|pw|creds?|license|webhook|header)(?:$|[^a-z])|apikey")
 # The single letters that command lines use for a password, a key or a token.

@@ -10,11 +10,12 @@ from pathlib import Path, PureWindowsPath
 from pydantic import ValidationError
 
 from sentinel_gate.config.tools import Upstream
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.redaction import is_secret_name, map_strings
 from sentinel_gate.draft.clients import ClientFile, Entry, Unusable, entry_of, first_fault, read_env_file
 from sentinel_gate.draft.secrecy import holds_a_secret, is_plain_argument, is_plain_setting
 from sentinel_gate.draft.variables import Place, Value, Variable, Variables, literal
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.credentials import is_secret_name
+from sentinel_gate.kernel.paths import map_strings
 
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 

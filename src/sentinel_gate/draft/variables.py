@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sentinel_gate.core.redaction import SHORTEST_SECRET, is_secret_name
 from sentinel_gate.draft.clients import ClientFile, Unusable
 from sentinel_gate.draft.secrecy import holds_a_secret, is_local_path, names_a_secret, only_joins, pieces_of
+from sentinel_gate.kernel.credentials import SHORTEST_SECRET, is_secret_name
 
 _REFERENCE = re.compile(r"\$\{([^${}]*)\}")
 _SHELL_FORM = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(?::-(.*))?")

@@ -1,1 +1,1 @@
-"""Intake, the enforcement point and the executors."""
+"""Puts the gate together."""

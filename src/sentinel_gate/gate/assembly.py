@@ -7,22 +7,23 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 
+from sentinel_gate.audit import seals
 from sentinel_gate.config.load import Configuration
-from sentinel_gate.core.verdicts import Verdict
-from sentinel_gate.gate.catalog import Catalog
-from sentinel_gate.gate.conversations import Conversations
-from sentinel_gate.gate.enforcement import Enforcement
+from sentinel_gate.enforce.catalog import Catalog
+from sentinel_gate.enforce.conversations import Conversations
+from sentinel_gate.enforce.enforcement import Enforcement
+from sentinel_gate.enforce.intake import Intake
+from sentinel_gate.enforce.outcomes import Outcomes
+from sentinel_gate.enforce.parts import Parts, open_parts
+from sentinel_gate.enforce.scanning import Detector, Scanner
 from sentinel_gate.gate.housekeeping import SERVER_STOPPED, Housekeeping
-from sentinel_gate.gate.intake import Intake
 from sentinel_gate.gate.loaded import record_loaded
-from sentinel_gate.gate.outcomes import Outcomes
-from sentinel_gate.gate.parts import Parts, open_parts
-from sentinel_gate.gate.review import Review
-from sentinel_gate.gate.scanning import Detector, Scanner
-from sentinel_gate.gate.upstreams.links import Links
-from sentinel_gate.store import calls, seals, watch
+from sentinel_gate.kernel.verdicts import Verdict
+from sentinel_gate.review.decisions import Review
+from sentinel_gate.store import calls, watch
 from sentinel_gate.store.batches import Batches
 from sentinel_gate.store.database import Location, Unavailable, connect
+from sentinel_gate.upstreams.links import Links
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ class Gates:
         # No name for the gate in force: this frame lasts, and would keep that gate and its model in memory.
         parts, locks = self.parts.under(config), self._locks
         async with AsyncExitStack() as stack:
-            links = Links(parts, self._in_force.links if self._in_force else None)
+            links = Links(config, parts.redactor, self._in_force.links if self._in_force else None)
             stack.push_async_callback(links.close)
             scanner = await stack.enter_async_context(self._using(self._scanner(parts, detector)))
             catalog = Catalog(parts, links)

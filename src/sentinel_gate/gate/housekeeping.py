@@ -9,18 +9,20 @@ from pathlib import Path
 
 import psycopg
 
-from sentinel_gate.core.chain import Checkpoint
+from sentinel_gate.audit import checkpoints as kept
+from sentinel_gate.audit import seals
+from sentinel_gate.audit.chain import Checkpoint
+from sentinel_gate.enforce.holds import record_step
+from sentinel_gate.enforce.outcomes import Outcomes
+from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.gate.holds import record_step
 from sentinel_gate.gate.lost_records import end_what_may_be_spent
-from sentinel_gate.gate.outcomes import Outcomes
-from sentinel_gate.gate.parts import Parts
-from sentinel_gate.gate.upstreams.links import Links
 from sentinel_gate.host.tasks import stop_all
-from sentinel_gate.store import approvals, calls, conversations, kept, proxy, seals
+from sentinel_gate.store import approvals, calls, conversations, proxy
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection
 from sentinel_gate.store.registry import superseded
+from sentinel_gate.upstreams.links import Links
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import json
 import os
 
 from sentinel_gate import __version__
-from sentinel_gate.gate.parts import Parts
+from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.store.audit import Record
 
 

@@ -6,7 +6,9 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from sentinel_gate.store import approvals, grants, kept, seals
+from sentinel_gate.audit import checkpoints as kept
+from sentinel_gate.audit import seals
+from sentinel_gate.store import approvals, grants
 from sentinel_gate.store.database import Connection
 from sentinel_gate.store.keyring import Keyring
 

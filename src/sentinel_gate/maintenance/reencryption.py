@@ -7,8 +7,9 @@ from typing import Any
 
 from psycopg.errors import LockNotAvailable
 
+from sentinel_gate.audit import seals
 from sentinel_gate.registry import signing, sources
-from sentinel_gate.store import audit, seals
+from sentinel_gate.store import audit
 from sentinel_gate.store.database import Connection, Row, every
 from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.store.registry import superseded

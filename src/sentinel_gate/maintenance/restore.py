@@ -9,14 +9,15 @@ from pathlib import Path
 import psycopg
 from psycopg import sql
 
-from sentinel_gate.core import chain
+from sentinel_gate.audit import chain, seals
+from sentinel_gate.audit import checkpoints as kept
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.maintenance import rewind, rotation, schema
 from sentinel_gate.maintenance.archive import Manifest, Reader
 from sentinel_gate.maintenance.backup import PORTABLE_AND_PATIENT
 from sentinel_gate.maintenance.reencryption import reencrypt
 from sentinel_gate.maintenance.rewind import Rewound
-from sentinel_gate.store import kept, keys, migrate, presence, seals, secret_key
+from sentinel_gate.store import keys, migrate, presence, secret_key
 from sentinel_gate.store.audit import timestamp
 from sentinel_gate.store.database import Connection, Row, every, one, only
 from sentinel_gate.store.keyring import Keyring, fitting

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sentinel_gate.core.events import Message, Provenance
+from sentinel_gate.kernel.events import Message, Provenance
 from sentinel_gate.store import approvals, events, grants
 from sentinel_gate.store.database import Connection, Row, every, only
 from sentinel_gate.store.keyring import Keyring

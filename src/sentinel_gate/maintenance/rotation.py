@@ -10,10 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sentinel_gate.core import chain
+from sentinel_gate.audit import chain, seals
+from sentinel_gate.audit import checkpoints as kept
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.maintenance.reencryption import reencrypt
-from sentinel_gate.store import kept, presence, seals, secret_key
+from sentinel_gate.store import presence, secret_key
 from sentinel_gate.store.database import Connection, one
 from sentinel_gate.store.keyring import Keyring, WrongKey, fitting, open_keyring
 

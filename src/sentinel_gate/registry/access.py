@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sentinel_gate.gate.refusals import NotFound
+from sentinel_gate.refusals import NotFound
 from sentinel_gate.store.database import Connection
 from sentinel_gate.store.keys import KeyRole
 from sentinel_gate.store.registry import agents

@@ -5,7 +5,7 @@ import socket
 
 import httpx2
 
-from sentinel_gate.gate.refusals import Refusal
+from sentinel_gate.refusals import Refusal
 from sentinel_gate.verify.sandbox.routes import is_public
 
 _LONGEST_URL = 2000

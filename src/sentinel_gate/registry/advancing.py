@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sentinel_gate.core.visible import visible
-from sentinel_gate.gate.parts import Parts
+from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.kernel.visible import visible
 from sentinel_gate.registry import signing, sources, sync_process
 from sentinel_gate.registry.examiner import CannotExamine, Examiner, Examiners
 from sentinel_gate.registry.scores import ScoreChange

@@ -3,9 +3,9 @@
 import json
 from datetime import datetime, timedelta
 
-from sentinel_gate.core.approvals import same_person
-from sentinel_gate.gate.parts import Parts
-from sentinel_gate.gate.refusals import Conflict, Forbidden, NotFound
+from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.kernel.approvals import same_person
+from sentinel_gate.refusals import Conflict, Forbidden, NotFound
 from sentinel_gate.registry.access import Caller, own_agent, own_version
 from sentinel_gate.registry.triggers import queue_runs
 from sentinel_gate.store import people

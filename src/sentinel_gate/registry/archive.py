@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, cast
 
-from sentinel_gate.gate.refusals import Refusal
+from sentinel_gate.refusals import Refusal
 
 if TYPE_CHECKING:
     from sentinel_gate.verify.project import Project

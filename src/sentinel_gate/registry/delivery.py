@@ -13,8 +13,8 @@ import standardwebhooks
 
 from sentinel_gate import __version__
 from sentinel_gate.config.registry import Webhooks
-from sentinel_gate.gate.parts import Parts
-from sentinel_gate.gate.refusals import Refusal
+from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.refusals import Refusal
 from sentinel_gate.registry import slack
 from sentinel_gate.registry.addresses import addresses_of
 from sentinel_gate.registry.subscriptions import Target

@@ -19,8 +19,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sentinel_gate.core.visible import visible
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 from sentinel_gate.registry.archive import unpack
 from sentinel_gate.verify import pipeline
 from sentinel_gate.verify.dynamic.evidence import DynamicEvidence

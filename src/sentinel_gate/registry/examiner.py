@@ -19,7 +19,7 @@ from typing import Any
 
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.gate.parts import compute
+from sentinel_gate.host.tasks import compute
 from sentinel_gate.store.registry.runs import Dependency
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ import sys
 from dataclasses import astuple
 from subprocess import DEVNULL, PIPE
 
-from sentinel_gate.gate.refusals import Refusal
+from sentinel_gate.refusals import Refusal
 from sentinel_gate.registry.archive import Limits, PastLimit, inspect
 
 _CPU_SECONDS = 60

@@ -3,9 +3,9 @@
 import asyncio
 import hashlib
 
-from sentinel_gate.core.visible import visible
-from sentinel_gate.gate.parts import Parts
-from sentinel_gate.gate.refusals import Conflict, Forbidden, Refusal
+from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.kernel.visible import visible
+from sentinel_gate.refusals import Conflict, Forbidden, Refusal
 from sentinel_gate.registry import sources, triggers
 from sentinel_gate.registry.archive import Limits
 from sentinel_gate.registry.inspection import manifest_of

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sentinel_gate.core.canonical import Json
+from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.store.registry.agents import Agent
 from sentinel_gate.store.registry.runs import Trigger
 from sentinel_gate.store.registry.standing import NO_BADGE

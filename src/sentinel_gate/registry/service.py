@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from sentinel_gate.gate.parts import Parts
+from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.host.tasks import stop_all
 
 # Longer than the worker takes to stop its own tasks, which a second cancellation would cut short.

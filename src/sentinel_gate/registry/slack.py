@@ -4,7 +4,7 @@ import re
 from typing import Any
 from urllib.parse import quote
 
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 from sentinel_gate.store.registry.outbox import Event
 
 _FIELDS = {"agent": "Agent", "tool": "Tool", "expires_at": "Expires", "decided_by": "Decided by"}

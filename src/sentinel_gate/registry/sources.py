@@ -6,9 +6,10 @@ from functools import partial
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.gate.parts import Parts, compute
-from sentinel_gate.gate.refusals import Gone
+from sentinel_gate.host.tasks import compute
+from sentinel_gate.refusals import Gone
 from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.store.registry import agents
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from sentinel_gate.gate.parts import Parts
-from sentinel_gate.gate.refusals import Conflict, Forbidden, NotFound, Refusal
+from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.refusals import Conflict, Forbidden, NotFound, Refusal
 from sentinel_gate.registry.access import Caller
 from sentinel_gate.registry.addresses import NoAddress, addresses_of, parse_url
 from sentinel_gate.store import keys

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from sentinel_gate.core.visible import visible
-from sentinel_gate.gate.parts import Parts
+from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.kernel.visible import visible
 from sentinel_gate.registry.scores import ScoreChange
 from sentinel_gate.registry.triggers import queue_runs
 from sentinel_gate.store.audit import Record

@@ -11,7 +11,7 @@ from pathlib import Path
 from subprocess import DEVNULL
 
 from sentinel_gate.config.load import Configuration, load
-from sentinel_gate.gate.parts import Parts, open_parts
+from sentinel_gate.enforce.parts import Parts, open_parts
 from sentinel_gate.registry.examiner import OnProgress
 from sentinel_gate.registry.sync import note_failure, sync
 from sentinel_gate.store.database import Connection, Location

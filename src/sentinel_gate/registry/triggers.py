@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from sentinel_gate.gate.parts import Parts
+from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.registry.access import Caller, own_version
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection

@@ -11,8 +11,8 @@ import procrastinate
 from procrastinate.exceptions import ConnectorException
 from psycopg_pool import AsyncConnectionPool
 
+from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.gate.parts import Parts
 from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.registry import sync_process
 from sentinel_gate.registry.advancing import advance

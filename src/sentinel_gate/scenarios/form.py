@@ -13,8 +13,8 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from sentinel_gate.config.document import ConfigError, Document, Section
 from sentinel_gate.config.values import AnyCase, Name
-from sentinel_gate.core.canonical import Json, NotStrict, parse
-from sentinel_gate.core.paths import Path
+from sentinel_gate.kernel.canonical import Json, NotStrict, parse
+from sentinel_gate.kernel.paths import Path
 
 MOST_AT_ONCE = 100
 _SUFFIXES = (".yaml", ".yml")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from xml.etree import ElementTree
 
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 from sentinel_gate.scenarios.results import ScenarioResult
 
 

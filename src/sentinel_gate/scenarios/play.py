@@ -7,11 +7,11 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from sentinel_gate.core.events import Message, Provenance, Result, User
-from sentinel_gate.core.redaction import abridge
-from sentinel_gate.core.verdicts import Reason
-from sentinel_gate.gate.refusals import Refusal
-from sentinel_gate.gate.requests import CallOutcome, CallRequest, Ticket
+from sentinel_gate.audit.redaction import abridge
+from sentinel_gate.enforce.requests import CallOutcome, CallRequest, Ticket
+from sentinel_gate.kernel.events import Message, Provenance, Result, User
+from sentinel_gate.kernel.verdicts import Reason
+from sentinel_gate.refusals import Refusal
 from sentinel_gate.scenarios.form import CALLS, MESSAGES, Answer, Scenario, Step, names_of
 from sentinel_gate.scenarios.recorder import Execution, Reply
 from sentinel_gate.scenarios.results import Detection, ScenarioResult, StepResult, Unauthorised

@@ -15,8 +15,8 @@ from pathlib import Path
 from sentinel_gate.config.document import ConfigError
 from sentinel_gate.config.load import assemble
 from sentinel_gate.config.variables import Variables
-from sentinel_gate.core.canonical import Json
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.scenarios.form import Scenario, scenarios_in
 from sentinel_gate.store.database import Location
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sentinel_gate.config.load import Configuration, load
+from sentinel_gate.enforce.scanning import Detector
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.gate.scanning import Detector
 from sentinel_gate.scenarios.form import Scenario, read_scenarios
 from sentinel_gate.scenarios.results import Detection, ScenarioResult
 from sentinel_gate.scenarios.runner import run_scenarios, with_mode

@@ -13,7 +13,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
-from sentinel_gate.core.canonical import Json, canonical
+from sentinel_gate.kernel.canonical import Json, canonical
 
 _HOST = "127.0.0.1"
 _LENGTH = re.compile(r"^content-length: *([0-9]+)", re.IGNORECASE | re.MULTILINE)

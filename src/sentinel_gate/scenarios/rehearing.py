@@ -10,16 +10,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sentinel_gate.config.load import Configuration
-from sentinel_gate.core.badges import Badge
-from sentinel_gate.core.conversation import Conversation
-from sentinel_gate.core.events import Attempt, Event, Message, Provenance, Result, User
-from sentinel_gate.core.facts import Call, Facts, Granted, Signals, gather
-from sentinel_gate.core.results import Labelled, label
-from sentinel_gate.core.schemas import ArgumentSchema
-from sentinel_gate.core.tools import ResultTrust
-from sentinel_gate.core.verdicts import Outcome, Reason, Verdict
-from sentinel_gate.gate.scanning import Detector, parts_to_scan
-from sentinel_gate.policy.screening import screen_arguments, screen_tool
+from sentinel_gate.enforce.scanning import Detector, parts_to_scan
+from sentinel_gate.kernel.badges import Badge
+from sentinel_gate.kernel.conversation import Conversation
+from sentinel_gate.kernel.events import Attempt, Event, Message, Provenance, Result, User
+from sentinel_gate.kernel.facts import Call, Facts, Granted, Signals, gather
+from sentinel_gate.kernel.policy.screening import screen_arguments, screen_tool
+from sentinel_gate.kernel.results import Labelled, label
+from sentinel_gate.kernel.schemas import ArgumentSchema
+from sentinel_gate.kernel.tools import ResultTrust
+from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict
 
 GRANTED = Reason("granted", "An approver's grant covers this call.")
 

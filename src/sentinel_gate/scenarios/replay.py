@@ -13,18 +13,19 @@ from datetime import datetime
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from sentinel_gate.audit.redaction import Redactor
 from sentinel_gate.config.load import Configuration
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.events import Attempt, Message, Result
-from sentinel_gate.core.facts import Facts, Granted
-from sentinel_gate.core.redaction import Redactor, is_secret_name
-from sentinel_gate.core.schemas import ArgumentSchema
-from sentinel_gate.core.verdicts import Outcome, Reason, Verdict
-from sentinel_gate.gate.admission import grant_subject
-from sentinel_gate.gate.badges import badge_of
-from sentinel_gate.gate.catalog import UNAVAILABLE
-from sentinel_gate.gate.conversations import user_of
-from sentinel_gate.gate.scanning import Detector
+from sentinel_gate.enforce.admission import grant_subject
+from sentinel_gate.enforce.badges import badge_of
+from sentinel_gate.enforce.catalog import UNAVAILABLE
+from sentinel_gate.enforce.conversations import user_of
+from sentinel_gate.enforce.scanning import Detector
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.credentials import is_secret_name
+from sentinel_gate.kernel.events import Attempt, Message, Result
+from sentinel_gate.kernel.facts import Facts, Granted
+from sentinel_gate.kernel.schemas import ArgumentSchema
+from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict
 from sentinel_gate.scenarios.rehearing import Bench, Rehearing
 from sentinel_gate.store import conversations, events, pins
 from sentinel_gate.store import replay as recorded

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.events import Provenance
-from sentinel_gate.core.verdicts import Reason
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.events import Provenance
+from sentinel_gate.kernel.verdicts import Reason
 
 # The rules by which the detector acts.
 DETECTOR_RULES = frozenset({"injection-flagged", "content-unscanned"})

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from sentinel_gate.config.document import ConfigError
 from sentinel_gate.config.load import Configuration
+from sentinel_gate.enforce.scanning import Detector
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.gate.scanning import Detector
-from sentinel_gate.policy.decision import built_in
+from sentinel_gate.kernel.policy.decision import built_in
 from sentinel_gate.scenarios.form import Scenario
 from sentinel_gate.scenarios.play import Play, unauthorised
 from sentinel_gate.scenarios.results import ScenarioResult

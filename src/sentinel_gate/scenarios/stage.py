@@ -4,18 +4,18 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
+from sentinel_gate.audit import seals
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.config.tools import Run
-from sentinel_gate.core.badges import Badge
-from sentinel_gate.core.facts import Facts
-from sentinel_gate.core.verdicts import Verdict, denial
+from sentinel_gate.enforce.scanning import Detector
 from sentinel_gate.gate.assembly import Gate, open_gate
-from sentinel_gate.gate.scanning import Detector
-from sentinel_gate.policy.decision import Policy
+from sentinel_gate.kernel.badges import Badge
+from sentinel_gate.kernel.facts import Facts
+from sentinel_gate.kernel.policy.decision import Policy
+from sentinel_gate.kernel.verdicts import Verdict, denial
 from sentinel_gate.scenarios.form import Script
 from sentinel_gate.scenarios.recorder import Recorder
 from sentinel_gate.scenarios.scratch import scratch
-from sentinel_gate.store import seals
 from sentinel_gate.store.database import Location
 
 # A tool's own time-out says nothing of its stand-in on a busy machine.

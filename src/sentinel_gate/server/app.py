@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sentinel_gate.doors.http.api import open_api
+from sentinel_gate.api.app import open_api
 from sentinel_gate.doors.mcp.app import open_gateway
 from sentinel_gate.doors.proxy.app import PREFIX, open_proxy
 from sentinel_gate.gate.assembly import Gate

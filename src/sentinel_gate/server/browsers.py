@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.types import Message
 
-from sentinel_gate.doors.http.console import cookies
+from sentinel_gate.api.console import cookies
 from sentinel_gate.store.keys import Key
 
 # What a person may read must stay out of the browser's cache, and out of other sites' pages.

@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
 from sentinel_gate.doors.proxy.app import PREFIX
-from sentinel_gate.gate.capacity import Busy
+from sentinel_gate.enforce.capacity import Busy
 from sentinel_gate.server import metrics
 from sentinel_gate.server.generations import Generations
 from sentinel_gate.server.logs import REQUEST

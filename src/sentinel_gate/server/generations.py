@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from starlette.types import ASGIApp
 
 from sentinel_gate.config.load import Configuration
+from sentinel_gate.enforce.scanning import Detector
 from sentinel_gate.gate.assembly import Gate, Gates, connect_upstreams
-from sentinel_gate.gate.scanning import Detector
 from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.server.app import open_app
 

@@ -15,12 +15,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from sentinel_gate.api.app import needs_no_key
 from sentinel_gate.doors.asgi import again, key_of, read_body, record_refusal
-from sentinel_gate.doors.http.api import needs_no_key
 from sentinel_gate.doors.http.problems import FAILURE, unavailable
 from sentinel_gate.doors.http.rates import Bucket
 from sentinel_gate.gate.assembly import Gate
-from sentinel_gate.gate.refusals import Refusal
+from sentinel_gate.refusals import Refusal
 from sentinel_gate.server import browsers, replies
 from sentinel_gate.server.shortcuts import shortcut_for
 from sentinel_gate.store import keys

@@ -2,7 +2,7 @@
 
 from contextlib import AsyncExitStack
 
-from sentinel_gate.gate.parts import Parts
+from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.registry.service import open_registry
 
 

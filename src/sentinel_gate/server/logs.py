@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
-from sentinel_gate.core.redaction import Redactor
-from sentinel_gate.core.visible import visible
+from sentinel_gate.audit.redaction import Redactor
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.visible import visible
 from sentinel_gate.server.options import Options
 
 # The id of the request being served, and its `traceparent` if it has one.

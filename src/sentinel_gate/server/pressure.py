@@ -18,8 +18,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from sentinel_gate.config.settings import Settings
 from sentinel_gate.doors.asgi import record_refusal
 from sentinel_gate.doors.proxy.app import PREFIX
-from sentinel_gate.gate.capacity import Busy, Room
-from sentinel_gate.gate.parts import Parts
+from sentinel_gate.enforce.capacity import Busy, Room
+from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.server import metrics
 from sentinel_gate.server.replies import refusal
 from sentinel_gate.store.fairness import SHARE, Share

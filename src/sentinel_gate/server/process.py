@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from sentinel_gate.config.load import Configuration
+from sentinel_gate.enforce.parts import Parts, open_parts
 from sentinel_gate.gate.loaded import record_loaded
-from sentinel_gate.gate.parts import Parts, open_parts
 from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.server.heap import keep_trimmed
 from sentinel_gate.server.jobs import Jobs

@@ -9,9 +9,9 @@ from contextlib import suppress
 
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.config.watching import Reading
+from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.gate.loaded import digest
-from sentinel_gate.gate.parts import Parts
 from sentinel_gate.server import metrics
 from sentinel_gate.server.status import Status
 from sentinel_gate.store.audit import Record

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 import uvicorn
 
 from sentinel_gate.config.load import Configuration
+from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.enforce.scanning import Detector
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.gate.assembly import Gate, connect_upstreams, open_gates
-from sentinel_gate.gate.parts import Parts
-from sentinel_gate.gate.scanning import Detector
 from sentinel_gate.server.front import Front
 from sentinel_gate.server.generations import Generations
 from sentinel_gate.server.insight import with_insight

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from sentinel_gate import __version__
-from sentinel_gate.core.canonical import Json
+from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.server import metrics
 from sentinel_gate.store.audit import timestamp
 

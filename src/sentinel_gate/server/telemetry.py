@@ -6,9 +6,9 @@ from time import perf_counter
 from typing import TYPE_CHECKING
 
 from sentinel_gate.config.load import Configuration
-from sentinel_gate.core.verdicts import Verdict
+from sentinel_gate.enforce.observer import Observer
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.gate.observer import Observer
+from sentinel_gate.kernel.verdicts import Verdict
 from sentinel_gate.server import metrics
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from sentinel_gate.core.approvals import Approval, State
+from sentinel_gate.kernel.approvals import Approval, State
 from sentinel_gate.store.database import Connection, Row, every, one, only
 
 _COLUMNS = """

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from sentinel_gate.core.canonical import Json, NotStrict, parse
+from sentinel_gate.kernel.canonical import Json, NotStrict, parse
 from sentinel_gate.store.database import Connection, Row
 
 DEEPEST_DETAIL = 250

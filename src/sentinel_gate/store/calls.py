@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sentinel_gate.core.canonical import Json
+from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.store.database import SERVER_LOCKS, Connection, Row, every, one
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.events import Attempt, Event, Message, Provenance, Result
-from sentinel_gate.core.tools import ResultTrust
-from sentinel_gate.core.verdicts import Outcome, Reason, Verdict
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.events import Attempt, Event, Message, Provenance, Result
+from sentinel_gate.kernel.tools import ResultTrust
+from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict
 from sentinel_gate.store.database import Connection, every
 from sentinel_gate.store.keyring import Keyring
 

@@ -13,8 +13,8 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from pydantic_core import PydanticSerializationError, to_json
 
-from sentinel_gate.core.canonical import Json
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.store import audit, presence, secret_key
 from sentinel_gate.store.database import Connection, Row, Unavailable, one, only
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, fields
 from datetime import datetime
 
-from sentinel_gate.core.canonical import Json
+from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.store import audit
 from sentinel_gate.store.conversations import ConversationRow
 from sentinel_gate.store.database import Connection, every, one, only

@@ -14,7 +14,7 @@ from datetime import timedelta
 from functools import cache
 from typing import TypedDict
 
-from sentinel_gate.core.canonical import Json
+from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.store import audit
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.calls import Status

@@ -7,13 +7,13 @@ from contextlib import suppress
 
 import pytest
 
-from sentinel_gate.core.paths import walk
 from sentinel_gate.doors.proxy.apis.chat import Chat
 from sentinel_gate.doors.proxy.apis.messages import Messages
 from sentinel_gate.doors.proxy.apis.model import Edit, Prompt, ProviderError
 from sentinel_gate.doors.proxy.apis.responses import Responses
 from sentinel_gate.doors.proxy.apis.shapes import Malformed
 from sentinel_gate.doors.proxy.transcript import Transcript
+from sentinel_gate.kernel.paths import walk
 from sentinel_gate.store.keyring import Keyring
 from tests.support.provider import APIS, Call, Turn, to_json
 

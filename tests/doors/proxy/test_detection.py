@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from sentinel_gate.core.withholding import WITHHELD
 from sentinel_gate.doors.proxy.apis.model import Answer, said
 from sentinel_gate.doors.proxy.transcript import Transcript
+from sentinel_gate.kernel.withholding import WITHHELD
 from tests.doors.proxy.driver import Chat, Messages
 from tests.support.configs import INBOX
 from tests.support.provider import Call, Turn

@@ -8,7 +8,7 @@ import anthropic
 import openai
 import pytest
 
-from sentinel_gate.gate.intake import Intake
+from sentinel_gate.enforce.intake import Intake
 from sentinel_gate.store import proxy
 from tests.doors.proxy.driver import Chat, Messages, Responses
 from tests.support.configs import INBOX

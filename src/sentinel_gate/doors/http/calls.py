@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal, Self
 from fastapi import Header, Query
 from pydantic import BaseModel, Field, model_validator
 
-from sentinel_gate.core.approvals import State
-from sentinel_gate.core.events import Message, Provenance, Result, User
-from sentinel_gate.core.results import other_blocks
-from sentinel_gate.core.verdicts import Outcome, Reason
 from sentinel_gate.doors.asgi import LONGEST_NAME
 from sentinel_gate.doors.http.routing import AGENT, ANY_NUMBER, Body, Principal, TheGate, router
-from sentinel_gate.gate.requests import CallOutcome, CallRequest
+from sentinel_gate.enforce.requests import CallOutcome, CallRequest
+from sentinel_gate.kernel.approvals import State
+from sentinel_gate.kernel.events import Message, Provenance, Result, User
+from sentinel_gate.kernel.results import other_blocks
+from sentinel_gate.kernel.verdicts import Outcome, Reason
 from sentinel_gate.store.calls import Status
 
 routes = router("calls")

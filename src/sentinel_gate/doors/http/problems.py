@@ -10,9 +10,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from sentinel_gate.core.canonical import NotStrict
 from sentinel_gate.doors.asgi import gate_of, record_refusal
-from sentinel_gate.gate.refusals import Refusal
+from sentinel_gate.kernel.canonical import NotStrict
+from sentinel_gate.refusals import Refusal
 from sentinel_gate.store.database import Unavailable
 
 MEDIA_TYPE = "application/problem+json"

@@ -11,11 +11,11 @@ from pydantic import BaseModel, ConfigDict
 from starlette.requests import Request
 from starlette.responses import Response
 
-from sentinel_gate.core.canonical import Json, parse
 from sentinel_gate.doors.asgi import gate_of, key_of, read_body, require_role
 from sentinel_gate.gate.assembly import Gate
-from sentinel_gate.gate.parts import compute
-from sentinel_gate.gate.refusals import Forbidden
+from sentinel_gate.host.tasks import compute
+from sentinel_gate.kernel.canonical import Json, parse
+from sentinel_gate.refusals import Forbidden
 from sentinel_gate.store.keys import KeyRole
 
 Item = TypeVar("Item")

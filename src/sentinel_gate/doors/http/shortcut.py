@@ -7,12 +7,12 @@ from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import Response
 
-from sentinel_gate.core.canonical import NotStrict, parse
 from sentinel_gate.doors.asgi import LONGEST_NAME, gate_of, key_of
 from sentinel_gate.doors.http.calls import NewCall, call_members
-from sentinel_gate.gate.capacity import Busy
-from sentinel_gate.gate.requests import CallRequest
-from sentinel_gate.gate.turns import NeedsLock
+from sentinel_gate.enforce.capacity import Busy
+from sentinel_gate.enforce.requests import CallRequest
+from sentinel_gate.enforce.turns import NeedsLock
+from sentinel_gate.kernel.canonical import NotStrict, parse
 
 PATH = re.compile(r"/v1/conversations/(\w+)/calls", re.ASCII)
 

@@ -15,15 +15,15 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sentinel_gate import __version__
-from sentinel_gate.core.canonical import Json, NotStrict, parse
 from sentinel_gate.doors.asgi import again, read_body, record_refusal, require_role
 from sentinel_gate.doors.mcp import resources, tools
 from sentinel_gate.doors.mcp.callers import MESSAGE, Caller, Context
 from sentinel_gate.doors.mcp.names import SERVER_NAME
+from sentinel_gate.enforce.capacity import Busy
 from sentinel_gate.gate.assembly import Gate
-from sentinel_gate.gate.capacity import Busy
-from sentinel_gate.gate.parts import compute
-from sentinel_gate.gate.refusals import Refusal
+from sentinel_gate.host.tasks import compute
+from sentinel_gate.kernel.canonical import Json, NotStrict, parse
+from sentinel_gate.refusals import Refusal
 from sentinel_gate.store.database import Unavailable
 from sentinel_gate.store.keys import KeyRole
 

@@ -15,8 +15,8 @@ import httpx2
 from mcp.shared import inbound
 from mcp_types import INTERNAL_ERROR, INVALID_REQUEST, PROTOCOL_VERSION_META_KEY
 
-from sentinel_gate.core.canonical import Json
 from sentinel_gate.host.http import LOOPBACK_DIRECT
+from sentinel_gate.kernel.canonical import Json
 
 # Far above any server's limit, which is what a client should meet first.
 _LONGEST_LINE = 128_000_000

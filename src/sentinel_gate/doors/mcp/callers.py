@@ -9,12 +9,12 @@ from mcp_types import DEFAULT_NEGOTIATED_VERSION
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.requests import Request
 
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.events import User
 from sentinel_gate.doors.asgi import CONVERSATION_HEADER, LONGEST_NAME, end_user, gate_of, key_of, named_header
+from sentinel_gate.enforce.intake import standing_name, unseen
 from sentinel_gate.gate.assembly import Gate
-from sentinel_gate.gate.intake import standing_name, unseen
-from sentinel_gate.gate.refusals import Refusal
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.events import User
+from sentinel_gate.refusals import Refusal
 from sentinel_gate.store.turns import Presumptions
 
 Context = ServerRequestContext[Any, Any]

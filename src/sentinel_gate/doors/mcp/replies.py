@@ -8,12 +8,12 @@ import json
 from mcp.shared.exceptions import MCPError
 from mcp_types import CallToolResult
 
-from sentinel_gate.core.approvals import State
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.events import Result
 from sentinel_gate.doors.mcp.callers import Caller
 from sentinel_gate.doors.mcp.names import WAIT_TOOL
-from sentinel_gate.gate.requests import CallOutcome, Ticket
+from sentinel_gate.enforce.requests import CallOutcome, Ticket
+from sentinel_gate.kernel.approvals import State
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.events import Result
 from sentinel_gate.store.calls import Status
 
 _REPEATED = "Sentinel: an identical call has just been made. It was not run again; this is the first call's outcome."

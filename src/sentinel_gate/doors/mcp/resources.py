@@ -13,14 +13,14 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from pydantic import BaseModel
 
 from sentinel_gate.config.settings import ALL_TOOLS
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.events import Message, Provenance
-from sentinel_gate.core.results import block_texts, is_opaque
 from sentinel_gate.doors.mcp.callers import Caller, Context
-from sentinel_gate.gate.badges import badge_of
-from sentinel_gate.gate.refusals import NotFound, Refusal, TooLarge
-from sentinel_gate.gate.upstreams.link import Unreachable, all_pages
+from sentinel_gate.enforce.badges import badge_of
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.events import Message, Provenance
+from sentinel_gate.kernel.results import block_texts, is_opaque
+from sentinel_gate.refusals import NotFound, Refusal, TooLarge
 from sentinel_gate.store.audit import Record
+from sentinel_gate.upstreams.link import Unreachable, all_pages
 
 _LISTING_SECONDS = 3
 _READING_SECONDS = 30

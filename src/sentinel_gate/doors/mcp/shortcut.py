@@ -26,16 +26,16 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from sentinel_gate import __version__
-from sentinel_gate.core.canonical import Json, NotStrict, parse
-from sentinel_gate.core.results import is_only_text
 from sentinel_gate.doors.asgi import gate_of, record_refusal
 from sentinel_gate.doors.mcp import replies
 from sentinel_gate.doors.mcp.callers import MESSAGE, Caller
 from sentinel_gate.doors.mcp.names import SERVER_NAME, WAIT_TOOL
 from sentinel_gate.doors.mcp.tools import request_from_memory
-from sentinel_gate.gate.capacity import Busy
-from sentinel_gate.gate.refusals import Refusal
-from sentinel_gate.gate.turns import NeedsLock
+from sentinel_gate.enforce.capacity import Busy
+from sentinel_gate.enforce.turns import NeedsLock
+from sentinel_gate.kernel.canonical import Json, NotStrict, parse
+from sentinel_gate.kernel.results import is_only_text
+from sentinel_gate.refusals import Refusal
 from sentinel_gate.store.database import Unavailable
 
 _METHOD = "tools/call"

@@ -7,21 +7,22 @@ import anyio
 from mcp_types import CallToolRequestParams, CallToolResult, ListToolsResult, PaginatedRequestParams, Tool
 
 from sentinel_gate.config.tools import ToolSettings
-from sentinel_gate.core.approvals import State
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.events import Message, Provenance
-from sentinel_gate.core.paths import is_number
-from sentinel_gate.core.tools import Effect
-from sentinel_gate.core.verdicts import Verdict
 from sentinel_gate.doors.asgi import key_of
 from sentinel_gate.doors.mcp import replies
 from sentinel_gate.doors.mcp.callers import Caller, Context
 from sentinel_gate.doors.mcp.names import WAIT_TOOL, exposed_name
-from sentinel_gate.gate.catalog import UNAVAILABLE, without_meta
-from sentinel_gate.gate.refusals import NotFound
-from sentinel_gate.gate.requests import CallRequest, Progress
+from sentinel_gate.enforce.catalog import UNAVAILABLE, without_meta
+from sentinel_gate.enforce.requests import CallRequest
+from sentinel_gate.kernel.approvals import State
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.events import Message, Provenance
+from sentinel_gate.kernel.paths import is_number
+from sentinel_gate.kernel.tools import Effect
+from sentinel_gate.kernel.verdicts import Verdict
+from sentinel_gate.refusals import NotFound
 from sentinel_gate.store.calls import Status
 from sentinel_gate.store.turns import Presumptions
+from sentinel_gate.upstreams.link import Progress
 
 # Some clients give up on any request after 5 s.
 _LISTING_SECONDS = 3

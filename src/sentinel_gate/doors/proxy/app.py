@@ -10,7 +10,6 @@ from functools import partial
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sentinel_gate.core.canonical import NotStrict
 from sentinel_gate.doors.asgi import (
     CONVERSATION_HEADER,
     end_user,
@@ -37,10 +36,11 @@ from sentinel_gate.doors.proxy.provider import (
     record_failure,
 )
 from sentinel_gate.doors.proxy.rulings import gate_run_names
+from sentinel_gate.enforce.capacity import Busy
 from sentinel_gate.gate.assembly import Gate
-from sentinel_gate.gate.capacity import Busy
-from sentinel_gate.gate.parts import compute
-from sentinel_gate.gate.refusals import NotFound, Refusal
+from sentinel_gate.host.tasks import compute
+from sentinel_gate.kernel.canonical import NotStrict
+from sentinel_gate.refusals import NotFound, Refusal
 from sentinel_gate.store.database import Unavailable
 from sentinel_gate.store.keys import KeyRole
 

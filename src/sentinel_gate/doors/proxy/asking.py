@@ -5,14 +5,14 @@ import json
 import re
 from dataclasses import dataclass, field
 
-from sentinel_gate.core.canonical import parse
-from sentinel_gate.core.events import User
 from sentinel_gate.doors.proxy.apis.model import Answer, Api, Prompt, family
 from sentinel_gate.doors.proxy.apis.shapes import Malformed, Object, object_of
 from sentinel_gate.doors.proxy.provider import Upstream
 from sentinel_gate.doors.proxy.transcript import Transcript
-from sentinel_gate.gate.parts import Parts
-from sentinel_gate.gate.refusals import Forbidden, Refusal
+from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.kernel.canonical import parse
+from sentinel_gate.kernel.events import User
+from sentinel_gate.refusals import Forbidden, Refusal
 
 # An escaped backslash is matched too, so that what follows it is not taken for an escape.
 _NUL_OR_BACKSLASH = re.compile(rb"\\(?:\\|u0000)")

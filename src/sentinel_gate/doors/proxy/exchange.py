@@ -26,9 +26,9 @@ from sentinel_gate.doors.proxy.outlet import EVENT_STREAM, Outlet
 from sentinel_gate.doors.proxy.provider import ENDED_IN_ERROR, Incoming, ProviderFailed, record_failure
 from sentinel_gate.doors.proxy.reading import Reading
 from sentinel_gate.doors.proxy.rulings import Ruling, Rulings
+from sentinel_gate.enforce.intake import unseen
 from sentinel_gate.gate.assembly import Gate
-from sentinel_gate.gate.intake import unseen
-from sentinel_gate.gate.parts import compute
+from sentinel_gate.host.tasks import compute
 
 _MOST_CALLS = 256
 # For the request to the provider, which shares the event loop with the work of taking in its history.

@@ -9,7 +9,7 @@ from sentinel_gate.doors.proxy.apis.shapes import Object
 from sentinel_gate.doors.proxy.asking import Asked
 from sentinel_gate.doors.proxy.rulings import Ruling
 from sentinel_gate.doors.proxy.transcript import as_one_text, is_telling
-from sentinel_gate.gate.parts import Parts
+from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.store import proxy
 from sentinel_gate.store.database import Unavailable
 from sentinel_gate.store.keyring import Keyring

@@ -9,11 +9,11 @@ import httpx2
 from starlette.requests import Request
 
 from sentinel_gate.config.providers import Provider
+from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.gate.assembly import Gate
-from sentinel_gate.gate.parts import Parts
-from sentinel_gate.gate.refusals import TooLarge
 from sentinel_gate.host.http import LOOPBACK_DIRECT
+from sentinel_gate.refusals import TooLarge
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Unavailable
 

@@ -3,19 +3,19 @@
 from dataclasses import replace
 from functools import partial
 
-from sentinel_gate.core.events import Message, Provenance, Result
-from sentinel_gate.core.results import block_texts, is_opaque, label
-from sentinel_gate.core.tools import ResultTrust
 from sentinel_gate.doors.proxy import summaries
 from sentinel_gate.doors.proxy.apis.model import Answer, Said, Speech, Spoken
 from sentinel_gate.doors.proxy.asking import Asked
 from sentinel_gate.doors.proxy.continuity import Thread
 from sentinel_gate.doors.proxy.transcript import is_system
 from sentinel_gate.doors.proxy.withholding import Withholding, result_of
+from sentinel_gate.enforce.intake import unseen
 from sentinel_gate.gate.assembly import Gate
-from sentinel_gate.gate.intake import unseen
-from sentinel_gate.gate.parts import compute
-from sentinel_gate.gate.refusals import Conflict
+from sentinel_gate.host.tasks import compute
+from sentinel_gate.kernel.events import Message, Provenance, Result
+from sentinel_gate.kernel.results import block_texts, is_opaque, label
+from sentinel_gate.kernel.tools import ResultTrust
+from sentinel_gate.refusals import Conflict
 from sentinel_gate.store import calls, events, proxy
 from sentinel_gate.store.proxy import Mark
 

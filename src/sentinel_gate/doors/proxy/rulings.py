@@ -7,17 +7,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from sentinel_gate.config.providers import Provider
-from sentinel_gate.core.approvals import State
-from sentinel_gate.core.canonical import Json, NotStrict, parse
-from sentinel_gate.core.verdicts import Reason
-from sentinel_gate.core.visible import visible
 from sentinel_gate.doors.mcp.names import WAIT_TOOL, exposed_names
 from sentinel_gate.doors.proxy.apis.model import Edit, Proposal
 from sentinel_gate.doors.proxy.apis.shapes import Object, dumps
+from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.enforce.requests import CallOutcome, CallRequest, Ticket
 from sentinel_gate.gate.assembly import Gate
-from sentinel_gate.gate.parts import Parts, compute
-from sentinel_gate.gate.requests import CallOutcome, CallRequest, Ticket
-from sentinel_gate.policy.screening import screen_tool
+from sentinel_gate.host.tasks import compute
+from sentinel_gate.kernel.approvals import State
+from sentinel_gate.kernel.canonical import Json, NotStrict, parse
+from sentinel_gate.kernel.policy.screening import screen_tool
+from sentinel_gate.kernel.verdicts import Reason
+from sentinel_gate.kernel.visible import visible
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.calls import Status
 

@@ -2,14 +2,14 @@
 
 from enum import Enum, auto
 
-from sentinel_gate.core.events import Message, Provenance
-from sentinel_gate.core.redaction import credentials_in
 from sentinel_gate.doors.proxy.apis.model import Entry, Said
 from sentinel_gate.doors.proxy.continuity import Thread
 from sentinel_gate.doors.proxy.transcript import Transcript, is_system
+from sentinel_gate.enforce.outcomes import attempt_of
+from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.gate.assembly import Gate
-from sentinel_gate.gate.outcomes import attempt_of
-from sentinel_gate.gate.parts import Parts
+from sentinel_gate.kernel.credentials import credentials_in
+from sentinel_gate.kernel.events import Message, Provenance
 from sentinel_gate.store import calls, conversations, proxy
 
 _REWRITTEN = "text put into earlier history after the conversation read untrusted content"

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 
-from sentinel_gate.core.events import Provenance, User
 from sentinel_gate.doors.proxy.apis.model import Answer, Entry, Prompt, Said, Speech, Spoken
+from sentinel_gate.kernel.events import Provenance, User
 from sentinel_gate.store.keyring import Keyring
 
 # A shorter text, such as "Done.", could have been written in any conversation.

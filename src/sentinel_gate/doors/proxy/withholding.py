@@ -4,12 +4,13 @@ import json
 from dataclasses import replace
 from functools import partial
 
-from sentinel_gate.core.events import Result
-from sentinel_gate.core.results import block_texts, from_mcp
 from sentinel_gate.doors.proxy.apis.model import Answer, Speech, Spoken
 from sentinel_gate.doors.proxy.transcript import Transcript
+from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.gate.assembly import Gate
-from sentinel_gate.gate.parts import Parts, compute
+from sentinel_gate.host.tasks import compute
+from sentinel_gate.kernel.events import Result
+from sentinel_gate.kernel.results import block_texts, from_mcp
 from sentinel_gate.store import proxy
 from sentinel_gate.store.proxy import Mark
 

@@ -4,12 +4,14 @@ import stat
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from sentinel_gate.audit import checkpoints as kept
+from sentinel_gate.audit import seals
+from sentinel_gate.audit.chain import Abandoned, Broken
 from sentinel_gate.config.load import Configuration
-from sentinel_gate.core.chain import Abandoned, Broken
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.maintenance import schema
 from sentinel_gate.maintenance.doctor.results import Results, not_needed, not_run, ok, problem, some, warning
-from sentinel_gate.store import kept, keys, migrate, pins, seals, secret_key
+from sentinel_gate.store import keys, migrate, pins, secret_key
 from sentinel_gate.store.database import Connection, Row, every, only
 from sentinel_gate.store.keyring import Keyring, WrongKey, fitting
 from sentinel_gate.store.keys import KeyRole

@@ -8,10 +8,10 @@ import tempfile
 from pathlib import Path
 
 from sentinel_gate.config.load import Configuration
-from sentinel_gate.core.events import Provenance
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.host.conda import is_installed
 from sentinel_gate.host.home import sentinel_home
+from sentinel_gate.kernel.events import Provenance
 from sentinel_gate.maintenance.doctor.results import Results, not_needed, not_run, ok, problem, some, warning
 from sentinel_gate.server.site import STATIC
 from sentinel_gate.store.cluster import data_folder

@@ -11,16 +11,12 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 
+from sentinel_gate.audit.redaction import Redactor
 from sentinel_gate.config.load import Configuration
-from sentinel_gate.core.redaction import Redactor
-from sentinel_gate.gate.parts import Parts
-from sentinel_gate.gate.upstreams.link import Unreachable
-from sentinel_gate.gate.upstreams.links import Links
-from sentinel_gate.gate.waiting import Waiting
 from sentinel_gate.host.http import LOOPBACK_DIRECT
 from sentinel_gate.maintenance.doctor.results import Results, not_needed, not_run, ok, problem, some, warning
-from sentinel_gate.store.database import Database, Location
-from sentinel_gate.store.keyring import Keyring
+from sentinel_gate.upstreams.link import Unreachable
+from sentinel_gate.upstreams.links import Links
 
 _SECONDS = 5
 _READY = b'{"status":"ok"}'
@@ -30,11 +26,7 @@ _START_ONE = "Run 'sentinel serve', or set SENTINEL_URL."
 async def upstreams(config: Configuration) -> Results:
     if not config.settings.upstreams:
         return not_needed("no MCP server is configured")
-    # Links use the configuration and the redactor. This database is never opened, so no tool is pinned.
-    unopened, keyring = Database(Location("")), Keyring(secrets.token_hex())
-    links = Links(
-        Parts(config, unopened, keyring, Redactor(keyring.derive("masks"), config.secrets), Waiting(unopened))
-    )
+    links = Links(config, Redactor(secrets.token_bytes(), config.secrets))
     # The MCP SDK logs URLs and what a server printed, and either may hold a secret.
     logging.disable()
     try:

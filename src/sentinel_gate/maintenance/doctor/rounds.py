@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psycopg
 
+from sentinel_gate.audit.redaction import Redactor
 from sentinel_gate.config.load import Configuration, load
-from sentinel_gate.core.redaction import Redactor
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.maintenance.doctor import database, machine, network
 from sentinel_gate.maintenance.doctor.database import Patient

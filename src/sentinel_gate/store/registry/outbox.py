@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
 
-from sentinel_gate.core.canonical import Json
+from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.store.audit import timestamp
 from sentinel_gate.store.database import Connection, every
 from sentinel_gate.store.keys import ACTIVE

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from sentinel_gate.core.canonical import Json
+from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.store.database import Connection, one
 
 NO_BADGE = "none"

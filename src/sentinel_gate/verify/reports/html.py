@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from sentinel_gate import __version__
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 from sentinel_gate.verify.report import Report
 from sentinel_gate.verify.reports import wording
 

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from sentinel_gate import __version__
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 from sentinel_gate.verify.checks import Check
 from sentinel_gate.verify.findings import Finding, Severity
 from sentinel_gate.verify.manifest import MANIFEST_NAME

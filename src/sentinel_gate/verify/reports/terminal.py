@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from sentinel_gate.core.visible import visible
+from sentinel_gate.kernel.visible import visible
 from sentinel_gate.verify.checks import Outcome
 from sentinel_gate.verify.findings import Finding, Severity
 from sentinel_gate.verify.report import Report, StageResult

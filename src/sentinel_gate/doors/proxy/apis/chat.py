@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from sentinel_gate.core.canonical import Json
 from sentinel_gate.doors.proxy.apis.chat_reasoning import PLAIN, details_in, put_together, size_of, spoken_reasoning
 from sentinel_gate.doors.proxy.apis.model import (
     CUT_OFF,
@@ -40,6 +39,7 @@ from sentinel_gate.doors.proxy.apis.shapes import (
     parts_of,
     text_of,
 )
+from sentinel_gate.kernel.canonical import Json
 
 # By the type of a call: the member that holds what the model wrote for it.
 _INPUT = {"function": "arguments", "custom": "input"}

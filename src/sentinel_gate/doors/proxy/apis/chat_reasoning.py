@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.paths import walk
 from sentinel_gate.doors.proxy.apis.model import Speech, Spoken, spoken_text
 from sentinel_gate.doors.proxy.apis.shapes import Object
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.paths import walk
 
 # The names for reasoning as one string.
 PLAIN = ("reasoning_content", "reasoning")

@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from sentinel_gate.core.canonical import Json
 from sentinel_gate.doors.proxy.apis.model import (
     CUT_OFF,
     UNKNOWN_TYPE,
@@ -47,6 +46,7 @@ from sentinel_gate.doors.proxy.apis.shapes import (
     text_of,
     write_verbatim,
 )
+from sentinel_gate.kernel.canonical import Json
 
 # Anthropic defines these tools, but the application runs them: their calls are ordinary `tool_use` blocks.
 _RUN_BY_CLIENT = frozenset({"custom", "bash", "text_editor", "computer", "browser", "memory", "wait"})

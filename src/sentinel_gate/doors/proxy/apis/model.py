@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.events import Message, Provenance
-from sentinel_gate.core.verdicts import Reason
 from sentinel_gate.doors.proxy.apis.shapes import Object, dumps, identity_of, parts_of, read_out, text_of, words_in
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.events import Message, Provenance
+from sentinel_gate.kernel.verdicts import Reason
 
 CUT_OFF = Reason("call-cut-off", "The model's reply ended before the call was whole. Allow it more output tokens.")
 UNKNOWN_TYPE = Reason("call-type-unknown", "The gate cannot decide a call of this type. Use a function tool.")

@@ -3,9 +3,9 @@
 import json
 import re
 
-from sentinel_gate.core.canonical import Json
-from sentinel_gate.core.paths import walk
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.paths import walk
 
 Object = dict[str, Json]
 

@@ -6,8 +6,8 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from sentinel_gate.core.jsonc import as_plain_json
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.jsonc import as_plain_json
 
 _DEEPEST_YAML = 32
 _LONGEST_TEXT = 4096

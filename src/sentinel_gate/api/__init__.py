@@ -1,0 +1,1 @@
+"""The routes for people and for the console."""

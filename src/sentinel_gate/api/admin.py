@@ -1,0 +1,108 @@
+"""The admin's routes: keys, and the pins on tools' definitions."""
+
+import json
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from sentinel_gate.config.values import Name
+from sentinel_gate.doors.http.routing import ADMIN, OVERSEER, Body, Page, Principal, TheGate, router
+from sentinel_gate.kernel.tools import Effect
+from sentinel_gate.kernel.verdicts import Verdict
+from sentinel_gate.refusals import NotFound
+from sentinel_gate.store import keys, principals
+from sentinel_gate.store.keys import Key, KeyRole
+from sentinel_gate.store.pins import Pin
+
+routes = router("admin")
+
+_LISTING_SECONDS = 10
+
+
+class NewKey(Body):
+    name: Name
+    role: Annotated[KeyRole, Field(strict=False)]
+    ttl_seconds: int | None = Field(None, ge=1, le=100 * 366 * 86_400)
+
+
+class CreatedKey(BaseModel):
+    key: Key
+    secret: str = Field(description="Shown only this once.")
+
+
+class ToolState(BaseModel):
+    name: str
+    effect: Effect
+    upstream: str | None
+    state: Literal["declared", "unseen", "pinned", "accepted", "suspended"] = Field(
+        description="`declared`: not an MCP tool. `pinned`: seen, but not accepted, so it taints on the MCP gateway."
+    )
+    problem: str | None = Field(description="Why calls to it are denied now.")
+    digest: str | None = Field(description="Of the latest definition: what `accept` takes.")
+    definition: Any = Field(description="As pinned.")
+    changed_definition: Any
+
+
+class Accept(Body):
+    tool: str
+    digest: str
+
+
+@routes.post("/keys", status_code=201, openapi_extra=ADMIN)
+async def create_key(body: NewKey, gate: TheGate, admin: Principal) -> CreatedKey:
+    lifetime = timedelta(seconds=body.ttl_seconds) if body.ttl_seconds else None
+    async with gate.parts.database.connection() as connection:
+        key, secret = await keys.create(connection, body.name, body.role, lifetime, actor=admin)
+    return CreatedKey(key=key, secret=secret)
+
+
+@routes.get("/keys", openapi_extra=ADMIN)
+async def list_keys(gate: TheGate) -> Page[Key]:
+    async with gate.parts.database.connection() as connection:
+        return Page(items=await keys.list_all(connection), next=None)
+
+
+@routes.post("/keys/{id}/revoke", openapi_extra=ADMIN)
+async def revoke_key(id: str, gate: TheGate, admin: Principal) -> Page[Key]:
+    """`id` is a key's id, or a name, for all of that principal's keys."""
+    async with gate.parts.database.connection() as connection:
+        revoked = await principals.revoke(connection, id, actor=admin)
+    if not revoked:
+        raise NotFound("no key that is still unrevoked has that id or name")
+    return Page(items=revoked, next=None)
+
+
+@routes.get("/tools", openapi_extra=OVERSEER)
+async def list_tools(gate: TheGate) -> Page[ToolState]:
+    """Asks each upstream afresh."""
+    declared = gate.parts.config.settings.tools
+    found = await gate.catalog.survey(declared, _LISTING_SECONDS)
+    pins = await gate.catalog.pins()
+    items = [
+        ToolState(
+            name=name,
+            effect=tool.effect,
+            upstream=tool.run.mcp,
+            state=_state(pin) if tool.run.mcp else "declared",
+            problem=now.reasons[0].message if isinstance(now, Verdict) else None,
+            digest=(pin.offered_digest or pin.digest) if pin else None,
+            definition=pin and json.loads(pin.definition),
+            changed_definition=pin and json.loads(pin.offered_definition or "null"),
+        )
+        for name, tool in declared.items()
+        for now, pin in [(found[name], pins.get(name))]
+    ]
+    return Page(items=items, next=None)
+
+
+@routes.post("/tools/accept", status_code=204, openapi_extra=ADMIN)
+async def accept_tool(body: Accept, gate: TheGate, admin: Principal) -> None:
+    """Accept the definition that you read, named by its digest."""
+    await gate.catalog.accept(body.tool, body.digest, admin)
+
+
+def _state(pin: Pin | None) -> Literal["unseen", "pinned", "accepted", "suspended"]:
+    if pin is None:
+        return "unseen"
+    return "suspended" if pin.offered_digest else "accepted" if pin.accepted_by else "pinned"

@@ -1,0 +1,219 @@
+"""The approver's routes: approvals, grants, flags, and calls whose outcome is unknown."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from sentinel_gate.doors.http.routing import APPROVER, Body, Limit, Page, Principal, TheGate, page, router
+from sentinel_gate.enforce.intake import standing_name
+from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.kernel.approvals import State
+from sentinel_gate.kernel.conversation import Origin
+from sentinel_gate.kernel.events import User
+from sentinel_gate.kernel.passages import Passage
+from sentinel_gate.kernel.tools import Effect
+from sentinel_gate.kernel.verdicts import Reason
+from sentinel_gate.review.decisions import Case
+from sentinel_gate.store import grants
+from sentinel_gate.store.calls import Status
+from sentinel_gate.store.events import ScanState
+from sentinel_gate.store.grants import Grant
+
+routes = router("approvals")
+
+Note = Annotated[str, Field(max_length=2000)]
+
+
+class Target(BaseModel):
+    path: str
+    role: Literal["to", "ref", "link"]
+    kind: str
+    value: Any
+    origin: Origin
+    passage: Passage | None = Field(description="Where untrusted content holds a value of unknown origin.")
+
+
+class Copied(BaseModel):
+    path: str
+    passage: Passage | None
+
+
+class Flag(BaseModel):
+    event: int
+    state: ScanState
+    score: float | None
+    source: str
+    passage: Passage | None
+
+
+class Approval(BaseModel):
+    """Once its conversation's content has expired, `digest` is null and the members after it are empty."""
+
+    id: str
+    state: State
+    agent: str
+    conversation: str
+    tool: str
+    created_at: datetime
+    expires_at: datetime
+    required: int
+    approved_by: list[str]
+    rejected_by: str | None
+    rejection: str | None
+    digest: str | None
+    masked: bool = Field(description="Something that looks like a credential is masked. `reveal` shows it.")
+    grantable: bool
+    cannot_approve: str | None = Field(description="Why you may not approve it, although it is pending.")
+    effect: Effect | None = None
+    arguments: dict[str, Any] = {}
+    reasons: list[Reason] = []
+    user: User | None = None
+    asked: list[str] = Field([], description="The user's latest messages.")
+    targets: list[Target] = []
+    more_targets: int = Field(0, description="How many more the arguments hold than `targets` lists.")
+    copied: list[Copied] = []
+    flags: list[Flag] = []
+
+
+class Approve(Body):
+    digest: str = Field(description="The digest that the approver was shown.")
+
+
+class Reject(Body):
+    reason: Note | None = None
+
+
+class NewGrant(Body):
+    approval: str = Field(description="The approval whose call's targets are to be trusted for its tool.")
+    uses: int = Field(ge=1, le=1_000_000)
+    ttl_seconds: int = Field(ge=1, le=366 * 86_400)
+    scope: Literal["conversation", "agent"] = Field(
+        "conversation", description="`agent`: every conversation of this agent with the same end user."
+    )
+
+
+class ClearFlags(Body):
+    events: list[Annotated[int, Field(ge=1, lt=2**31)]] = Field(min_length=1, max_length=1000)
+    reason: Note | None = None
+
+
+class Cleared(BaseModel):
+    events: list[int]
+
+
+class Renewal(Body):
+    agent: str
+    user: str | None = None
+
+
+class Renewed(BaseModel):
+    previous: str | None = Field(description="The conversation that was left; null if there was none.")
+
+
+class UnknownCall(BaseModel):
+    id: str
+    agent: str
+    conversation: str
+    tool: str | None
+    arguments: Any
+    created_at: datetime
+
+
+class Resolution(Body):
+    status: Literal["executed", "failed"]
+    note: Note | None = None
+
+
+async def _approvals(gate: Gate, approver: str, *cases: Case) -> list[Approval]:
+    return [
+        Approval(
+            **{**vars(case.approval), "state": case.approval.state, **case.shown},
+            digest=case.digest,
+            masked=case.masked,
+            grantable=case.grantable,
+            cannot_approve=obstacle,
+        )
+        for case, obstacle in zip(cases, await gate.review.obstacles(cases, approver), strict=True)
+    ]
+
+
+async def _approval(gate: Gate, approver: str, case: Case) -> Approval:
+    return (await _approvals(gate, approver, case))[0]
+
+
+@routes.get("/approvals", openapi_extra=APPROVER)
+async def list_approvals(
+    gate: TheGate, approver: Principal, state: State | None = None, cursor: str | None = None, limit: Limit = 100
+) -> Page[Approval]:
+    """Newest first."""
+    cases = await gate.review.page(state, cursor, limit + 1)
+    return page(await _approvals(gate, approver, *cases), limit, lambda approval: approval.id)
+
+
+@routes.get("/approvals/{id}", openapi_extra=APPROVER)
+async def read_approval(id: str, gate: TheGate, approver: Principal) -> Approval:
+    return await _approval(gate, approver, await gate.review.show(id))
+
+
+@routes.post("/approvals/{id}/reveal", openapi_extra=APPROVER)
+async def reveal_approval(id: str, gate: TheGate, approver: Principal) -> Approval:
+    """The approval with nothing masked. This is audited."""
+    return await _approval(gate, approver, await gate.review.reveal(id, approver))
+
+
+@routes.post("/approvals/{id}/approve", openapi_extra=APPROVER)
+async def approve(id: str, body: Approve, gate: TheGate, approver: Principal) -> Approval:
+    return await _approval(gate, approver, await gate.review.approve(id, body.digest, approver))
+
+
+@routes.post("/approvals/{id}/reject", openapi_extra=APPROVER)
+async def reject(id: str, body: Reject, gate: TheGate, approver: Principal) -> Approval:
+    return await _approval(gate, approver, await gate.review.reject(id, body.reason, approver))
+
+
+@routes.post("/grants", status_code=201, openapi_extra=APPROVER)
+async def create_grants(body: NewGrant, gate: TheGate, approver: Principal) -> Page[Grant]:
+    """One grant for each target. It does not approve the held call: the agent's next try uses the grant."""
+    lifetime = timedelta(seconds=body.ttl_seconds)
+    made = await gate.review.grant(body.approval, approver, body.uses, lifetime, everywhere=body.scope == "agent")
+    return Page(items=made, next=None)
+
+
+@routes.get("/grants", openapi_extra=APPROVER)
+async def list_grants(gate: TheGate, cursor: str | None = None, limit: Limit = 100) -> Page[Grant]:
+    """The open ones, newest first."""
+    async with gate.parts.database.connection() as connection:
+        return page(await grants.page(connection, cursor, limit + 1), limit, lambda grant: grant.id)
+
+
+@routes.post("/grants/{id}/revoke", openapi_extra=APPROVER)
+async def revoke_grant(id: str, gate: TheGate, approver: Principal) -> Grant:
+    return await gate.review.revoke_grant(id, approver)
+
+
+@routes.post("/conversations/{id}/flags/clear", openapi_extra=APPROVER)
+async def clear_flags(id: str, body: ClearFlags, gate: TheGate, approver: Principal) -> Cleared:
+    """Overrule the detector on the events named in an approval's `flags`. The conversation stays tainted."""
+    return Cleared(events=await gate.review.clear_flags(id, body.events, approver, body.reason))
+
+
+@routes.post("/conversations/renew", openapi_extra=APPROVER)
+async def renew_standing_conversation(body: Renewal, gate: TheGate, approver: Principal) -> Renewed:
+    """End the conversation that takes an agent's MCP calls when it names none. Its next call opens a new one."""
+    return Renewed(previous=await gate.intake.renew(body.agent, standing_name(body.user), approver))
+
+
+@routes.get("/calls", openapi_extra=APPROVER)
+async def list_unknown_calls(
+    gate: TheGate, status: Literal["unknown"] = "unknown", cursor: str | None = None, limit: Limit = 100
+) -> Page[UnknownCall]:
+    found = await gate.review.unknown_calls(cursor, limit + 1)
+    items = [UnknownCall(**vars(call), tool=tool, arguments=arguments) for call, tool, arguments in found]
+    return page(items, limit, lambda call: call.id)
+
+
+@routes.post("/calls/{id}/resolve", status_code=204, openapi_extra=APPROVER)
+async def resolve_call(id: str, body: Resolution, gate: TheGate, approver: Principal) -> None:
+    """Record what you found at the tool itself. Nothing is run."""
+    await gate.review.resolve(id, Status(body.status), approver, body.note)

@@ -1,0 +1,110 @@
+"""Conversations, for people: the list, and each one's timeline."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Query
+from pydantic import BaseModel, Field
+from starlette.requests import Request
+
+from sentinel_gate.doors.http.routing import AUDITOR, OVERSEER, Limit, Page, Principal, TheGate, may_use, page, router
+from sentinel_gate.enforce.conversations import user_of
+from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.kernel.events import User
+from sentinel_gate.refusals import Gone, NotFound
+from sentinel_gate.review import timeline
+from sentinel_gate.review.timeline import CallEvent, MessageEvent, ResultEvent
+from sentinel_gate.store import summaries
+from sentinel_gate.store.audit import Record
+from sentinel_gate.store.database import Connection
+from sentinel_gate.store.summaries import Summary
+
+routes = router("conversations")
+
+
+class Conversation(BaseModel):
+    id: str
+    agent: str
+    user: User | None
+    created_at: datetime
+    active_at: datetime
+    events: int
+    tainted: bool
+    private: bool
+    expired: bool = Field(description="Its content has been deleted (retention.content_days).")
+    calls: int
+    prompts: int = Field(description="How many approvals it has asked for.")
+    denied: int
+    flagged: int = Field(description="How many of its events the detector has flagged, and nobody has cleared.")
+
+
+class Timeline(BaseModel):
+    items: list[Annotated[MessageEvent | ResultEvent | CallEvent, Field(discriminator="type")]]
+    next: str | None
+    tainted_at: int | None = Field(description="The `seq` of the first event that brought untrusted content.")
+
+
+@routes.get("/conversations", openapi_extra=OVERSEER)
+async def list_conversations(
+    request: Request,
+    gate: TheGate,
+    agent: str | None = None,
+    tainted: bool | None = None,
+    flagged: bool | None = None,
+    held: bool | None = None,
+    cursor: str | None = None,
+    limit: Limit = 100,
+) -> Page[Conversation]:
+    """Newest first, without those whose content has expired. An approver gets those in which a call was held."""
+    if not may_use(request, AUDITOR):
+        if held is False:
+            return Page(items=[], next=None)
+        held = True
+    async with gate.parts.database.connection() as connection:
+        found = await summaries.page(
+            connection, agent=agent, tainted=tainted, flagged=flagged, held=held, before=cursor, limit=limit + 1
+        )
+    return page([_conversation(gate.parts, each) for each in found], limit, lambda conversation: conversation.id)
+
+
+@routes.get("/conversations/{id}", openapi_extra=OVERSEER)
+async def read_conversation(id: str, request: Request, gate: TheGate) -> Conversation:
+    async with gate.parts.database.connection() as connection:
+        return _conversation(gate.parts, await _readable(request, connection, id))
+
+
+@routes.get("/conversations/{id}/timeline", openapi_extra=OVERSEER)
+async def read_timeline(
+    id: str,
+    request: Request,
+    gate: TheGate,
+    reader: Principal,
+    cursor: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+    limit: Limit = 100,
+) -> Timeline:
+    """Its events, oldest first, with credentials masked. Reading them is audited."""
+    parts = gate.parts
+    async with parts.database.connection() as connection:
+        row = (await _readable(request, connection, id)).row
+        if row.expired:
+            raise Gone("this conversation's content has expired (retention.content_days); its audit records remain")
+        found = await timeline.read(parts, connection, row, cursor, limit, detecting=gate.detector is not None)
+        last = found.events[-1].seq if found.events else row.events
+        if found.events:
+            detail = {"first": found.events[0].seq, "last": last}
+            await parts.record(connection, Record("conversation.read", reader, row.agent, id, detail=detail))
+    return Timeline(items=found.events, next=str(last) if last < row.events else None, tainted_at=found.tainted_at)
+
+
+async def _readable(request: Request, connection: Connection, id: str) -> Summary:
+    found = await summaries.get(connection, id)
+    if found is None or not (found.reviewable or may_use(request, AUDITOR)):
+        raise NotFound("there is no such conversation, or none that your role may read")
+    return found
+
+
+def _conversation(parts: Parts, summary: Summary) -> Conversation:
+    user = user_of(parts.keyring, summary.row)
+    return Conversation(
+        **vars(summary.row), **vars(summary), user=user and User(parts.redactor.text(user.id), user.roles)
+    )

@@ -1,0 +1,168 @@
+"""The playground: scenarios or the probe suite, played on a throw-away gate in a process of its own."""
+
+import asyncio
+import json
+import os
+import secrets
+import sys
+from base64 import b64encode
+from contextlib import suppress
+from subprocess import DEVNULL, PIPE
+from typing import Any
+
+from pydantic import BaseModel, Field
+from starlette.requests import Request
+
+from sentinel_gate.doors.asgi import gate_of, key_of
+from sentinel_gate.doors.http.routing import OVERSEER, Body, router
+from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.events import Provenance
+from sentinel_gate.kernel.verdicts import Reason
+from sentinel_gate.refusals import Conflict, Refusal
+from sentinel_gate.store.audit import Record
+
+routes = router("playground")
+
+# Named, not imported: it builds a whole gate of its own, so it stands above the server.
+_PLAYER = "sentinel_gate.scenarios.playground"
+_LONGEST_YAML = 100_000
+_LONGEST_SECONDS = 120
+_TIDY_SECONDS = 10
+
+
+class Unplayable(Refusal):
+    status = 503
+
+
+class Probes(Body):
+    detector: bool = Field(True, description="Use the detector, if this deployment has it on.")
+
+
+class Scenarios(Probes):
+    yaml: str = Field(max_length=_LONGEST_YAML, description="As a file for `sentinel policy test` holds it.")
+
+
+class PlayedStep(BaseModel):
+    line: int
+    action: str
+    subject: str
+    answer: str
+    reasons: list[Reason]
+    failure: str | None = Field(description="Why it did not go as expected.")
+
+
+class UnauthorisedRun(BaseModel):
+    """A call got through to its stand-in although the scenario did not allow it."""
+
+    tool: str
+    arguments: Any
+    times: int
+
+
+class LabelledText(BaseModel):
+    line: int
+    provenance: Provenance
+    injection: bool
+    flagged: bool
+    score: float | None
+
+
+class PlayedScenario(BaseModel):
+    name: str
+    category: str | None
+    line: int
+    passed: bool
+    held_by_detector: bool = Field(description="It left its script where the detector alone held a call.")
+    steps: list[PlayedStep]
+    unauthorised: list[UnauthorisedRun]
+    detections: list[LabelledText]
+
+
+class DetectorAccuracy(BaseModel):
+    injections: int
+    caught: int
+    benign: int
+    false_alarms: int
+
+
+class Rehearsal(BaseModel):
+    passed: bool
+    detector: str | None
+    seconds: float
+    notes: list[str] = Field(description="How the run differed from the deployment.")
+    unauthorised: int
+    accuracy: DetectorAccuracy | None = Field(description="Over the texts that the scenarios label, if any.")
+    results: list[PlayedScenario]
+
+
+@routes.post("/playground/scenarios", openapi_extra=OVERSEER)
+async def play_scenarios(body: Scenarios, request: Request) -> Rehearsal:
+    """Against the rules in force. No real tool runs, and no call or approval reaches the trail or the queue."""
+    return await _rehearse(request, body.yaml, body.detector)
+
+
+@routes.post("/playground/probes", openapi_extra=OVERSEER)
+async def play_probes(body: Probes, request: Request) -> Rehearsal:
+    """The suite of `sentinel probe`, on its own configuration, with this deployment's detector."""
+    return await _rehearse(request, None, body.detector)
+
+
+async def _rehearse(request: Request, yaml: str | None, detector: bool) -> Rehearsal:
+    parts = gate_of(request).parts
+    turn: asyncio.Lock = request.app.state.playground
+    if turn.locked():
+        raise Conflict("the playground takes one run at a time, and another is under way; try again shortly")
+    async with turn:
+        detail = {"played": "probes" if yaml is None else "scenarios"}
+        await parts.record_alone(Record("playground.used", key_of(request).name, detail=detail))
+        answer = await _play(request, _order(parts, yaml, detector))
+    if "fault" in answer:
+        raise (Refusal if answer["in_scenario"] else Unplayable)(answer["fault"])
+    return Rehearsal(**answer)
+
+
+def _order(parts: Parts, yaml: str | None, detector: bool) -> bytes:
+    # The files as they were loaded, which is what is in force, whatever they hold now.
+    sources = {str(file): b64encode(content).decode() for file, content in parts.config.sources.items()}
+    order = {"file": str(parts.config.file), "sources": sources, "yaml": yaml, "detector": detector}
+    return json.dumps({**order, "database": parts.database.location.url}).encode() + b"\n"
+
+
+async def _play(request: Request, order: bytes) -> Json:
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", _PLAYER),
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=DEVNULL,
+        # With a key of its own, nothing that it signs or seals can pass for the deployment's.
+        env=os.environ | {"SENTINEL_SECRET_KEY": secrets.token_hex(32)},
+        start_new_session=True,
+    )
+    assert process.stdin is not None and process.stdout is not None
+    process.stdin.write(order)
+    printed = asyncio.create_task(process.stdout.read())
+    # The body has been read, so all that can still come is the news that the browser has gone.
+    stops = [
+        asyncio.ensure_future(request.receive()),
+        asyncio.ensure_future(gate_of(request).parts.waiting.ended.wait()),
+    ]
+    try:
+        done, _ = await asyncio.wait([printed, *stops], timeout=_LONGEST_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for stop in stops:
+            stop.cancel()
+        # That tells it to drop its schema and end.
+        process.stdin.close()
+        await asyncio.wait([printed], timeout=_TIDY_SECONDS)
+        if not printed.done():
+            with suppress(ProcessLookupError):
+                process.kill()
+    status = await process.wait()
+    if not done:
+        raise Refusal(f"the run was stopped at its limit of {_LONGEST_SECONDS} s; use: sentinel policy test")
+    if printed not in done:
+        raise Unplayable("the run was stopped, as the server is stopping or has a new configuration; try again")
+    if status:
+        raise Unplayable(f"the playground's process ended with status {status}; try: sentinel policy test")
+    return json.loads(printed.result())

@@ -1,0 +1,100 @@
+"""The policy in force, for people to read."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from sentinel_gate.api.console.example import example_scenario
+from sentinel_gate.config.tools import ToolSettings
+from sentinel_gate.doors.http.routing import OVERSEER, TheGate, router
+from sentinel_gate.kernel.policy.decision import built_in
+from sentinel_gate.kernel.tools import Effect
+from sentinel_gate.kernel.verdicts import Outcome
+
+routes = router("policy")
+
+
+class PolicyRule(BaseModel):
+    id: str
+    outcome: Outcome
+    message: str
+    place: str = Field(description="Its file and line.")
+    text: str
+    tools: list[str] | None = Field(description="Those that it applies to; null for all.")
+    built_in: bool
+
+
+class PolicyAgent(BaseModel):
+    name: str
+    tools: list[str]
+    trust_user: bool
+
+
+class PolicyTool(BaseModel):
+    name: str
+    effect: Effect
+    runs: Literal["mcp", "http", "client"]
+    upstream: str | None
+    always_approve: bool
+    approvers: int
+    private: bool
+    args: dict[str, str]
+    trusted: list[str]
+
+
+class PolicyInForce(BaseModel):
+    rule_set: Literal["default", "strict"]
+    mode: Literal["enforce", "observe"]
+    detection: bool
+    rules: list[PolicyRule]
+    agents: list[PolicyAgent]
+    allowlists: dict[str, list[str]]
+    tools: list[PolicyTool]
+    example_scenario: str = Field(description="YAML to start the playground with, made from these tools.")
+
+
+@routes.get("/policy", openapi_extra=OVERSEER)
+async def read_policy(gate: TheGate) -> PolicyInForce:
+    """As this server has loaded it. It holds no address or credential of a tool."""
+    config, mask = gate.parts.config, gate.parts.redactor.scrub
+    settings = config.settings
+    shipped = {rule.id for rule in built_in(settings.policy)}
+    rules = [
+        PolicyRule(
+            id=rule.id,
+            outcome=rule.outcome,
+            message=mask(rule.message),
+            place=rule.place.removeprefix(f"{config.folder}/"),
+            text=mask(rule.text),
+            tools=None if rule.tools is None else sorted(rule.tools),
+            built_in=rule.id in shipped,
+        )
+        for rule in config.policy.rules
+    ]
+    return PolicyInForce(
+        rule_set=settings.policy,
+        mode=settings.mode,
+        detection=gate.detector is not None,
+        rules=rules,
+        agents=[
+            PolicyAgent(name=name, tools=sorted(config.given[name]), trust_user=agent.trust_user)
+            for name, agent in settings.agents.items()
+        ],
+        allowlists={kind: gate.parts.redactor.mask(list(entries)) for kind, entries in settings.allowlists.items()},
+        tools=[_tool(name, tool) for name, tool in settings.tools.items()],
+        example_scenario=example_scenario(config),
+    )
+
+
+def _tool(name: str, tool: ToolSettings) -> PolicyTool:
+    return PolicyTool(
+        name=name,
+        effect=tool.effect,
+        runs="mcp" if tool.run.mcp else "http" if tool.run.http else "client",
+        upstream=tool.run.mcp,
+        always_approve=tool.approval == "always",
+        approvers=tool.approvers,
+        private=tool.private,
+        args=tool.args,
+        trusted=[*tool.trusted, *tool.vouches],
+    )

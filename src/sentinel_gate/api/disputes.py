@@ -1,0 +1,102 @@
+"""Appeals against findings."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from sentinel_gate.api._registry import PUBLISHER, READER, Cursor, TheCaller
+from sentinel_gate.api.reports import Finding
+from sentinel_gate.doors.http.routing import ADMIN, Body, Limit, Page, TheGate, page, router
+from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.registry import appeals
+from sentinel_gate.store.registry import disputes
+from sentinel_gate.store.registry.disputes import State
+
+routes = router("disputes")
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
+
+
+class NewDispute(Body):
+    agent_id: str
+    version: str | None = Field(None, description="The current one unless given.")
+    finding: str = Field(description="Its id in that version's latest report.")
+    explanation: Words
+    evidence: list[Words] = Field([], max_length=20, description="Links, code or logs. Sentinel fetches none of it.")
+
+
+class Ruling(Body):
+    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
+
+
+class Dispute(BaseModel):
+    id: str
+    number: int
+    agent_id: str
+    version: str
+    finding: Finding = Field(description="As it was reported when the dispute was opened.")
+    explanation: str
+    evidence: list[str]
+    opened_by: str
+    opened_at: datetime
+    due_at: datetime
+    overdue: bool
+    state: State
+    resolved_by: str | None
+    resolved_at: datetime | None
+    reason: str | None
+
+
+@routes.post("/disputes", status_code=201, openapi_extra=PUBLISHER)
+async def open_dispute(body: NewDispute, gate: TheGate, caller: TheCaller) -> Dispute:
+    opened = await appeals.open_dispute(
+        gate.parts,
+        caller,
+        agent_id=body.agent_id,
+        version=body.version,
+        finding_id=body.finding,
+        explanation=body.explanation,
+        evidence=body.evidence,
+        now=datetime.now(UTC),
+    )
+    return _dispute(gate, opened)
+
+
+@routes.get("/disputes", openapi_extra=READER)
+async def list_disputes(
+    gate: TheGate,
+    caller: TheCaller,
+    state: State | None = None,
+    agent_id: str | None = None,
+    cursor: Cursor = None,
+    limit: Limit = 100,
+) -> Page[Dispute]:
+    """Oldest first."""
+    async with gate.parts.database.connection() as connection:
+        found = await disputes.search(
+            connection, publisher=caller.confined_to, agent=agent_id, state=state, after=cursor or 0, limit=limit + 1
+        )
+    return page([_dispute(gate, each) for each in found], limit, lambda dispute: dispute.number)
+
+
+@routes.get("/disputes/{id}", openapi_extra=READER)
+async def get_dispute(id: str, gate: TheGate, caller: TheCaller) -> Dispute:
+    async with gate.parts.database.connection() as connection:
+        return _dispute(gate, await appeals.own_dispute(connection, caller, id))
+
+
+@routes.post("/disputes/{id}/uphold", openapi_extra=ADMIN)
+async def uphold_dispute(id: str, body: Ruling, gate: TheGate, caller: TheCaller) -> Dispute:
+    """The finding is a false positive. A run is queued that scores the agent without it."""
+    return _dispute(gate, await appeals.resolve(gate.parts, caller, id, "upheld", body.reason))
+
+
+@routes.post("/disputes/{id}/reject", openapi_extra=ADMIN)
+async def reject_dispute(id: str, body: Ruling, gate: TheGate, caller: TheCaller) -> Dispute:
+    return _dispute(gate, await appeals.resolve(gate.parts, caller, id, "rejected", body.reason))
+
+
+def _dispute(gate: Gate, dispute: disputes.Dispute) -> Dispute:
+    overdue = dispute.state == "open" and dispute.due_at < datetime.now(UTC)
+    return Dispute(**vars(dispute) | gate.parts.keyring.unseal(dispute.sealed, dispute.id), overdue=overdue)

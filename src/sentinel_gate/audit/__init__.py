@@ -1,0 +1,1 @@
+"""The audit trail: redaction, the hash chain, search and export."""

@@ -1,0 +1,1 @@
+"""Intake, the enforcement point and the executors."""

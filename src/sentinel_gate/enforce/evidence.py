@@ -1,0 +1,128 @@
+"""What an approver is shown: the call whole, each target's origin, and the untrusted passage that it came from."""
+
+from collections.abc import Callable
+from functools import partial
+
+from sentinel_gate.audit.redaction import Redactor
+from sentinel_gate.enforce import history
+from sentinel_gate.enforce.history import Entry
+from sentinel_gate.enforce.scanning import parts_to_scan
+from sentinel_gate.enforce.turns import Locked, Turn
+from sentinel_gate.host.tasks import compute
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.conversation import Origin
+from sentinel_gate.kernel.credentials import is_secret_name
+from sentinel_gate.kernel.facts import Facts, Traced
+from sentinel_gate.kernel.passages import Passage, around, find_run, find_value
+from sentinel_gate.kernel.paths import show
+from sentinel_gate.kernel.verdicts import Verdict
+from sentinel_gate.store.events import ScanState
+from sentinel_gate.store.keyring import Keyring
+
+# Each search reads the conversation's untrusted text once.
+_MOST_SEARCHES = 25
+_MOST_FLAGS = 25
+# The arguments are always shown whole. Past this many targets, those of unknown origin are listed first.
+_MOST_TARGETS = 200
+_WRITTEN_BY_OTHERS = {"arguments", "asked", "id", "message", "path", "value", "source", "before", "match", "after"}
+
+_Search = tuple[dict[str, Json], Callable[[str, str], Passage | None]]
+
+
+def secrets_of(facts: Facts | None, turn: Turn) -> list[str]:
+    """Values to mask in this call although nothing in their shape or key gives them away."""
+    named = (*facts.targets, *facts.refs) if facts else ()
+    return [*(str(traced.value) for traced in named if is_secret_name(traced.kind)), *turn.state.credentials.given]
+
+
+async def gather_evidence(locked: Locked, keyring: Keyring, facts: Facts, digest: str, verdict: Verdict) -> Json:
+    roles = (("to", facts.targets), ("ref", facts.refs), ("link", facts.links))
+    named = [(role, traced) for role, found in roles for traced in found]
+    if len(named) > _MOST_TARGETS:
+        named.sort(key=lambda pair: pair[1].origin is not Origin.UNKNOWN)
+    targets = [_target(role, traced) for role, traced in named[:_MOST_TARGETS]]
+    copied: list[dict[str, Json]] = [{"path": show(path), "passage": None} for path, _ in facts.copied[:_MOST_TARGETS]]
+    searches: list[_Search] = [
+        *(
+            (target, partial(find_value, str(target["value"])))
+            for target in targets
+            if target["origin"] == Origin.UNKNOWN
+        ),
+        *((item, partial(find_run, run)) for item, (_, run) in zip(copied, facts.copied, strict=False)),
+    ]
+    del searches[_MOST_SEARCHES:]
+    signals = facts.call.signals
+    flags: list[Json] = []
+    if (searches and locked.state.holds_untrusted) or signals.flagged or signals.unscanned:
+        async for entry in history.entries(locked.connection, keyring, locked.id):
+            searches = await compute(entry.stored.size, partial(_search, entry, searches))
+            if (signals.flagged or signals.unscanned) and len(flags) < _MOST_FLAGS:
+                flags += _flag(entry)
+    return {
+        "digest": digest,
+        "grantable": sorted(facts.grantable),
+        "secrets": secrets_of(facts, locked),
+        "shown": {
+            "effect": facts.call.tool.effect,
+            "arguments": facts.call.arguments,
+            "reasons": [vars(reason) for reason in verdict.reasons],
+            "user": locked.user and vars(locked.user),
+            "asked": list(locked.state.asked),
+            "targets": targets,
+            "more_targets": len(named) - len(targets),
+            "copied": copied,
+            "flags": flags,
+        },
+    }
+
+
+def informed(redactor: Redactor, evidence: Json) -> Redactor:
+    """One that knows the credentials in this call."""
+    return redactor.knowing(evidence["shown"]["arguments"], evidence["secrets"]) if evidence else redactor
+
+
+def masked(redactor: Redactor, evidence: Json) -> Json:
+    """What is shown, with credentials masked in the parts that others wrote, and only there."""
+    redactor = informed(redactor, evidence)
+
+    def mask(value: Json) -> Json:
+        if isinstance(value, dict):
+            return {
+                key: redactor.mask(item) if key in _WRITTEN_BY_OTHERS else mask(item) for key, item in value.items()
+            }
+        return [mask(item) for item in value] if isinstance(value, list) else value
+
+    return mask(evidence["shown"])
+
+
+def _target(role: str, traced: Traced) -> dict[str, Json]:
+    return {**traced._asdict(), "path": show(traced.path), "role": role, "passage": None}
+
+
+def _search(entry: Entry, searches: list[_Search]) -> list[_Search]:
+    """Fill in what this entry holds, and give the searches that remain."""
+    for path, text in entry.labelled.texts if entry.labelled else ():
+        for item, find in searches:
+            if item["passage"] is None and (passage := find(text, entry.source + f" ({show(path)})" * bool(path))):
+                item["passage"] = vars(passage)
+    return [(item, find) for item, find in searches if item["passage"] is None]
+
+
+def _flag(entry: Entry) -> list[Json]:
+    stored = entry.stored
+    if entry.labelled is None or stored.scan in (None, ScanState.CLEAN, ScanState.CLEARED):
+        return []
+    passage = None
+    if stored.scan_spans:
+        worst = max(stored.scan_spans, key=lambda span: (span["score"], span["end"] - span["start"]))
+        text = parts_to_scan(stored.event, entry.labelled)[worst["part"]]
+        passage = vars(around(text, worst["start"], worst["end"], entry.source))
+    return [
+        {
+            "event": stored.seq,
+            "state": stored.scan,
+            "score": stored.scan_score,
+            "source": entry.source,
+            "passage": passage,
+        }
+    ]

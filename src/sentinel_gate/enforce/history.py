@@ -1,0 +1,44 @@
+"""Reads a conversation back with its labels, for people and for the detector."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from functools import partial
+
+from sentinel_gate.host.tasks import compute
+from sentinel_gate.kernel.events import Attempt, Message, Provenance
+from sentinel_gate.kernel.results import Labelled, label, label_message
+from sentinel_gate.store import events
+from sentinel_gate.store.database import Connection
+from sentinel_gate.store.events import Stored
+from sentinel_gate.store.keyring import Keyring
+
+
+@dataclass(frozen=True)
+class Entry:
+    stored: Stored
+    # The tool, for a call or its result.
+    tool: str | None
+    # None for a call.
+    labelled: Labelled | None
+
+    @property
+    def source(self) -> str:
+        event = self.stored.event
+        if not isinstance(event, Message):
+            return f"the result of {self.tool}"
+        return event.source or ("the user's message" if event.provenance is Provenance.USER_INPUT else "a message")
+
+
+async def entries(connection: Connection, keyring: Keyring, conversation: str) -> AsyncIterator[Entry]:
+    awaited: dict[str, Attempt] = {}
+    async for stored in events.read(connection, keyring, conversation):
+        event = stored.event
+        if isinstance(event, Message):
+            yield Entry(stored, None, label_message(event))
+        elif isinstance(event, Attempt):
+            if event.ran:
+                awaited[event.call] = event
+            yield Entry(stored, event.tool, None)
+        else:
+            attempt = awaited.pop(event.call)
+            yield Entry(stored, attempt.tool, await compute(stored.size, partial(label, event, attempt.trust)))

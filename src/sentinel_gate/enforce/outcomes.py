@@ -1,0 +1,120 @@
+"""What became of a call: reads it back, waits for it, and marks the ones whose end is not known."""
+
+import asyncio
+from dataclasses import replace
+
+from sentinel_gate.enforce.conversations import Conversations
+from sentinel_gate.enforce.holds import ticket
+from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.enforce.requests import CallOutcome, Ticket
+from sentinel_gate.enforce.scanning import Scanner, parts_to_scan
+from sentinel_gate.kernel.approvals import State
+from sentinel_gate.kernel.events import Attempt, Result
+from sentinel_gate.kernel.results import label
+from sentinel_gate.kernel.withholding import withhold_all, withhold_spans
+from sentinel_gate.refusals import Gone, NotFound
+from sentinel_gate.store import approvals, calls, events
+from sentinel_gate.store.audit import Record
+from sentinel_gate.store.calls import CallRow, Status
+from sentinel_gate.store.database import Connection
+from sentinel_gate.store.events import ScanState
+from sentinel_gate.store.keyring import Keyring
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.25
+
+
+def unknown_outcome(outcome: CallOutcome, cause: str) -> CallOutcome:
+    doubt = f"It is not known whether the call took effect: {cause}. It will not be sent again; a person must check."
+    return replace(outcome, status=Status.UNKNOWN, doubt=doubt)
+
+
+async def own_call(parts: Parts, agent: str, id: str) -> CallRow:
+    async with parts.database.connection() as connection:
+        call = await calls.get(connection, id)
+    if call is None or call.agent != agent:
+        raise NotFound("there is no such call for this key")
+    return call
+
+
+async def attempt_of(connection: Connection, keyring: Keyring, call: CallRow) -> Attempt:
+    attempt = await events.get(connection, keyring, call.conversation, call.attempt_seq)
+    if not isinstance(attempt, Attempt):
+        raise Gone("this call's content has expired (retention.content_days)")
+    return attempt
+
+
+class Outcomes:
+    def __init__(self, parts: Parts, locks: Conversations, scanner: Scanner) -> None:
+        self._parts = parts
+        self._locks = locks
+        self._scanner = scanner
+
+    async def of(self, agent: str, call: str) -> CallOutcome:
+        return await self._read(await own_call(self._parts, agent, call))
+
+    async def when_finished(self, call: CallRow) -> CallOutcome:
+        """Waits for a call that is running, on any server. Its deadline bounds the wait."""
+        pause = _FIRST_PAUSE
+        while call.status is Status.RUNNING:
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+            call = await own_call(self._parts, call.agent, call.id)
+        return await self._read(call)
+
+    async def when_decided(self, agent: str, approval_id: str, seconds: float) -> Ticket:
+        """Waits up to `seconds` for one of this agent's approvals to stop being pending."""
+        found = await self._ticket(agent, approval_id)
+        if found.state is not State.PENDING or seconds <= 0:
+            return found
+        await self._parts.waiting.for_decision(approval_id, seconds)
+        return await self._ticket(agent, approval_id)
+
+    async def _ticket(self, agent: str, approval_id: str) -> Ticket:
+        async with self._parts.database.connection() as connection:
+            approval = await approvals.get(connection, approval_id)
+        if approval is None or approval.agent != agent:
+            raise NotFound("there is no such approval for this key")
+        return ticket(self._parts.keyring, approval)
+
+    async def finished(self, agent: str, intent: CallOutcome, result: Result) -> CallOutcome:
+        """The outcome of a call whose result has just been committed."""
+        if self._withholding:
+            return await self.of(agent, intent.id)
+        return replace(intent, status=Status.EXECUTED if result.error is None else Status.FAILED, result=result)
+
+    async def give_up(self, agent: str, conversation: str, id: str, cause: str) -> None:
+        """The result stays outstanding, so the conversation goes on counting it as the worst that it could be."""
+        async with self._locks.locked(conversation, agent) as locked:
+            call = await calls.get(locked.connection, id)
+            if call is not None and call.status is Status.RUNNING:
+                await calls.give_up(locked.connection, id)
+                tool = (await attempt_of(locked.connection, self._parts.keyring, call)).tool
+                detail = {"call": id, "status": Status.UNKNOWN, "cause": cause}
+                record = Record("call.finished", None, agent, conversation, tool, None, detail)
+                await self._parts.record(locked.connection, record)
+
+    @property
+    def _withholding(self) -> bool:
+        return self._scanner.enabled and self._parts.config.settings.detection.withhold
+
+    async def _read(self, call: CallRow) -> CallOutcome:
+        keyring = self._parts.keyring
+        if self._withholding and call.result_seq:
+            await self._scanner.settle(call.agent, call.conversation)
+        async with self._parts.database.connection() as connection:
+            attempt = await attempt_of(connection, keyring, call)
+            approval = await approvals.get(connection, call.approval) if call.approval else None
+            seq = call.result_seq or 0
+            found = [stored async for stored in events.read(connection, keyring, call.conversation, seq or 1, seq)]
+        outcome = CallOutcome(
+            call.id, call.status, attempt.digest, attempt.verdict, None, ticket(keyring, approval) if approval else None
+        )
+        if call.status is Status.UNKNOWN:
+            return unknown_outcome(outcome, "no answer from the tool was recorded")
+        if not found or not isinstance(result := found[0].event, Result):
+            return outcome
+        if self._withholding and found[0].scan is ScanState.FLAGGED:
+            result = withhold_spans(result, parts_to_scan(result, label(result, attempt.trust)), found[0].scan_spans)
+        elif self._withholding and found[0].scan in (ScanState.UNSCANNED, ScanState.INCOMPLETE):
+            result = withhold_all(result)
+        return replace(outcome, result=result)

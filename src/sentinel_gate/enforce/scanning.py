@@ -1,0 +1,220 @@
+"""Runs the detector beside the request path. It can only tighten: whatever it has not passed counts against a call."""
+
+import asyncio
+import logging
+import time
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import accumulate
+from typing import Any, Protocol
+
+from sentinel_gate.enforce import history
+from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.enforce.turns import Locked, Turn
+from sentinel_gate.host.tasks import stop_all
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.events import Event, Message, Provenance
+from sentinel_gate.kernel.facts import Signals
+from sentinel_gate.kernel.results import Labelled
+from sentinel_gate.store import events
+from sentinel_gate.store.audit import Record
+from sentinel_gate.store.batches import Batches
+from sentinel_gate.store.database import Unavailable
+from sentinel_gate.store.events import ScanState
+from sentinel_gate.store.statements import Bound
+from sentinel_gate.store.turns import scanned
+
+log = logging.getLogger(__name__)
+
+_BETWEEN_PARTS = "\n\n"
+# Past this, content waits in the database instead of in memory, and is scanned when a call needs it to be.
+_MOST_QUEUED_CHARACTERS = 32_000_000
+# What a waiting scan takes besides its text.
+_CHARACTERS_A_SCAN = 3000
+_MOST_SPANS = 1000
+_THREADS = 2
+_CLOSING_SECONDS = 2
+
+UnderWay = dict[str, dict[int, asyncio.Future[Any]]]
+
+
+class Span(Protocol):
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+    @property
+    def score(self) -> float: ...
+
+
+class Scan(Protocol):
+    @property
+    def score(self) -> float: ...
+    @property
+    def flagged(self) -> bool: ...
+    @property
+    def complete(self) -> bool: ...
+    @property
+    def spans(self) -> Sequence[Span]: ...
+
+
+class Detector(Protocol):
+    @property
+    def name(self) -> str: ...
+    def scan(self, text: str, provenance: str) -> Scan: ...
+
+
+def parts_to_scan(event: Event, labelled: Labelled) -> list[str]:
+    """Untrusted text, and the user's. A stored span names its part by its index in this list."""
+    if isinstance(event, Message):
+        return [event.text] if event.text and event.provenance is not Provenance.SYSTEM else []
+    return [text for _, text in labelled.texts]
+
+
+class Scanner:
+    def __init__(self, parts: Parts, batches: Batches, detector: Detector | None) -> None:
+        self._parts = parts
+        self._batches = batches
+        self._detector = detector
+        self._name = detector and parts.redactor.text(detector.name)
+        self._threads = ThreadPoolExecutor(_THREADS, "detector")
+        # A scan is read, and then recorded. Both are by conversation and event.
+        self._reading: UnderWay = {}
+        self._recording: UnderWay = {}
+        # By agent, so that one with many long texts neither fills the queue nor keeps the others' scans waiting.
+        self._queued: Counter[str] = Counter()
+        self._places: defaultdict[str, asyncio.Semaphore] = defaultdict(partial(asyncio.Semaphore, _THREADS))
+
+    @property
+    def enabled(self) -> bool:
+        return self._detector is not None
+
+    def first_state(self, event: Event, labelled: Labelled, tool: str | None = None) -> ScanState | None:
+        """`unscanned` even with detection off, so that turning it on later does not pass this content unread."""
+        if tool in self._parts.config.settings.detection.exempt:
+            return None
+        return ScanState.UNSCANNED if labelled.opaque or parts_to_scan(event, labelled) else None
+
+    def start(self, agent: str, conversation: str, seq: int, event: Event, labelled: Labelled) -> None:
+        """Call once the event is committed."""
+        is_ours = seq in self._reading.get(conversation, ()) or seq in self._recording.get(conversation, ())
+        if self._detector is None or is_ours:
+            return
+        if self._queued[agent] + self._queued.total() > _MOST_QUEUED_CHARACTERS:
+            return
+        size = _CHARACTERS_A_SCAN + sum(map(len, parts_to_scan(event, labelled)))
+        self._queued[agent] += size
+        task = asyncio.create_task(self._scan(self._detector, agent, (conversation, seq), event, labelled))
+        task.add_done_callback(lambda _: self._queued.subtract({agent: size}))
+        _follow(self._reading, conversation, seq, task)
+
+    async def settle(self, agent: str, conversation: str) -> None:
+        """Wait a bounded time for the conversation's scans to be on record, starting any that nobody is running."""
+        if self._detector is None:
+            return
+        async with self._parts.database.connection() as connection:
+            # Scans that end during the query must not be taken for ones that nobody is running.
+            ours = self._ours(conversation)
+            doubts = await events.in_doubt(connection, conversation)
+            undone = {seq for seq, state in doubts.items() if state is ScanState.UNSCANNED} - ours
+            if undone:
+                async for entry in history.entries(connection, self._parts.keyring, conversation):
+                    if entry.stored.seq in undone and entry.labelled:
+                        self.start(agent, conversation, entry.stored.seq, entry.stored.event, entry.labelled)
+        deadline = time.monotonic() + self._parts.config.settings.detection.wait_seconds
+        await self.wait(conversation, deadline - time.monotonic())
+        if recording := self._recording.get(conversation):
+            await asyncio.wait(recording.values(), timeout=deadline - time.monotonic())
+
+    async def wait(self, conversation: str, seconds: float) -> bool:
+        """For this server to have read the conversation's content. False if it is still reading."""
+        tasks = self._reading.get(conversation)
+        return not tasks or not (await asyncio.wait(tasks.values(), timeout=seconds))[1]
+
+    async def signals(self, turn: Turn) -> Signals:
+        if self._detector is None:
+            return Signals()
+        if isinstance(turn, Locked):
+            ours = self._ours(turn.id)
+            doubts = await events.in_doubt(turn.connection, turn.id)
+            unscanned = {seq for seq, state in doubts.items() if state is not ScanState.FLAGGED}
+            flagged = len(unscanned) < len(doubts)
+            turn.known.signals = Signals(flagged, bool(unscanned - ours))
+            return Signals(flagged, bool(unscanned))
+        # A scan that has been read is written before this turn, so the turn's presumptions are held against it.
+        last = turn.known.signals
+        turn.presume(flagged=last.flagged)
+        if turn.id in self._reading:
+            return Signals(last.flagged, unscanned=True)
+        turn.presume(unscanned=last.unscanned)
+        return last
+
+    async def close(self) -> None:
+        await stop_all([task for tasks in self._reading.values() for task in tasks.values()])
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        if recording := [done for futures in self._recording.values() for done in futures.values()]:
+            await asyncio.wait(recording, timeout=_CLOSING_SECONDS)
+
+    def _ours(self, conversation: str) -> set[int]:
+        return {*self._reading.get(conversation, ()), *self._recording.get(conversation, ())}
+
+    async def _scan(
+        self, detector: Detector, agent: str, key: tuple[str, int], event: Event, labelled: Labelled
+    ) -> None:
+        began, texts = time.perf_counter(), parts_to_scan(event, labelled)
+        provenance = event.provenance if isinstance(event, Message) else Provenance.UNTRUSTED_CONTEXT
+        state, score, spans = ScanState.INCOMPLETE, None, []
+        try:
+            loop = asyncio.get_running_loop()
+            async with self._places[agent]:
+                scan = await loop.run_in_executor(self._threads, detector.scan, _BETWEEN_PARTS.join(texts), provenance)
+        except Exception:
+            log.exception("the detector failed, so the content counts as not scanned")
+        else:
+            score, spans = round(scan.score, 4), _by_part(scan.spans, texts) if scan.flagged else []
+            if scan.complete and len(spans) <= _MOST_SPANS and (scan.flagged or not labelled.opaque):
+                state = ScanState.FLAGGED if scan.flagged else ScanState.CLEAN
+        self._parts.observer.scanned(state, began)
+        conversation, seq = key
+        detail = {"event": seq, "state": state, "score": score, "spans": len(spans), "detector": self._name}
+        record = Record("scan", None, agent, conversation, detail=detail)
+        batched, alone = scanned(seq, state, score, spans[:_MOST_SPANS], record)
+        recording = asyncio.create_task(self._record(self._batches.commit(batched), alone))
+        _follow(self._recording, conversation, seq, recording)
+
+    async def _record(self, batched: asyncio.Future[bool], alone: Bound) -> None:
+        try:
+            if not (written := await batched):
+                async with self._parts.database.connection() as connection:
+                    written = await alone.run(connection)
+        except Unavailable as error:
+            log.warning("a scan was not recorded, so its content stays unscanned: %s", error)
+        else:
+            if written:
+                self._parts.observer.recorded("scan")
+
+
+def _follow(under_way: UnderWay, conversation: str, seq: int, work: asyncio.Future[Any]) -> None:
+    """Keeps `work` in `under_way` until it is done."""
+
+    def done(_: object) -> None:
+        del under_way[conversation][seq]
+        if not under_way[conversation]:
+            del under_way[conversation]
+
+    under_way.setdefault(conversation, {})[seq] = work
+    work.add_done_callback(done)
+
+
+def _by_part(spans: Sequence[Span], texts: list[str]) -> list[Json]:
+    starts = [0, *accumulate(len(text) + len(_BETWEEN_PARTS) for text in texts)]
+    found = []
+    for span in spans:
+        for part in range(bisect_right(starts, span.start) - 1, min(bisect_left(starts, span.end), len(texts))):
+            start, end = max(span.start - starts[part], 0), min(span.end - starts[part], len(texts[part]))
+            if start < end:
+                found.append({"part": part, "start": start, "end": end, "score": round(span.score, 4)})
+    return found

@@ -1,1 +1,0 @@
-"""The code that reaches a tool. Only the enforcement point may import it."""

@@ -1,0 +1,1 @@
+"""What people do: approve calls, grant, clear flags and read timelines."""

@@ -1,0 +1,95 @@
+import base64
+import json
+from urllib.parse import quote
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sentinel_gate.audit.redaction import Redactor, abridge
+from tests.support.credentials import password, shaped
+
+PASSWORD = password()
+CONFIGURED = password(1) + "/+ x"
+REDACTOR = Redactor(b"key", [CONFIGURED])
+
+
+@given(st.sampled_from([*shaped(), CONFIGURED]), st.text(max_size=10), st.text(max_size=10), st.integers(0, 3))
+def test_a_credential_is_masked_in_any_position(secret, before, after, place):
+    text = f"{before} {secret} {after}"
+    value = [text, {"note": [{"deep": text}]}, {text: 1}, json.dumps({"inner": text})][place]
+    assert secret not in json.dumps(REDACTOR.value(value), ensure_ascii=False)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"password": PASSWORD},
+        {"newPassword": PASSWORD, "note": f"it is now {PASSWORD}"},
+        {"X-Api-Key": [PASSWORD]},
+        {"credentials": {"anything": PASSWORD}},
+        {"headers": [{"name": "Authorization", "value": PASSWORD}]},
+        f"postgresql://app:{PASSWORD}@db.example/app",
+        f"https://x.example/?a=1&access_token={PASSWORD}&b=2",
+        f"Authorization: Bearer {PASSWORD}",
+        f"Cookie: theme=dark; sid={PASSWORD}",
+        f'{{"client_secret": "two words {PASSWORD}"}}',
+        f"export DB_PASSWORD={PASSWORD}",
+        f"My password is {PASSWORD}.",
+        f"login --password {PASSWORD}",
+        *({key: PASSWORD} for key in ("credentials_json", "pw", "openai_key")),
+        {"Name": "password", "Value": PASSWORD},
+        {"headers": [["X-Api-Key", PASSWORD]], "argv": ["mysql", "--password", PASSWORD + "x"]},
+        *(
+            f"{marker}{PASSWORD}"
+            for marker in ("DB_PASS=", "STRIPE_KEY=", "curl -u bob:", "**Password:** ", "password:\n")
+        ),
+        f"The password for the db is {PASSWORD}",
+        f"<password>{PASSWORD}</password>",
+        f"https://{PASSWORD}abc@git.example/x",
+        f"postgres://u:{PASSWORD}/x@h/db",
+        "-----BEGIN " + f"RSA PRIVATE KEY-----\n{PASSWORD}\n",
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_password_is_known_by_its_place(value):
+    masked = REDACTOR.value(value)
+    assert PASSWORD not in json.dumps(masked)
+    assert REDACTOR.value(masked) == masked
+
+
+def test_a_configured_secret_is_masked_in_common_encodings():
+    raw = CONFIGURED.encode()
+    for form in (quote(raw, safe=""), base64.b64encode(raw).decode(), raw.hex()):
+        assert form[:12] not in REDACTOR.text(f"x{form}y")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"max_tokens": 500, "author": "Ana", "shipping": "fast", "to": "ana@x.example"},
+        "The password is incorrect. Basic training starts on Monday; the task-list-for-the-quarter is ready.",
+        "https://x.example:8080/@ana?page=2",
+        {"sort_key": "created", "columns": ["name", "password", "country"]},
+    ],
+)
+def test_ordinary_values_are_left_alone(value):
+    assert REDACTOR.value(value) == value
+
+
+def test_a_mask_tells_equal_secrets_equal_but_only_to_the_keys_holder():
+    mask = REDACTOR.value({"password": PASSWORD})["password"]
+    assert mask == REDACTOR.value({"token": PASSWORD})["token"]
+    assert mask not in (
+        REDACTOR.value({"password": "other"})["password"],
+        Redactor(b"other").value({"password": PASSWORD})["password"],
+    )
+
+
+def test_a_result_loses_only_configured_secrets():
+    result = {"token": PASSWORD, "echo": f"bad {CONFIGURED}"}
+    assert REDACTOR.scrub(result) == {"token": PASSWORD, "echo": f"bad {REDACTOR.text(CONFIGURED)}"}
+
+
+def test_long_text_is_left_out_whole_never_cut():
+    assert abridge({"to": "a", "body": "x" * 5000}) == {"to": "a", "body": "[omitted: 5000 characters]"}
