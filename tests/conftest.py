@@ -22,8 +22,15 @@ settings.load_profile("seeded")
 
 
 def _open_folder():
-    """Unlike pytest's own, a folder that the database's user may enter when the tests run as root."""
-    folder = Path(tempfile.mkdtemp(prefix="sentinel test "))
+    """Unlike pytest's own, a folder that the database's user may enter when the tests run as root.
+
+    It is in memory where there is room, since a cluster on a disk spends much of a test waiting for `fsync`.
+    """
+    memory = Path("/dev/shm")
+    roomy = memory.is_dir() and shutil.disk_usage(memory).free > 2**31
+    # Containers often forbid running programs from there, and a home may come to hold PostgreSQL's.
+    usable = roomy and not os.statvfs(memory).f_flag & os.ST_NOEXEC
+    folder = Path(tempfile.mkdtemp(prefix="sentinel test ", dir=memory if usable else None))
     folder.chmod(0o755)
     yield folder
     shutil.rmtree(folder)
@@ -61,7 +68,7 @@ def _deployment(postgres, folder, patch):
 
 @pytest.fixture
 def deployment(postgres, tmp_path, monkeypatch):
-    """An empty database of its own, on which a test starts servers and runs commands."""
+    """A migrated database of its own, on which a test starts servers and runs commands."""
     # The test's own monkeypatch: two would be undone out of order, and leave this environment to later tests.
     yield from _deployment(postgres, tmp_path, monkeypatch)
 

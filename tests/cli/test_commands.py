@@ -54,6 +54,7 @@ def test_a_bad_rule_or_database_stops_start_up_and_says_why(deployment, witness)
 
 
 def test_an_approver_reads_and_decides_at_the_terminal(deployment, witness):
+    deployment.make_empty()
     server = deployment.serve(office(witness))
     env = {"SENTINEL_URL": server.url, "SENTINEL_API_KEY": server.approver.key}
 

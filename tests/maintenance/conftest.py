@@ -17,6 +17,7 @@ def elsewhere(postgres, tmp_path, monkeypatch):
     """Call it to move the test to another machine, with an empty database and the same secret key."""
     (folder := tmp_path / "elsewhere").mkdir()
     with Deployment(postgres, folder) as other:
+        other.make_empty()
 
         def go():
             for name in ("SENTINEL_DATABASE_URL", "SENTINEL_HOME"):

@@ -54,6 +54,7 @@ def on_database(deployment, work):
 
 
 def load_release(deployment):
+    deployment.make_empty()
     on_database(deployment, lambda connection: migrate(connection, just=(1, 2, 3, 4)))
     rows = (RELEASE / "rows.sql").read_text("utf-8")
     deployment.sql(f"SET session_replication_role = replica; DELETE FROM advisory_sources; {rows}")

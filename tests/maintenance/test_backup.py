@@ -16,7 +16,7 @@ from sentinel_gate.store.migrate import migrations
 from tests.maintenance.releases import story
 from tests.maintenance.support import FACTS, OLD_KEY, Office, on_database, run
 from tests.support.configs import office
-from tests.support.deployment import SENTINEL, eventually, rules_of
+from tests.support.deployment import eventually, forked_sentinel, rules_of
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_a_backup_under_load_is_of_one_moment(deployment, witness, elsewhere, fi
     try:
         eventually(lambda: len(witness.requests) > 5)
         with file.open("wb") as out:
-            subprocess.run([*SENTINEL, "backup", "-"], stdout=out, check=True)
+            subprocess.run([*forked_sentinel(), "backup", "-"], stdout=out, check=True)
         so_far = len(witness.requests)
         eventually(lambda: len(witness.requests) > so_far + 1)
     finally:
@@ -117,12 +117,14 @@ def test_a_backup_under_load_is_of_one_moment(deployment, witness, elsewhere, fi
 
 def test_a_backup_can_be_appended_to_a_file_and_restored_from_a_pipe(released, elsewhere, file):
     with file.open("ab") as out:
-        subprocess.run([*SENTINEL, "backup", "-"], stdout=out, check=True)
+        subprocess.run([*forked_sentinel(), "backup", "-"], stdout=out, check=True)
     run("restore", file, "--check")
     other = elsewhere()
 
     def piped(content, *arguments):
-        return subprocess.run([*SENTINEL, "restore", *arguments], input=content, capture_output=True, check=False)
+        return subprocess.run(
+            [*forked_sentinel(), "restore", *arguments], input=content, capture_output=True, check=False
+        )
 
     assert b"is whole" in piped(file.read_bytes(), "/dev/stdin", "--check").stdout
     assert b"standard input is damaged" in piped(file.read_bytes()[:-100], "-").stderr

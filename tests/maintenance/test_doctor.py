@@ -179,6 +179,7 @@ def test_a_database_that_a_server_could_not_write_to_is_a_problem(released, monk
 
 @pytest.mark.parametrize("table", ["migrations", "events"])
 def test_another_applications_table_is_named_and_a_schema_apart_mends_it(deployment, table):
+    deployment.make_empty()
     deployment.sql(f"CREATE TABLE {table} (id serial, name text)")
     states, said = of_database("migrations")
     assert (states, f"table '{table}' that is not Sentinel's" in said) == ({"problem"}, True)
@@ -193,6 +194,7 @@ def test_another_applications_table_is_named_and_a_schema_apart_mends_it(deploym
 
 
 def test_the_commands_that_it_gives_for_keys_work_and_end_its_warnings(deployment):
+    deployment.make_empty()
     for role, life in (("auditor", "30d"), ("publisher", "1d")):
         run("keys", "create", "ann", "--role", role, "--expires-in", life)
     config = load(

@@ -13,7 +13,7 @@ import httpx2
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.deployment import SENTINEL, Server, eventually
+from tests.support.deployment import Server, eventually, start_sentinel
 
 
 def settings_for(witness, **more):
@@ -39,11 +39,14 @@ def put(file, content):
     return file
 
 
-def start(deployment, *arguments, env=None, says=r'serving on ([^\s"]+)["\n]', program=SENTINEL, **options):
+def start(deployment, *arguments, env=None, says=r'serving on ([^\s"]+)["\n]', program=None, **options):
     log = deployment.folder / f"{secrets.token_hex(3)}.log"
     with log.open("w") as out:
-        streams = {"stdout": out, "stderr": out} | options
-        process = subprocess.Popen([*program, *map(str, arguments)], env=os.environ | (env or {}), **streams)
+        options = {"stdout": out, "stderr": out, "env": os.environ | (env or {})} | options
+        if program:
+            process = subprocess.Popen([*program, *map(str, arguments)], **options)
+        else:
+            process = start_sentinel(*arguments, **options)
 
     def stop():
         process.send_signal(signal.SIGQUIT)

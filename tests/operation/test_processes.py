@@ -142,7 +142,7 @@ def test_a_server_that_cannot_start_says_why_once(server, tools, tmp_path):
 
 def test_shutdown_gives_notice_ends_waits_and_finishes_calls(deployment, tools):
     file = put(deployment.folder / "sentinel.yaml", settings_for(tools))
-    server = serve(deployment, file, "--workers", 2, "--notice-seconds", 2, start_new_session=True)
+    server = serve(deployment, file, "--workers", 2, "--notice-seconds", 2, program=SENTINEL, start_new_session=True)
     conversation, children = server.agent.open(), members(server)
     held = server.agent.call(conversation, "wire")
     poll = Unfinished(server.agent, "GET", f"/v1/calls/{held['id']}?wait=60")

@@ -17,7 +17,7 @@ from sentinel_gate.registry import sync
 from sentinel_gate.registry.archive import pack
 from sentinel_gate.store.database import Location
 from sentinel_gate.verify.project import Project
-from tests.support.deployment import SENTINEL, eventually
+from tests.support.deployment import eventually, start_sentinel
 from tests.verify.agents.harness import build
 from tests.verify.supply.builders import record, write
 
@@ -130,8 +130,8 @@ def received(witness, secret, path="/hook"):
 
 
 def start_worker(deployment, env=None):
-    command = [*SENTINEL, "worker", "--config", str(deployment.folder / "sentinel.yaml")]
-    process = subprocess.Popen(command, env=os.environ | (env or {}), stdin=subprocess.DEVNULL)
+    command = ["worker", "--config", deployment.folder / "sentinel.yaml"]
+    process = start_sentinel(*command, env=os.environ | (env or {}), stdin=subprocess.DEVNULL)
     deployment.cleanup.callback(process.wait, 60)
     deployment.cleanup.callback(process.terminate)
     return process

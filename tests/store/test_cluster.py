@@ -115,6 +115,7 @@ def migrate(url, times=1):
 
 
 def test_migrations_are_numbered_in_order_and_each_is_applied_once(deployment, monkeypatch):
+    deployment.make_empty()
     known = migration.migrations()
     assert [number for number, _ in known] == list(range(1, len(known) + 1))
     migrate(deployment.url, times=3)
@@ -127,6 +128,7 @@ def test_migrations_are_numbered_in_order_and_each_is_applied_once(deployment, m
 
 
 def test_a_newer_job_queue_library_brings_only_its_new_migrations(deployment, monkeypatch, tmp_path):
+    deployment.make_empty()
     migrate(deployment.url)
     newer = shutil.copytree(migration._job_queue_sql(), tmp_path / "sql")
     (newer / "migrations/99.00.00_01_pre_more.sql").write_text("ALTER TABLE procrastinate_jobs ADD COLUMN more text")

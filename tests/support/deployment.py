@@ -24,8 +24,21 @@ from sentinel_gate.server.serve import listen, running
 from sentinel_gate.store import keys
 from sentinel_gate.store.database import Location, connect
 from sentinel_gate.store.migrate import migrate
+from tests.support import forks
 
+# A new interpreter, which spends seconds on imports. `forked_sentinel()` is much quicker.
 SENTINEL = (sys.executable, "-m", "sentinel_gate")
+_TEMPLATE = "migrated"
+
+
+def forked_sentinel():
+    """The command line of `sentinel`, to be run as a fork."""
+    return (*forks.python(), "-m", "sentinel_gate")
+
+
+def start_sentinel(*arguments, **options):
+    """`sentinel` as a process of its own, which is still running. The options are `subprocess.Popen`'s."""
+    return forks.Fork(["-m", "sentinel_gate", *map(str, arguments)], **options)
 
 
 def eventually(check, seconds=60):
@@ -33,13 +46,13 @@ def eventually(check, seconds=60):
     until = time.monotonic() + seconds
     while not (found := check()):
         assert time.monotonic() < until, "it never happened"
-        time.sleep(0.05)
+        time.sleep(0.02)
     return found
 
 
 def sentinel(*arguments, env=None, check=None, **options):
     done = subprocess.run(
-        [*SENTINEL, *map(str, arguments)],
+        [*forked_sentinel(), *map(str, arguments)],
         env=os.environ | (env or {}),
         capture_output=True,
         text=True,
@@ -109,8 +122,8 @@ class Server:
 def spawn_server(config_file, log, env=None, worker=True):
     """`sentinel serve` as a process of its own. Gives the process and its URL."""
     with log.open("w") as out:
-        command = [*SENTINEL, "serve", "--config", str(config_file), "--port", "0", *["--no-worker"] * (not worker)]
-        process = subprocess.Popen(command, env=os.environ | (env or {}), stdout=out, stderr=out)
+        command = ["serve", "--config", config_file, "--port", 0, *["--no-worker"] * (not worker)]
+        process = start_sentinel(*command, env=os.environ | (env or {}), stdout=out, stderr=out)
 
     def announced():
         assert process.poll() is None, log.read_text()
@@ -125,10 +138,13 @@ def spawn_server(config_file, log, env=None, worker=True):
 
 
 class Deployment:
+    """A database of its own, which has Sentinel's tables and no rows."""
+
     in_use: ClassVar = set()
 
     def __init__(self, postgres, folder):
         self.folder = folder
+        self._empty = False
         self.cleanup = ExitStack()
         self._postgres = postgres
         self.name = f"test_{secrets.token_hex(6)}"
@@ -141,7 +157,7 @@ class Deployment:
         self._keys = {}
 
     def __enter__(self):
-        self.as_superuser(f"CREATE DATABASE {self.name}")
+        self.as_superuser(f"CREATE DATABASE {self.name} TEMPLATE {self._template()}")
         self.cleanup.callback(self.as_superuser, f"DROP DATABASE {self.name} WITH (FORCE)")
         self.in_use.add(self.folder)
         self.cleanup.callback(self.in_use.discard, self.folder)
@@ -149,6 +165,27 @@ class Deployment:
 
     def __exit__(self, *_):
         self.cleanup.close()
+
+    def make_empty(self):
+        """Replaces the database with one that has no tables."""
+        self._empty = True
+        self.as_superuser(f"DROP DATABASE {self.name} WITH (FORCE)")
+        self.as_superuser(f"CREATE DATABASE {self.name}")
+
+    def _template(self):
+        """The name of a migrated database, made once for each cluster. Copying it is quicker than migrating."""
+
+        async def fill():
+            async with await connect(self.url.replace(self.name, "draft")) as connection:
+                await migrate(connection)
+
+        with psycopg.connect(self._postgres.url, autocommit=True) as connection:
+            if not connection.execute("SELECT 1 FROM pg_database WHERE datname = %s", (_TEMPLATE,)).fetchone():
+                connection.execute("DROP DATABASE IF EXISTS draft")
+                connection.execute("CREATE DATABASE draft")
+                _in_thread(lambda: asyncio.run(fill())).result()
+                connection.execute(f"ALTER DATABASE draft RENAME TO {_TEMPLATE}")
+        return _TEMPLATE
 
     def as_superuser(self, statement):
         with psycopg.connect(self._postgres.url, autocommit=True) as connection:
@@ -167,7 +204,8 @@ class Deployment:
     def key(self, name, role):
         async def create():
             async with await connect(self.url) as connection:
-                await migrate(connection)
+                if self._empty:
+                    await migrate(connection)
                 return (await keys.create(connection, name, keys.KeyRole(role), None, actor=None))[1]
 
         if (name, role) not in self._keys:

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
@@ -12,21 +11,22 @@ from mcp import Client
 from mcp.client.stdio import StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.support.deployment import SENTINEL
+from tests.support import forks
+from tests.support.deployment import forked_sentinel
 
 
 class Upstream:
     def __init__(self, folder, name):
         self.folder = folder / name
         self.folder.mkdir()
-        self.command = [sys.executable, str(Path(__file__).with_name("mcp_server.py")), str(self.folder)]
+        self.command = [*forks.python(), str(Path(__file__).with_name("mcp_server.py")), str(self.folder)]
 
     def stdio(self, **more):
         return json.dumps({"command": self.command, "connect_timeout_seconds": 90, **more})
 
     @contextmanager
     def http(self):
-        with subprocess.Popen([*self.command, "http"], stdout=subprocess.PIPE, text=True) as process:
+        with forks.Fork([*self.command[-2:], "http"], stdout=subprocess.PIPE, text=True) as process:
             try:
                 yield f"http://127.0.0.1:{int(process.stdout.readline())}/mcp"
             finally:
@@ -66,7 +66,8 @@ def over_http(url, key, headers=None, **options):
 
 def over_stdio(url, key, *flags, **options):
     env = {"SENTINEL_URL": url, "SENTINEL_API_KEY": key}
-    bridge = StdioServerParameters(command=SENTINEL[0], args=[*SENTINEL[1:], "mcp", *flags], env=env)
+    program, *arguments = forked_sentinel()
+    bridge = StdioServerParameters(command=program, args=[*arguments, "mcp", *flags], env=env)
     return connected(Client(bridge, cache=None, **options))
 
 

@@ -3,7 +3,6 @@
 import io
 import json
 import subprocess
-import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from sentinel_gate.verify.baseline import read_baseline
 from sentinel_gate.verify.findings import Ruling
 from sentinel_gate.verify.options import Options
 from sentinel_gate.verify.reports import html, json_report, manual, sarif, terminal
+from tests.support.deployment import forked_sentinel
 from tests.verify.projects import SHELL_TOOL, github_token, manifest, write
 
 ROOT = Path(__file__).parents[2]
@@ -27,7 +27,7 @@ HOSTILE = "<img src=x onerror=a()> [link=x]b[red] \x1b[2J\u202e.py"
 
 
 def sentinel(*arguments):
-    return subprocess.run([sys.executable, "-m", "sentinel_gate", *map(str, arguments)], capture_output=True, text=True)
+    return subprocess.run([*forked_sentinel(), *map(str, arguments)], capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,12 @@
 import json
 import subprocess
-import sys
 
 from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 from packageurl import PackageURL
 
 from sentinel_gate.verify.supply.sbom import cyclonedx
+from tests.support.deployment import forked_sentinel
 from tests.verify.supply.builders import SHARED, graph_of, needs_shared, npm_lock, write
 
 
@@ -22,7 +22,7 @@ def check_valid(document):
 
 
 def sbom(folder):
-    return subprocess.run([sys.executable, "-m", "sentinel_gate", "sbom", folder], capture_output=True, text=True)
+    return subprocess.run([*forked_sentinel(), "sbom", folder], capture_output=True, text=True)
 
 
 def test_each_name_and_version_appears_once_with_development_included(tmp_path):
