@@ -20,7 +20,10 @@ from tests.maintenance.releases import story
 from tests.support.deployment import Client, rules_of
 from tests.support.provider import Provider
 
-RELEASE = Path(__file__).with_name("releases") / "0.1.0"
+RELEASES = Path(__file__).with_name("releases")
+# The last migration of each. "0.1.0" is an early build of that version, and "0c73bef" the commit that was released.
+MIGRATED_TO = {"0.1.0": 4, "0c73bef": 7}
+RELEASE = RELEASES / "0.1.0"
 FACTS = json.loads((RELEASE / "facts.json").read_text())
 OLD_KEY = story.seeded("key")
 
@@ -53,27 +56,30 @@ def on_database(deployment, work):
     return asyncio.run(connected())
 
 
-def load_release(deployment):
+def load_release(deployment, release=RELEASE):
     deployment.make_empty()
-    on_database(deployment, lambda connection: migrate(connection, just=(1, 2, 3, 4)))
-    rows = (RELEASE / "rows.sql").read_text("utf-8")
-    deployment.sql(f"SET session_replication_role = replica; DELETE FROM advisory_sources; {rows}")
+    on_database(deployment, lambda connection: migrate(connection, just=range(1, MIGRATED_TO[release.name] + 1)))
+    rows = (release / "rows.sql").read_text("utf-8")
+    # The migrations give these their first rows, which the release's own replace.
+    emptied = "".join(f"DELETE FROM {name};" for name in ("advisory_sources", "activity_progress") if name in rows)
+    deployment.sql(f"SET session_replication_role = replica; {emptied} {rows}")
 
 
 class Office:
     """A server on the release's data, and the people who had keys to it."""
 
-    def __init__(self, deployment):
-        self.deployment = deployment
+    def __init__(self, deployment, release=RELEASE, config=story.CONFIG):
+        self.deployment, self.release = deployment, release
+        self.facts = json.loads((release / "facts.json").read_text())
         # Its script is empty: what it said is stored, and it must not be asked again.
         provider = deployment.cleanup.enter_context(Provider())
-        self.server = deployment.serve(f"{story.CONFIG}providers: {json.dumps(provider.config())}")
+        self.server = deployment.serve(f"{config}providers: {json.dumps(provider.config())}")
         self.agent, self.approver, self.admin, self.acme = (
             deployment.cleanup.enter_context(Client(self.server.url, story.api_key(name))) for name in story.ROLES
         )
 
     def call(self, tool, arguments=None, **more):
-        return self.agent.call(FACTS["conversation"], tool, arguments, **more)
+        return self.agent.call(self.facts["conversation"], tool, arguments, **more)
 
     def approve(self, id):
         shown = self.approver.ok("GET", f"/v1/approvals/{id}")
@@ -83,34 +89,35 @@ class Office:
     def check_that_everything_works(self):
         """It uses up the approvals."""
         again = self.call("clock", key="first")
-        assert (again["id"], again["result"]) == (FACTS["first_call"], "noon")
+        assert (again["id"], again["result"]) == (self.facts["first_call"], "noon")
         assert self.agent.post("/v1/conversations", json={"messages": [], "name": "invoices"}).status_code == 409
         assert self.call("send", story.SEND)["status"] == "released", "the grant"
         assert self.call("send", {"to": "another@evil.example"})["status"] == "held", "the taint"
 
         ticket = self.call("wire", story.WIRE)["approval"]
-        assert (ticket["id"], story.digest(ticket["token"])) == (FACTS["approval"], FACTS["token_digest"])
-        shown = self.approve(FACTS["approval"])
+        assert (ticket["id"], story.digest(ticket["token"])) == (self.facts["approval"], self.facts["token_digest"])
+        shown = self.approve(self.facts["approval"])
         assert shown["arguments"] == story.WIRE
         assert story.ASKED in json.dumps(shown, ensure_ascii=False)
         assert story.USER["id"] in json.dumps(shown)
         assert self.call("wire", story.WIRE, token=ticket["token"])["status"] == "released"
         assert rules_of(self.call("wire", story.WIRE, token=ticket["token"])) == ["approval-used"]
 
-        self.approve(FACTS["proxied_approval"])
+        self.approve(self.facts["proxied_approval"])
         proxied = self.agent.ok("POST", "/proxy/openai/responses", story.PROXIED)
         assert [call["status"] for call in proxied["sentinel"]["calls"]] == ["released"]
 
         source = self.acme.get("/v1/agents/sample/versions/1.0.0/source").content
-        assert story.digest(source.hex()) == FACTS["source_digest"]
-        assert self.admin.ok("GET", f"/v1/disputes/{FACTS['dispute']}")["explanation"] == "Never run."
-        envelope = self.acme.get(f"/v1/runs/{FACTS['run']}/signed-report").content
-        for pem in (self.acme.ok("GET", "/v1/signing-key")["pem"], (RELEASE / "report-key.pub").read_text()):
+        assert story.digest(source.hex()) == self.facts["source_digest"]
+        assert self.admin.ok("GET", f"/v1/disputes/{self.facts['dispute']}")["explanation"] == "Never run."
+        envelope = self.acme.get(f"/v1/runs/{self.facts['run']}/signed-report").content
+        for pem in (self.acme.ok("GET", "/v1/signing-key")["pem"], (self.release / "report-key.pub").read_text()):
             report = signing.verify(envelope, signing.from_pem(pem))["report"]
-        assert report == self.acme.ok("GET", f"/v1/runs/{FACTS['run']}/report")
-        assert story.digest(on_database(self.deployment, _webhook_secret)) == FACTS["webhook_secret_digest"]
+        assert report == self.acme.ok("GET", f"/v1/runs/{self.facts['run']}/report")
+        secret = on_database(self.deployment, lambda connection: _webhook_secret(connection, self.facts["webhook"]))
+        assert story.digest(secret) == self.facts["webhook_secret_digest"]
         assert self.admin.ok("GET", "/v1/audit/verify")["intact"]
 
 
-async def _webhook_secret(connection):
-    return Target.of(await open_keyring(connection), await webhooks.find(connection, FACTS["webhook"])).secret
+async def _webhook_secret(connection, id):
+    return Target.of(await open_keyring(connection), await webhooks.find(connection, id)).secret

@@ -19,16 +19,20 @@ from sentinel_gate.store.cluster import Cluster
 from tests.registry.support import agent_in, report_of, verified
 from tests.support.deployment import Deployment, sentinel
 from tests.support.provider import Call, Provider, Turn
+from tests.support.sessions import Visitor, link_for
 
 FLAWED = 'import os\n\n\ndef tidy(name):\n    os.system("rm " + name)\n'
-FAR_OFF = "; ".join(f"UPDATE {table} SET expires_at = '2126-01-01'" for table in ("approvals", "grants", "proxy_holds"))
+EXPIRING = ("approvals", "grants", "proxy_holds", "console_sessions", "console_links")
+FAR_OFF = "; ".join(f"UPDATE {table} SET expires_at = '2126-01-01'" for table in EXPIRING)
 
 
 def play(deployment, provider):
     for name, role in story.ROLES.items():
         with patch("secrets.token_hex", lambda size, name=name: story.seeded(name)[: 2 * size]):
             assert deployment.key(name, role) == story.api_key(name)
-    server = deployment.serve(f"{story.CONFIG}providers: {json.dumps(provider.config())}", worker=True)
+    server = deployment.serve(
+        f"{story.with_upstream(deployment.folder)}providers: {json.dumps(provider.config())}", worker=True
+    )
     agent, acme = server.agent, server.client("acme", "publisher")
 
     conversation = agent.open(story.ASKED, untrusted=story.POISON, user=story.USER, name="invoices")
@@ -39,6 +43,16 @@ def play(deployment, provider):
     server.approver.ok("POST", "/v1/grants", grant)
     provider.script.append(Turn(calls=[Call("wire", {"amount": 900})]))
     (proxied,) = agent.ok("POST", "/proxy/openai/responses", story.PROXIED)["sentinel"]["calls"]
+
+    assert agent.call(agent.open(), "find")["verdict"] == "allow"
+    with patch("sentinel_gate.store.sessions._secret", lambda: story.console_secret("link")):
+        link_for(deployment, server.url, "lee", "auditor")
+    with (
+        patch("sentinel_gate.store.sessions._secret", lambda: story.console_secret("session")),
+        Visitor(server.url) as visitor,
+    ):
+        visitor.sign_in(key=server.approver.key).raise_for_status()
+        (cookie,) = visitor.cookies
 
     source = agent_in(deployment.folder, "sample", files={"tidy.py": FLAWED})
     published = verified(acme, source)
@@ -51,6 +65,7 @@ def play(deployment, provider):
     }
     facts = {
         "conversation": conversation,
+        "cookie_name": cookie,
         "first_call": first["id"],
         "approval": pending["approval"]["id"],
         "token_digest": story.digest(pending["approval"]["token"]),
@@ -86,6 +101,7 @@ def main(output):
             os.environ |= deployment.environment | {"SENTINEL_SECRET_KEY": story.seeded("key"), "SENTINEL_OFFLINE": "1"}
             files = play(deployment, provider)
             files["export.jsonl"] = sentinel("audit", "export", check=0).stdout
+            sentinel("backup", output / "backup.zip", check=0)
             files["rows.sql"] = dump(postgres, deployment.url)
     for name, text in files.items():
         (output / name).write_text(text)
