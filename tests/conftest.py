@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import tempfile
@@ -19,6 +20,13 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+# The tests import and keep millions of objects, which the garbage collector would search again and again.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def _open_folder():
