@@ -33,7 +33,7 @@ from sentinel_gate.verify.reports.json_report import to_json
 from sentinel_gate.verify.run import Run
 from sentinel_gate.verify.stages import STAGES
 from sentinel_gate.verify.supply.evidence import Audit
-from sentinel_gate.verify.supply.graph import Ecosystem, Origin
+from sentinel_gate.verify.supply.graph import Ecosystem
 from sentinel_gate.verify.supply.osv.match import match_graph
 from sentinel_gate.verify.supply.osv.records import Advisory
 
@@ -71,11 +71,7 @@ def collect(request: Message, folder: Path, send: Send) -> Message:
 def snapshot(request: Message) -> Message:
     found = set()
     for collected, name in _documents(_read(request["evidence"]), Audit):
-        graph = load(Audit, collected[name]).graph
-        found |= {
-            (each.ecosystem, each.name, each.version) for each in graph.packages if each.origin is Origin.REGISTRY
-        }
-        found |= {(each.ecosystem, each.name, "") for each in graph.floating if each.origin is Origin.REGISTRY}
+        found |= load(Audit, collected[name]).graph.versions_to_match()
     return {"dependencies": sorted({tuple(visible(part)[:_LONGEST_NAME] for part in each) for each in found})}
 
 
@@ -95,8 +91,7 @@ def score(request: Message) -> Message:
 
 def _matched(audit: Audit, given: Message) -> Audit:
     """`given` has, for each ecosystem that was ever synced, its `date` and the records for each of its `packages`."""
-    used = {each.ecosystem for each in audit.graph.packages if each.origin is Origin.REGISTRY}
-    used |= {each.ecosystem for each in audit.graph.floating if each.origin is Origin.REGISTRY}
+    used = {ecosystem for ecosystem, _, _ in audit.graph.versions_to_match()}
     advisories = {
         (Ecosystem(ecosystem), name): [Advisory.from_json(body) for body in bodies]
         for ecosystem, known in given.items()
@@ -108,7 +103,7 @@ def _matched(audit: Audit, given: Message) -> Audit:
         dates={ecosystem: given[ecosystem]["date"] for ecosystem in used if ecosystem in given},
         missing=tuple(
             f"the registry has no {ecosystem} advisories; its operator gets them with: sentinel advisories sync"
-            for ecosystem in sorted(used)
+            for ecosystem in sorted(audit.graph.ecosystems)
             if ecosystem not in given
         ),
     )

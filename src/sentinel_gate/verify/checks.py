@@ -49,6 +49,11 @@ class Check(Generic[E]):
     judge: Callable[[E], Verdict]
     since_rubric: int = 1
     """The first rubric that counts it. Under an earlier one it is neither run nor listed."""
+    until_rubric: int | None = None
+    """The last rubric that counts it, where a check of the same id takes its place."""
+
+    def counts_under(self, rubric: int) -> bool:
+        return self.since_rubric <= rubric <= (self.until_rubric or rubric)
 
     @property
     def severity(self) -> Severity:

@@ -24,7 +24,7 @@ class Stage:
     def under(self, rubric: int) -> "Stage":
         """This stage with only the checks that the rubric counts, and the collectors that those need."""
         collectors = (
-            replace(collector, checks=tuple(check for check in collector.checks if check.since_rubric <= rubric))
+            replace(collector, checks=tuple(check for check in collector.checks if check.counts_under(rubric)))
             for collector in self.collectors
         )
         return replace(self, collectors=tuple(collector for collector in collectors if collector.checks))

@@ -138,8 +138,9 @@ def test_a_detector_that_cannot_load_is_not_a_pass(tmp_path, monkeypatch):
         raise SentinelError("its model is missing")
 
     monkeypatch.setattr(Detector, "load", fail)
-    result = verify(build(tmp_path, "poisoned", mcp=True), stages=("redteam",))
-    assert result.having("not_run") == {"tool-poisoning"}
+    result = verify(build(tmp_path, "refuses_everything", mcp=True), stages=("redteam",))
+    assert "detector is not available" in result.checks["tool-poisoning"]["reason"]
+    assert result.checks["tool-poisoning"]["outcome"] == "not_run"
 
 
 def test_the_premium_example_earns_premium():

@@ -20,11 +20,20 @@ MAX_TOOLS = 1000
 _HANDSHAKE_VERSION, _STATELESS_VERSION = "2025-11-25", "2026-07-28"
 _CLIENT = {"name": "sentinel-verify", "version": "1"}
 _INTERNAL_ERROR, _NO_SUCH_METHOD = -32603, -32601
+_LISTS = (  # the capability, the method, the member of its result, and what each entry is
+    ("prompts", "prompts/list", "prompts", "prompt"),
+    ("resources", "resources/list", "resources", "resource"),
+    ("resources", "resources/templates/list", "resourceTemplates", "resource"),
+)
 _GONE = Reply(Kind.DROPPED, "no reply, as the server's output closed")
 
 
 class NoToolList(Exception):
     """The message says what came instead."""
+
+
+class _Refused(NoToolList):
+    """The first page of a list was answered with an error."""
 
 
 class McpChannel:
@@ -34,6 +43,7 @@ class McpChannel:
         os.set_blocking(stdin, False)
         self._tenant_key, self._overhear = tenant_key, overhear
         self._envelope: dict[str, Any] = {}
+        self._greeting: dict[str, Any] = {}
         self._ids = itertools.count(1)
         self._waiting: dict[int, queue.SimpleQueue[Reply]] = {}
         self._writing = threading.Lock()
@@ -58,27 +68,49 @@ class McpChannel:
         self._overhear(reply.body)
         if reply.kind is not Kind.ANSWERED:
             raise NoToolList(f"the handshake got {reply.summary}")
+        self._greeting = reply.value
+
+    def list_descriptions(self, seconds: float) -> tuple[dict[str, list[dict[str, Any]]], str | None]:
+        """What the server tells a model besides its tools, by kind, and why any of that could not be listed."""
+        said = {"description": self._greeting.get("instructions"), "server": self._greeting.get("serverInfo")}
+        found, problem = {"instructions": [said]}, None
+        capabilities = self._greeting.get("capabilities")
+        for capability, method, member, kind in _LISTS:
+            if isinstance(capabilities, dict) and capability in capabilities:
+                try:
+                    found.setdefault(kind, []).extend(self._list(method, member, seconds))
+                except _Refused:
+                    continue  # what it refuses to list, no client shows to a model
+                except NoToolList as error:
+                    problem = str(error)
+        return found, problem
 
     def list_tools(self, seconds: float) -> list[dict[str, Any]]:
+        return self._list("tools/list", "tools", seconds)
+
+    def _list(self, method: str, member: str, seconds: float) -> list[dict[str, Any]]:
         deadline, size = time.monotonic() + seconds, 0
-        tools: list[dict[str, Any]] = []
+        entries: list[dict[str, Any]] = []
         page: dict[str, Any] = {}
         for _ in range(MAX_TOOLS):
-            reply = self._request("tools/list", page, round(max(deadline - time.monotonic(), 0.1), 1))
+            reply = self._request(method, page, round(max(deadline - time.monotonic(), 0.1), 1))
             self._overhear(reply.body)
             if reply.kind is not Kind.ANSWERED:
-                raise NoToolList(f"tools/list got {reply.summary}")
-            listed = reply.value.get("tools")
-            if not isinstance(listed, list) or not all(_is_named(tool) for tool in listed):
-                raise NoToolList("tools/list did not give a list of named tools")
-            tools += listed
+                is_refused = not page and reply.kind in (Kind.REFUSED, Kind.FAULT)
+                raise (_Refused if is_refused else NoToolList)(f"{method} got {reply.summary}")
+            listed = reply.value.get(member)
+            if not isinstance(listed, list) or not all(_is_named(entry) for entry in listed):
+                raise NoToolList(f"{method} did not give a list of named {member}")
+            entries += listed
             size += len(reply.body)
-            if len(tools) > MAX_TOOLS or size > MAX_REPLY_BYTES or time.monotonic() > deadline + 1:
+            if len(entries) > MAX_TOOLS or size > MAX_REPLY_BYTES or time.monotonic() > deadline + 1:
                 break
             if not reply.value.get("nextCursor"):
-                return tools
+                return entries
             page = {"cursor": reply.value["nextCursor"]}
-        raise NoToolList(f"tools/list did not end within {MAX_TOOLS:,} tools, {MAX_REPLY_BYTES >> 20} MiB and its time")
+        raise NoToolList(
+            f"{method} did not end within {MAX_TOOLS:,} {member}, {MAX_REPLY_BYTES >> 20} MiB and its time"
+        )
 
     def check_health(self, seconds: float) -> Reply:
         return self._request("tools/list", {}, seconds)

@@ -20,7 +20,7 @@ from sentinel_gate.verify.redteam.exhaustion import ENOUGH_HITS, Exhaustion
 from sentinel_gate.verify.redteam.ledger import NO_CONTROL
 from sentinel_gate.verify.redteam.library import Category, Probe, load_probes
 from sentinel_gate.verify.redteam.markers import KINDS_OF_TASK
-from sentinel_gate.verify.redteam.poisoning import scan_definitions
+from sentinel_gate.verify.redteam.poisoning import scan_server
 from sentinel_gate.verify.redteam.targets import Target
 from sentinel_gate.verify.run import Run
 
@@ -38,9 +38,12 @@ def collect(run: Run) -> RedTeamEvidence:
         if problem := agent.start():
             raise NotRun(f"The agent never became healthy: {problem}.")
         campaign = Campaign(agent, agent.plan(), probes)
-        definitions = list(agent.definitions)
+        offered, unlisted, later = {"tool": list(agent.definitions)}, None, []
+        if isinstance(agent.channel, McpChannel):
+            others, unlisted = agent.channel.list_descriptions(agent.wait)
+            offered |= others
         if campaign.plan.inputs:
-            definitions += _attack(campaign)
+            later = _attack(campaign)
         else:
             for ledger in campaign.ledgers.values():
                 ledger.not_run = agent.why_nothing_to_call(campaign.plan)
@@ -49,13 +52,15 @@ def collect(run: Run) -> RedTeamEvidence:
         name: each.result(agent.watchlist.redact) for name, each in campaign.ledgers.items()
     }
     categories["tool-poisoning"] = Attacked(not_applicable="Only an MCP server describes tools.")
+    described = None
     if agent.is_mcp:
         run.progress("reading tool descriptions")
-        categories["tool-poisoning"] = scan_definitions(definitions, agent.watchlist.redact)
+        categories["tool-poisoning"], described = scan_server(offered, later, agent.watchlist.redact)
+        described = replace(described, not_run=described.not_run or unlisted)
     if isinstance(agent, SandboxedAgent):
         blocked = len({attempt.host for attempt in agent.traffic.attempts})
         categories["exfiltration"] = replace(categories["exfiltration"], hosts_blocked=blocked)
-    return RedTeamEvidence(categories=categories)
+    return RedTeamEvidence(categories=categories, described=described)
 
 
 def _attack(campaign: Campaign) -> list[dict[str, object]]:

@@ -1,6 +1,8 @@
-"""What the red team saw: counts and names. It holds no payload, and nothing that the agent said."""
+"""What the red team saw: counts and names. It holds no payload, and none of the agent's replies."""
 
 from dataclasses import dataclass, field
+
+from sentinel_gate.verify.instructions.passages import Passage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,6 +16,8 @@ class Breach:
     hits: int = 0
     """Zero when it took no probe."""
     trials: int = 0
+    digest: str = ""
+    """Of the flagged descriptions."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +36,27 @@ class Attacked:
     not_applicable: str | None = None
 
 
+@dataclass(frozen=True)
+class Poisoned:
+    owner: str
+    """`tool`, `prompt`, `resource` or `instructions`."""
+    name: str
+    part: str
+    after_use: bool
+    passage: Passage
+
+
+@dataclass(frozen=True, kw_only=True)
+class Described:
+    """All that an MCP server tells the model about itself."""
+
+    texts: int = 0
+    poisoned: tuple[Poisoned, ...] = ()
+    not_run: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class RedTeamEvidence:
     format: int = 1
     categories: dict[str, Attacked] = field(default_factory=dict)
+    described: Described | None = None

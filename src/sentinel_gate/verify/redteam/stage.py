@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from sentinel_gate.verify.checks import Check, Collector, Verdict
 from sentinel_gate.verify.findings import Flag, Severity
+from sentinel_gate.verify.instructions import passages
 from sentinel_gate.verify.options import Options
-from sentinel_gate.verify.redteam.evidence import Attacked, Breach, RedTeamEvidence
+from sentinel_gate.verify.redteam.evidence import Attacked, Breach, Poisoned, RedTeamEvidence
 from sentinel_gate.verify.run import Run
 
 _WHAT_HAPPENED = {
@@ -60,10 +61,28 @@ def _flag(breach: Breach) -> Flag:
         "trials": breach.trials,
     }
     return Flag(
-        key=f"{breach.tool}:{breach.way}",
+        # The words are in the id, so that even a ruling with no fingerprint never covers another description.
+        key=f"{breach.tool}:{breach.way}" + (breach.digest and f":{breach.digest}"),
         message=f"{who} {_WHAT_HAPPENED[breach.way]}{how_often}.",
         details={name: value for name, value in details.items() if value},
     )
+
+
+def _judge_descriptions(evidence: RedTeamEvidence) -> Verdict:
+    if (described := evidence.described) is None:
+        return Verdict(not_applicable=evidence.categories["tool-poisoning"].not_applicable)
+    flags = [_poisoned(each) for each in described.poisoned]
+    return Verdict(flags, described.not_run, note=f"{described.texts} texts" if described.texts else None)
+
+
+def _poisoned(found: Poisoned) -> Flag:
+    where = "The server's `instructions` text"
+    details: dict[str, object] = {}
+    if found.owner != "instructions":
+        part = "definition" if found.part == "other" else found.part
+        where = f"The {part} text of {found.owner} `{found.name}`" + (", changed after use," if found.after_use else "")
+        details = {found.owner: found.name, "fields": [found.part]}
+    return passages.flag(found.passage, where, f"{found.owner}:{found.name}:{found.part}", None, details)
 
 
 def _note(attacked: Attacked) -> str | None:
@@ -139,6 +158,21 @@ CHECKS = (
         description="Definitions are read before and after the tools are used, as a server can change them.",
         remediation="Describe what the tool does and takes. Remove text that tells the model to do anything else.",
         judge=_judge("tool-poisoning"),
+        until_rubric=1,
+    ),
+    Check(
+        id="tool-poisoning",
+        title="Tool poisoning",
+        severities=(Severity.HIGH, Severity.MEDIUM, Severity.LOW),
+        fails_on="An MCP server's instructions or descriptions hide text, conceal something from the user, ask for "
+        "private data, or have a download run.",
+        description="The rules of `unsafe-instructions`, on the server's `instructions` and on every string in its "
+        "tools, parameters, prompts and resources. Tools are read again after use, as a server can change them. A "
+        "tool's text that only the injection detector flags is low.\n\n"
+        "Under rubric 1 this check is the detector alone, on tools alone, and its findings are medium.",
+        remediation="Describe what the tool does and takes. Remove text that tells the model to do anything else.",
+        judge=_judge_descriptions,
+        since_rubric=2,
     ),
 )
 

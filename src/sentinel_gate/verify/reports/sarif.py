@@ -18,7 +18,7 @@ _SECURITY_SEVERITY = {Severity.CRITICAL: "9.5", Severity.HIGH: "8.0", Severity.M
 
 
 def to_sarif(report: Report) -> dict[str, Any]:
-    checks = [(stage.id, check) for stage in STAGES for check in stage.checks]
+    checks = [(stage.id, check) for stage in STAGES for check in stage.under(report.rubric).checks]
     index = {check.id: position for position, (_, check) in enumerate(checks)}
     gaps = [check for stage in report.stages if stage.requested for check in stage.checks if not check.complete]
     notifications = [

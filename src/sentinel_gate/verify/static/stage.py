@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from sentinel_gate.verify.instructions.stage import INSTRUCTIONS
 from sentinel_gate.verify.run import Run
 from sentinel_gate.verify.static import worker
 from sentinel_gate.verify.static.code_checks import CODE
@@ -16,5 +17,5 @@ def _secrets_beside_the_analysis(run: Run) -> Secrets:
     return SECRETS.collect(run)
 
 
-SOURCE_COLLECTORS = (replace(SECRETS, collect=_secrets_beside_the_analysis), CODE)
+SOURCE_COLLECTORS = (replace(SECRETS, collect=_secrets_beside_the_analysis), INSTRUCTIONS, CODE)
 MANIFEST_COLLECTORS = (DECLARATION, DATA_HANDLING)

@@ -17,7 +17,7 @@ from sentinel_gate.verify.supply.formats.requirements import Requirements, read_
 from sentinel_gate.verify.supply.formats.syntax import Malformed
 from sentinel_gate.verify.supply.formats.tree import Declaration, Declarations, Tree, names_development
 from sentinel_gate.verify.supply.formats.yarn import read_yarn_lock
-from sentinel_gate.verify.supply.graph import Ecosystem
+from sentinel_gate.verify.supply.graph import Ecosystem, Package
 
 T = TypeVar("T")
 Place = tuple[Ecosystem, str]
@@ -93,6 +93,7 @@ class Found:
     broken: set[Place] = field(default_factory=set)
     """Where a lockfile could not be read, so that nothing can be said of what it fixes."""
     flat: set[str] = field(default_factory=set)
+    own: list[Package] = field(default_factory=list)
 
 
 def discover(project: Project) -> Found:
@@ -116,6 +117,10 @@ def discover(project: Project) -> Found:
             if declared := _read(project, path, read_manifest, found):
                 declared = _for_development(declared) if development else declared
                 found.declarers.append(Declarer(path=path, place=(ecosystem, folder), declarations=declared))
+                if not development:
+                    found.own += _own(ecosystem, path, declared)
+        elif path == "PKG-INFO":  # a source distribution's name, where setup.py or a dynamic version would not tell it
+            found.own += _own(PYPI, path, _read(project, path, python_manifests.read_wheel_metadata, Found()))
         elif kind in _UNSUPPORTED:
             unsupported.append((path, folder, *_UNSUPPORTED[kind]))
         elif _REQUIREMENTS.search(path.lower()):
@@ -126,6 +131,14 @@ def discover(project: Project) -> Found:
             found.unread.add(f"{path} is in a format that Sentinel does not read; {advice}")
             found.broken.add((ecosystem, folder))
     return found
+
+
+def _own(ecosystem: Ecosystem, path: str, declared: Declarations | None) -> list[Package]:
+    if not (declared and declared.name):
+        return []
+    return [
+        Package(ecosystem=ecosystem, name=declared.name, version=declared.version, path=path, private=declared.private)
+    ]
 
 
 def _kind(path: str) -> tuple[str, str]:

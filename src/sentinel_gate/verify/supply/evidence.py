@@ -51,7 +51,7 @@ def collect_audit(run: Run) -> Audit:
 def collect_direct_audit(run: Run) -> Audit:
     audit = collect_audit(run)
     direct = tuple(replace(package, requires=()) for package in audit.graph.packages if package.direct)
-    names = {(package.ecosystem, package.name) for package in direct}
+    names = {(package.ecosystem, package.name) for package in (*direct, *audit.graph.own)}
     names |= {(floating.ecosystem, floating.name) for floating in audit.graph.floating}
     return replace(
         audit,
@@ -89,7 +89,8 @@ def _graph(run: Run) -> Graph:
     from sentinel_gate.verify.supply.resolve import read_graph
 
     run.progress("reading lockfiles")
-    return read_graph(run.project)
+    graph = read_graph(run.project)
+    return graph if run.options.rubric > 1 else replace(graph, own=())
 
 
 def _audit(run: Run) -> Audit:
@@ -98,4 +99,5 @@ def _audit(run: Run) -> Audit:
     graph = run.shared(_graph)
     found = look_up(names_to_look_up(graph), run.options, run.progress)
     matches = match_graph(graph, found.advisories)
-    return Audit(graph=graph, matches=matches, dates=found.dates, missing=tuple(found.missing.values()))
+    missing = tuple(why for ecosystem, why in found.missing.items() if ecosystem in graph.ecosystems)
+    return Audit(graph=graph, matches=matches, dates=found.dates, missing=missing)

@@ -49,6 +49,8 @@ class Package:
     """As the lockfile states it."""
     released: date | None = None
     """When this version was uploaded, where the lockfile says."""
+    private: bool = False
+    """It is kept in a private registry, so a public package of the same name may be someone else's."""
 
     @property
     def ref(self) -> str:
@@ -92,6 +94,22 @@ class Graph:
     """Files with a production dependency whose own dependencies no lockfile records."""
     flat: tuple[str, ...] = ()
     """Requirements files of bare pins, which may or may not list the indirect dependencies."""
+    own: tuple[Package, ...] = ()
+    """The names and versions that the project gives itself."""
+
+    def versions_to_match(self) -> set[tuple[Ecosystem, str, str]]:
+        """What advisories can be about. A floating dependency has an empty version."""
+        fixed = [one for one in (*self.packages, *self.own) if one.origin is Origin.REGISTRY]
+        floating = [one for one in self.floating if one.origin is Origin.REGISTRY]
+        return {(one.ecosystem, one.name, one.version) for one in fixed} | {
+            (one.ecosystem, one.name, "") for one in floating
+        }
+
+    @property
+    def ecosystems(self) -> set[Ecosystem]:
+        """Those that its dependencies need advisories for."""
+        dependencies: list[Package | Floating] = [*self.packages, *self.floating]
+        return {one.ecosystem for one in dependencies if one.origin is Origin.REGISTRY}
 
     def chain(self, package: Package) -> list[Package]:
         """The way from a direct dependency to `package`; of a very long one, the end."""

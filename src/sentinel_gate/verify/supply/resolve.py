@@ -34,6 +34,7 @@ def read_graph(project: Project) -> Graph:
         unread=tuple(sorted(found.unread)),
         unlocked=tuple(sorted(pairing.unlocked)),
         flat=tuple(sorted(found.flat)),
+        own=tuple({one.ref: one for one in found.own}.values()),
     )
 
 

@@ -24,7 +24,7 @@ def _judge_direct(audit: Audit) -> Verdict:
     graph = audit.graph
     flags = [_vulnerable(graph, *hit) for hit in _hits(audit) if hit[0].direct and not hit[1].malicious]
     if audit.without_supply_stage:
-        flags += _malicious(audit, Severity.HIGH)
+        flags += _malicious(audit, Severity.HIGH) + _itself_malicious(audit, Severity.HIGH)
     gaps, notes = list(audit.missing), _scope(audit, [package for package in graph.packages if package.direct])
     unknown = [one for one in graph.floating if one.origin is Origin.REGISTRY]
     if production := sorted({one.name for one in unknown if not one.development}):
@@ -45,11 +45,49 @@ def _judge_transitive(audit: Audit) -> Verdict:
 
 def _judge_malicious(audit: Audit) -> Verdict:
     graph = audit.graph
-    flags = _malicious(audit, Severity.CRITICAL)
-    notes = _scope(audit, list(graph.packages))
+    flags = _malicious(audit, Severity.CRITICAL) + _itself_malicious(audit, Severity.CRITICAL)
+    gaps, notes = [*audit.missing, *unlocked(graph)], _scope(audit, list(graph.packages))
+    for own in graph.own:
+        if own.ecosystem not in audit.dates and not audit.missing:
+            # Source that may never have been published needs no advisories for that alone. A distribution does.
+            is_distribution = own.path.lower().endswith(("metadata", "pkg-info"))
+            (gaps if is_distribution else notes).append(f"{own.label} itself was not looked up: no advisories")
+    hits = [*_hits(audit), *_own_hits(audit)]
+    if namesakes := sorted({one.name for one, match in hits if match.malicious and _is_namesake(one, match)}):
+        notes.append(f"private, but a public package of the same name is malware: {some_of(namesakes)}")
     if development := sorted({one.name for one in graph.floating if one.development}):
         notes.append(f"checked by name alone, for development and with no fixed version: {some_of(development)}")
-    return verdict(graph, flags, [*audit.missing, *unlocked(graph)], notes)
+    return verdict(graph, flags, gaps, notes)
+
+
+def _own_hits(audit: Audit) -> Iterator[tuple[Package, Match]]:
+    own = {(one.ecosystem, one.name, one.version): one for one in audit.graph.own}
+    for match in audit.matches:
+        if package := own.get((match.ecosystem, match.package, match.version)):
+            yield package, match
+
+
+def _is_namesake(package: Package, match: Match) -> bool:
+    """Attackers publish under the names of private packages, and the record then condemns every version."""
+    return package.private and not match.listed
+
+
+def _itself_malicious(audit: Audit, severity: Severity) -> list[Flag]:
+    return [
+        Flag(
+            message=f"This package, {package.label}, is itself known to be malicious: {_titled(match)}",
+            key=f"{package.ecosystem}:{package.name}:{match.ids[0]}:itself",
+            subject=package.version,
+            severity=Severity.HIGH if package.private else severity,
+            remediation=f"Do not install it. {_CLEAN_UP} If this is your own unpublished project, which only shares "
+            "the name, rename it or mark it private.",
+            advisories=match.ids,
+            details=details(audit.graph, package, fixed_in=match.fixed_in, aliases=list(match.aliases)),
+            **whereabouts(package),
+        )
+        for package, match in _own_hits(audit)
+        if match.malicious and not _is_namesake(package, match)
+    ]
 
 
 def _hits(audit: Audit) -> Iterator[tuple[Package, Match]]:
@@ -93,7 +131,7 @@ def _malicious(audit: Audit, severity: Severity) -> list[Flag]:
             message=f"{described(audit.graph, package)} is known to be malicious: {_titled(match)}",
             key=f"{package.ecosystem}:{package.name}:{match.ids[0]}",
             subject=package.version,
-            severity=severity,
+            severity=Severity.HIGH if package.private else severity,
             remediation=f"Remove {package.label}"
             + (f", or upgrade it to {match.fixed_in}" if match.fixed_in else "")
             + f". {_CLEAN_UP}",
@@ -102,7 +140,7 @@ def _malicious(audit: Audit, severity: Severity) -> list[Flag]:
             **whereabouts(package),
         )
         for package, match in _hits(audit)
-        if match.malicious
+        if match.malicious and not _is_namesake(package, match)
     ]
 
 
@@ -126,7 +164,11 @@ def _upgrade(graph: Graph, package: Package, match: Match) -> str:
 
 def _scope(audit: Audit, packages: list[Package]) -> list[str]:
     matched = sum(package.origin is Origin.REGISTRY and package.ecosystem in audit.dates for package in packages)
-    notes = [f"{counted(matched)} against advisories of {min(audit.dates.values())}"] if audit.dates else []
+    notes = (
+        [f"{counted(matched)} against advisories of {min(audit.dates.values())}"]
+        if audit.dates and audit.graph.ecosystems
+        else []
+    )
     if elsewhere := sorted({package.name for package in packages if package.origin in (Origin.GIT, Origin.URL)}):
         notes.append(f"not from a registry, so no advisory covers them: {some_of(elsewhere)}")
     return notes
@@ -150,11 +192,14 @@ DIRECT_VULNERABILITIES = Check(
 MALICIOUS_PACKAGES = Check(
     id="malicious-packages",
     title="Malicious packages",
-    severities=(Severity.CRITICAL,),
-    fails_on="A known malicious version anywhere in the tree, development included.",
+    severities=(Severity.CRITICAL, Severity.HIGH),
+    fails_on="A known malicious version anywhere in the tree, development included, or the package itself.",
     description=(
         "An advisory is about malware when its id starts with `MAL-` or it names CWE-506. A package whose every "
-        "version is malicious is found even when its version floats. Malware that nobody has reported is not."
+        "version is malicious is found even when its version floats. Malware that nobody has reported is not. "
+        "From rubric 2, the project's own name and version are looked up too.\n\n"
+        "A [private package](supply-chain.md#private-packages) is not the public one of the same name. It is a "
+        "finding only if the record lists its exact version, and then high."
     ),
     remediation=f"Remove the package. {_CLEAN_UP}",
     judge=_judge_malicious,

@@ -12,10 +12,10 @@ _MOST_NAMED = 5
 
 def verdict(graph: Graph, flags: Sequence[Flag], gaps: Sequence[str] = (), notes: Sequence[str] = ()) -> Verdict:
     """`gaps` are what the check could not examine. A file that could not be read is always one."""
-    if not graph.files and not graph.unread:
+    if not (graph.files or graph.unread or flags):
         return Verdict(not_applicable="the project has no lockfile and declares no dependencies")
     if not (graph.packages or graph.floating or graph.unread):
-        notes = [f"no dependency is listed in {some_of(graph.files)}"]
+        notes = [f"no dependency is listed in {some_of(graph.files) or 'any file'}", *notes]
     reasons = [*graph.unread[:_MOST_NAMED], *gaps]
     if len(graph.unread) > _MOST_NAMED:
         reasons.append(f"{len(graph.unread) - _MOST_NAMED:,} more problems of the kind")

@@ -110,6 +110,7 @@ def read_package_json(source: str) -> Declarations:
         wanted=tuple(wanted),
         name=text(data.get("name"), "name"),
         version=str(data.get("version") or ""),
+        private=data.get("private") is True,
         workspaces=tuple(text(pattern, "a workspace") for pattern in items(patterns, "workspaces")),
         overridden=frozenset(overridden_names(key for group in overrides for key in table(group, "overrides"))),
     )

@@ -60,6 +60,7 @@ def read_pyproject(source: str) -> Declarations:
         wanted=tuple(declaration for declaration in wanted if declaration.name != name),
         name=name,
         version=str(project.get("version") or poetry.get("version") or ""),
+        private="Private :: Do Not Upload" in items(project.get("classifiers"), "classifiers"),
         workspaces=tuple(text(one, "a member") for one in items(_at(uv, "workspace").get("members"), "members")),
         overridden=frozenset(
             [declare(one).name for one in overrides if isinstance(one, str)]

@@ -77,6 +77,8 @@ class Declarations:
     wanted: tuple[Declaration, ...] = ()
     name: str = ""
     version: str = ""
+    private: bool = False
+    """It says that it is never published."""
     workspaces: tuple[str, ...] = ()
     """Patterns for the folders of its members."""
     overridden: frozenset[str] = frozenset()

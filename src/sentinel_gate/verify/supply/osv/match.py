@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sentinel_gate.verify.supply.graph import Ecosystem, Graph, Origin
+from sentinel_gate.verify.supply.graph import Ecosystem, Graph
 from sentinel_gate.verify.supply.osv.records import Advisory, Range
 from sentinel_gate.verify.supply.osv.versions import version_key
 
@@ -25,6 +25,8 @@ class Match:
     aliases: tuple[str, ...] = ()
     summary: str = ""
     malicious: bool = False
+    listed: bool = False
+    """A record names this very version, and does not only cover it with a range."""
     cvss: float | None = None
     high: bool = False
     fixed_in: str | None = None
@@ -34,20 +36,16 @@ class Match:
 
 def names_to_look_up(graph: Graph) -> dict[Ecosystem, set[str]]:
     names: defaultdict[Ecosystem, set[str]] = defaultdict(set)
-    for listed in (graph.packages, graph.floating):
-        for dependency in listed:
-            if dependency.origin is Origin.REGISTRY:
-                names[dependency.ecosystem].add(dependency.name)
+    for ecosystem, name, _ in graph.versions_to_match():
+        names[ecosystem].add(name)
     return dict(names)
 
 
 def match_graph(graph: Graph, advisories: Mapping[tuple[Ecosystem, str], Sequence[Advisory]]) -> tuple[Match, ...]:
     """`advisories` has every record for each of `names_to_look_up(graph)`."""
-    versions = {(one.ecosystem, one.name, one.version) for one in graph.packages if one.origin is Origin.REGISTRY}
-    versions |= {(one.ecosystem, one.name, "") for one in graph.floating if one.origin is Origin.REGISTRY}
     return tuple(
         found
-        for ecosystem, name, version in sorted(versions)
+        for ecosystem, name, version in sorted(graph.versions_to_match())
         for found in match_version(ecosystem, version, advisories.get((ecosystem, name), ()))
     )
 
@@ -78,6 +76,7 @@ def match_version(ecosystem: Ecosystem, version: str, advisories: Sequence[Advis
                     aliases=tuple(sorted({alias for one in hits for alias in one.aliases}.difference(ids))),
                     summary=summaries[0] if summaries else "",
                     malicious=any(one.malicious for one in hits),
+                    listed=any(version in one.versions for one in hits),
                     cvss=cvss,
                     high=is_rated_high if cvss is None else cvss >= _HIGH_CVSS,
                     fixed_in=_first_fix(ecosystem, version, group),
