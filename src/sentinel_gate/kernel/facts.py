@@ -10,8 +10,9 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
+from sentinel_gate.kernel.addresses import links, links_within
 from sentinel_gate.kernel.allowlists import Allowlists
-from sentinel_gate.kernel.arguments import Content, Named, leaves, links, links_within
+from sentinel_gate.kernel.arguments import Content, Named, leaves
 from sentinel_gate.kernel.badges import Badge
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.conversation import Conversation, Origin
@@ -110,7 +111,8 @@ def gather(call: Call, conversation: Conversation, allowlists: Allowlists) -> Fa
             composed.append(leaf)
     targets = tuple([trace(n.path, n.kind, n.value, grantable=True) for n in named if n.role is Role.TARGET])
     texts = [leaf for leaf in composed if isinstance(leaf.value, str)]
-    audience = _audience(call, targets, WHOLE_TOOL in grants)
+    has_target = any(n.role is Role.TARGET and n.declared for n in named)
+    audience = _audience(call, targets, has_target, WHOLE_TOOL in grants)
     if audience is Audience.EXTERNAL:
         # A body that is only addresses or a URL is read by the outsider too, wherever its values came from.
         composed += (
@@ -121,7 +123,7 @@ def gather(call: Call, conversation: Conversation, allowlists: Allowlists) -> Fa
         tainted=conversation.tainted,
         private=conversation.private,
         audience=audience,
-        has_target=any(n.role is Role.TARGET and n.declared for n in named),
+        has_target=has_target,
         targets=targets,
         refs=tuple([trace(n.path, n.kind, n.value) for n in named if n.role is Role.REF]),
         composed=tuple(dict.fromkeys([leaf.path for leaf in composed])),
@@ -136,7 +138,7 @@ def _links(leaf: Content, trace: Callable[[Path, str, str], Traced], conversatio
     for link in links(leaf.value):
         traced = trace(leaf.path, "url", link)
         # A bare domain is not a URL in prose, but repeating one that the user wrote brings in nothing new.
-        if traced.origin is Origin.UNKNOWN and conversation.prose.names("text", link):
+        if traced.origin is Origin.UNKNOWN and conversation.prose.mentions(link):
             traced = traced._replace(origin=Origin.USER)
         yield traced
         if traced.origin is Origin.ALLOWLIST:
@@ -144,12 +146,12 @@ def _links(leaf: Content, trace: Callable[[Path, str, str], Traced], conversatio
             yield from (trace(leaf.path, "url", inner) for inner in links_within(link))
 
 
-def _audience(call: Call, targets: tuple[Traced, ...], tool_granted: bool) -> Audience:
+def _audience(call: Call, targets: tuple[Traced, ...], has_target: bool, tool_granted: bool) -> Audience:
     if any(target.origin not in (Origin.ALLOWLIST, Origin.GRANTED) for target in targets):
         return Audience.EXTERNAL
     tool = call.tool
     # A declared target that the schema lacks is misspelt, and its being empty shows nothing.
     misspelt = call.fields and any(r.role is Role.TARGET and r.pattern[0] not in call.fields for r in tool.roles)
-    if tool.self_audience or (tool.declares_target and (targets or not misspelt)):
+    if tool.self_audience or (tool.declares_target and (has_target or not misspelt)):
         return Audience.INTERNAL if targets else Audience.SELF
     return Audience.INTERNAL if tool_granted else Audience.EXTERNAL

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from decimal import ROUND_05UP, Decimal
 
+from sentinel_gate.kernel.arguments import loose_key
 from sentinel_gate.kernel.badges import BADGES
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.conversation import Origin
@@ -107,7 +108,9 @@ def _view(facts: Facts, view: str, name: str) -> Json:
         return facts.runs.get(name, 0) + (name == tool)
     pattern = parse_pattern(name)
     try:
-        found = _at(facts.call.arguments, pattern)
+        found = _at(facts.call.arguments, pattern, facts.call.fields)
+    except KeyError:
+        raise WrongType(view, name, "spelt as the rule spells it") from None
     except TypeError:
         raise WrongType(view, name, "shaped as its path says") from None
     if view == "texts":
@@ -129,12 +132,19 @@ def _view(facts: Facts, view: str, name: str) -> Json:
     return found[0]
 
 
-def _at(value: Json, pattern: Pattern) -> list[Json]:
-    """The values at `pattern`. Null is absence; a container of the wrong sort on the way is a `TypeError`."""
+def _at(value: Json, pattern: Pattern, fields: Collection[str]) -> list[Json]:
+    """The values at `pattern`. Null counts as absent.
+
+    Raises `TypeError` for a container of the wrong sort on the way. Raises `KeyError` for a key such as `Amount` where
+    the rule reads `amount`, since the tool may take one for the other, unless its schema has both among its `fields`.
+    """
     found = [value]
     for step in pattern:
         if not all(isinstance(item, list if step == ANY_ITEM else dict) for item in found):
             raise TypeError
+        others = () if step == ANY_ITEM else (key for item in found for key in item if key != step)
+        if any(loose_key(key) == loose_key(step) and not (key in fields and step in fields) for key in others):
+            raise KeyError(step)
         below = (child for item in found for child in (item if step == ANY_ITEM else [item.get(step)]))
         found = [child for child in below if child is not None]
     return found
