@@ -13,6 +13,7 @@ import anyio
 import mcp_types as types
 import uvicorn
 from mcp.server.lowlevel import Server
+from mcp.server.sse import SseServerTransport
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http import EventMessage, EventStore
 from mcp.shared.exceptions import MCPError
@@ -153,6 +154,21 @@ class Kept(EventStore):
         return wanted
 
 
+events = SseServerTransport("/messages")
+
+
+async def over_sse(scope, receive, send):
+    if scope["type"] != "http":
+        return
+    if scope["path"] == "/messages":
+        await events.handle_post_message(scope, receive, send)
+    elif scope["method"] == "GET":
+        async with events.connect_sse(scope, receive, send) as streams:
+            await server.run(*streams, server.create_initialization_options())
+    else:
+        await Response(status_code=405)(scope, receive, send)
+
+
 def over_http():
     """It takes only the token in FOLDER/token, if there is one, and comes back on the same port.
 
@@ -164,7 +180,8 @@ def over_http():
         "plain": {"json_response": True, "stateless_http": True},
         "resumable": {"event_store": Kept(), "retry_interval": 10},
     }
-    app = server.streamable_http_app(**ways[older.read_text()] if older.exists() else {})
+    way = older.read_text() if older.exists() else "sessions"
+    app = over_sse if way == "sse" else server.streamable_http_app(**ways[way])
 
     async def guarded(scope, receive, send):
         headers = dict(scope.get("headers", ()))

@@ -54,6 +54,7 @@ class Gateway(Section):
     wait_seconds: float = Field(default=30, gt=0, le=3600)
     repeat_seconds: float = Field(default=60, ge=0, le=86_400)
     idle_minutes: float = Field(default=30, gt=0, le=525_600)
+    listing_max_age_seconds: float = Field(default=1, ge=0, le=3600)
 
 
 class Settings(Section):

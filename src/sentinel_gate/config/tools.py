@@ -44,6 +44,9 @@ class OAuth(Section):
     client_secret: str = Field(repr=False)
     token_url: HttpUrl
     scope: str | None = None
+    # Left out, it is the upstream's URL. Empty, none is sent.
+    resource: str | None = None
+    audience: str | None = None
 
 
 class Tied(Section):

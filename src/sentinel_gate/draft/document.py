@@ -24,6 +24,7 @@ _OPENING = """\
 
 policy: default  # or strict
 mode: enforce  # observe: record each verdict, and stop only undeclared or malformed calls
+gateway: {listing_max_age_seconds: 60}  # a server's unannounced change to a tool can go unnoticed for this long
 
 allowlists:
   # email: ["*@example.com"]

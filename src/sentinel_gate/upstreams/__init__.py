@@ -1,1 +1,1 @@
-"""Connections to MCP servers, and the pins on their tools."""
+"""The servers behind the gate: MCP servers, reached through the official SDK, and HTTP tools."""

@@ -5,12 +5,16 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from sentinel_gate.audit.redaction import Redactor
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.config.settings import Settings
-from sentinel_gate.upstreams.link import Habits, Link, Unreachable
+from sentinel_gate.upstreams.link import REFRESH_SECONDS, Link, Unreachable
+
+if TYPE_CHECKING:
+    from sentinel_gate.upstreams.session import Endpoint
 
 _MOST_KEPT_APART = 100
 
@@ -22,7 +26,7 @@ class _Upstream:
     reached_by: object
     # By conversation; None for the one that conversations share.
     links: dict[str | None, Link] = field(default_factory=dict)
-    habits: Habits = field(default_factory=Habits)
+    endpoint: "Endpoint | None" = None
     configurations: int = 0
 
 
@@ -45,16 +49,24 @@ class Links:
         if key not in links:
             if key and len(links) - (None in links) >= _MOST_KEPT_APART:
                 raise Unreachable(f"the upstream '{name}' has its limit of {_MOST_KEPT_APART} conversations open")
-
-            def connect(on_end: Callable[[], None], on_change: Callable[[], None]) -> AbstractAsyncContextManager[Any]:
-                from sentinel_gate.upstreams import transports  # The SDK is slow to import.
-
-                return transports.connect(
-                    self._config, self._redactor, name, self._upstreams[name].habits, on_end, on_change
-                )
-
+            connect = partial(self._connect, name)
             links[key] = Link(name, connect, upstream.connect_timeout_seconds, over_http=upstream.url is not None)
+        links[key].max_age = self._config.settings.gateway.listing_max_age_seconds
         return links[key]
+
+    def _connect(self, name: str, on_change: Callable[[], None]) -> AbstractAsyncContextManager[Any]:
+        # The SDK takes a second to import, which a gate with no MCP upstream need not spend.
+        from sentinel_gate.upstreams.oauth import ClientCredentials
+        from sentinel_gate.upstreams.session import Endpoint, connect
+
+        settings, known = self._config.settings, self._upstreams[name]
+        if known.endpoint is None:
+            upstream = settings.upstreams[name]
+            auth = ClientCredentials(upstream, partial(self._redactor.learn, name)) if upstream.oauth else None
+            known.endpoint = Endpoint(
+                name, upstream, self._config.folder, settings.limits.max_bytes, auth, _subscribes(settings)
+            )
+        return connect(known.endpoint, on_change)
 
     async def close_idle(self) -> None:
         since = time.monotonic() - 60 * self._config.settings.gateway.idle_minutes
@@ -62,7 +74,7 @@ class Links:
             upstream.links.pop(key)
             for upstream in self._upstreams.values()
             for key, link in list(upstream.links.items())
-            if key and not link.users and link.used_at < since
+            if key and not link.in_use and link.used_at < since
         ]
         await asyncio.gather(*(link.close() for link in idle))
 
@@ -76,4 +88,9 @@ class Links:
 def _reached_by(settings: Settings, name: str) -> object:
     """All that a connection is made from."""
     upstream = settings.upstreams[name]
-    return upstream.model_dump(exclude={"registry", "min_badge"}), upstream.url and settings.limits.max_bytes
+    described = upstream.model_dump(exclude={"registry", "min_badge"})
+    return described, upstream.url and settings.limits.max_bytes, _subscribes(settings)
+
+
+def _subscribes(settings: Settings) -> bool:
+    return settings.gateway.listing_max_age_seconds > REFRESH_SECONDS
