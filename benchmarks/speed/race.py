@@ -1,28 +1,22 @@
 """The latency added to an MCP call, against a `fastmcp` pass-through proxy: python -m benchmarks.speed.race
 
-The official client calls the same tool directly, through the peer and through the gate, in alternating blocks.
-Arguments choose among the upstreams: stdio, http, older.
+A client calls the same tool directly, through the peer and through the gate. Arguments choose among the set-ups:
+
+    stdio    the official client, and an upstream on stdio
+    http     the official client, and a stateless upstream that answers in JSON
+    older    the official client with the handshake, and an upstream on `mcp` 1.x with sessions
+    fastmcp  `fastmcp`'s own client, and the upstream of `http`
 """
 
-import asyncio
-import itertools
 import json
 import statistics
 import subprocess
 import sys
-import time
-from collections import defaultdict
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
 from pathlib import Path
+from urllib.parse import urlsplit
 
-import httpx2
+import psutil
 import psycopg
-import uvloop
-from mcp import Client
-from mcp.client.stdio import StdioServerParameters
-from mcp.client.streamable_http import streamable_http_client
 
 from benchmarks.speed.bench import Bench, bench
 
@@ -30,22 +24,19 @@ HERE = Path(__file__).parent
 CACHE = HERE.parents[1] / ".cache"
 OLDER_SDK = "mcp==1.30.0"
 TOOL = [sys.executable, str(HERE / "race_tool.py")]
+SETUPS = ("stdio", "http", "older", "fastmcp")
 PEERS = ("default", "tuned", "fastest")
-BLOCKS, CALLS_A_BLOCK = 20, 30
-# As while a model thinks. After a second, the gate lists the upstream's tools again before it decides.
-PAUSED_CALLS, PAUSE_SECONDS = 30, 1.2
+# By `gateway.listing_max_age_seconds`: the default, and what `sentinel init` writes.
+GATES = {"Sentinel (1 s)": 1, "Sentinel (60 s)": 60}
 
 CONFIG = """
+gateway: {listing_max_age_seconds: %d}
 agents: {assistant: {}}
 upstreams: {notes: %s}
 tools:
   look_up: {effect: read, run: {mcp: notes}}
   save: {effect: write, run: {mcp: notes}, audience: self}
 """
-ARGUMENTS = {
-    "look_up": lambda number: {"query": f"order {number}"},
-    "save": lambda number: {"title": f"week {number}", "body": "Ask about the date, then book a room and tell Ana."},
-}
 
 
 def python_with(name: str, *requirements: str) -> str:
@@ -57,64 +48,43 @@ def python_with(name: str, *requirements: str) -> str:
     return str(python)
 
 
-@asynccontextmanager
-async def over_http(url: str, key: str = "", *, mode: str = "auto") -> AsyncIterator[Client]:
-    async with (
-        httpx2.AsyncClient(headers={"Authorization": f"Bearer {key}"} if key else {}) as http,
-        Client(streamable_http_client(f"{url}/mcp", http_client=http), mode=mode) as client,
-    ):
-        yield client
-
-
-async def race(running: Bench, transport: str) -> None:
-    direct_url = running.program([python_with("mcp1", OLDER_SDK), TOOL[1]] if transport == "older" else TOOL)
-    upstream = {"command": TOOL} if transport == "stdio" else {"url": f"{direct_url}/mcp"}
-    config = running.folder / f"{transport}.yaml"
-    config.write_text(CONFIG % json.dumps(upstream))
-    gate = running.gate(config, transport)
-    peer = [python_with("fastmcp", "-r", str(HERE / "race_requirements.txt")), str(HERE / "race_peer.py")]
-    target = json.dumps(TOOL) if transport == "stdio" else upstream["url"]
+def race(running: Bench, setup: str) -> None:
+    python = python_with("fastmcp", "-r", str(HERE / "race_requirements.txt"))
+    if setup == "stdio":
+        direct, upstream, target = {"command": TOOL}, {"command": TOOL}, json.dumps(TOOL)
+    else:
+        url = running.program([python_with("mcp1", OLDER_SDK), TOOL[1]] if setup == "older" else TOOL)
+        direct, upstream, target = {"url": url}, {"url": f"{url}/mcp"}, f"{url}/mcp"
+    contestants = {"direct": direct}
     quiet = {"FASTMCP_LOG_LEVEL": "WARNING", "FASTMCP_CHECK_FOR_UPDATES": "off"}
-    # The peer speaks to an upstream in its client's revision, so it cannot join a new client to an older server.
-    connect = partial(over_http, mode="legacy" if transport == "older" else "auto")
-    contestants = {
-        "direct": Client(StdioServerParameters(command=TOOL[0], args=TOOL[1:]))
-        if transport == "stdio"
-        else connect(direct_url),
-        **{form: connect(running.program([*peer, form, target], quiet)) for form in PEERS},
-        "Sentinel": connect(gate.url, gate.agent.key),
-    }
-    taken, numbers = defaultdict(partial(defaultdict, list)), itertools.count()
+    for form in PEERS:
+        url = running.program([python, str(HERE / "race_peer.py"), form, target], quiet)
+        (pid,) = (child.pid for child in psutil.Process().children() if str(urlsplit(url).port) in child.cmdline())
+        contestants[form] = {"url": url, "pid": pid}
+    for name, age in GATES.items():
+        config = running.folder / f"{setup}{age}.yaml"
+        config.write_text(CONFIG % (age, json.dumps(upstream)))
+        gate = running.gate(config, config.stem)
+        contestants[name] = {"url": gate.url, "key": gate.agent.key, "pid": gate.pid}
 
-    async def time_call(client: Client, tool: str) -> float:
-        number, began = next(numbers), time.perf_counter()
-        result = await client.call_tool(tool, ARGUMENTS[tool](number))
-        assert not result.is_error and str(number) in result.content[0].text, result
-        return (time.perf_counter() - began) * 1000
-
-    async with AsyncExitStack() as stack:
-        clients = {name: await stack.enter_async_context(client) for name, client in contestants.items()}
-        for block, (name, client), tool in itertools.product(range(BLOCKS + 1), clients.items(), ARGUMENTS):
-            times = [await time_call(client, tool) for _ in range(3 if name == "default" else CALLS_A_BLOCK)]
-            # The first block warms up.
-            taken[tool][name] += times * bool(block)
-        for _, (name, client) in itertools.product(range(PAUSED_CALLS), clients.items()):
-            await asyncio.sleep(PAUSE_SECONDS / len(clients))
-            taken["save, after a pause"][name].append(await time_call(client, "save"))
-
-    for case, times in taken.items():
-        print(f"{transport} upstream, {case}: direct {statistics.median(times['direct']):.1f} ms")
+    measured = json.loads(subprocess.check_output([python, HERE / "race_client.py", setup, json.dumps(contestants)]))
+    for case, times in measured["taken"].items():
+        print(f"{setup}, {case}: direct {statistics.median(times['direct']):.1f} ms")
         for average in (statistics.median, statistics.mean):
-            added = {name: average(times[name]) - average(times["direct"]) for name in (*PEERS, "Sentinel")}
+            added = {name: average(times[name]) - average(times["direct"]) for name in (*PEERS, *GATES)}
             figures = ", ".join(f"{name} {milliseconds:.1f}" for name, milliseconds in added.items())
-            ratios = ", ".join(f"{added['Sentinel'] / added[form]:.2f} of {form}" for form in PEERS[1:])
-            print(f"  added to the {average.__name__}: {figures}: {ratios}")
+            ratios = " and ".join(f"{added[name] / added['tuned']:.2f}" for name in GATES)
+            print(f"  added to the {average.__name__}: {figures}: {ratios} times the tuned peer")
+    print(f"{setup}, for each call sent back to back:")
+    for name, cost in measured["costs"].items():
+        calls = cost.pop("calls")
+        print(f"  {name}:", ", ".join(f"{total / calls:.2f} {what}" for what, total in sorted(cost.items())))
     with psycopg.connect(gate.environment["SENTINEL_DATABASE_URL"]) as connection:
         counts = connection.execute("SELECT kind, count(*) FROM audit_records GROUP BY 1 HAVING count(*) > 10")
-        print("  recorded meanwhile:", ", ".join(f"{count} {kind}" for kind, count in sorted(counts)))
+        print("  the last gate recorded:", ", ".join(f"{count} {kind}" for kind, count in sorted(counts)), flush=True)
 
 
 if __name__ == "__main__":
-    for upstream_transport in sys.argv[1:] or ("stdio", "http", "older"):
+    for chosen in sys.argv[1:] or SETUPS:
         with bench() as started:
-            uvloop.run(race(started, upstream_transport))
+            race(started, chosen)

@@ -4,7 +4,11 @@ Under the SDK's 1.x releases it is a server as most are deployed: with sessions,
 """
 
 import sys
+from collections import Counter
 from importlib.metadata import version
+
+import uvicorn
+from starlette.responses import JSONResponse
 
 OLDER = version("mcp").startswith("1.")
 if OLDER:
@@ -28,11 +32,25 @@ async def save(title: str, body: str) -> str:
     return f"Saved the note {title}, which has {len(body.split())} words."
 
 
+def counting(app):
+    """Serves at /counts how many requests, and how many new connections, have reached `app`."""
+    counts, ports = Counter(), set()
+
+    async def counted(scope, receive, send):
+        if scope.get("path") == "/counts":
+            await JSONResponse({**counts, "upstream connections": len(ports)})(scope, receive, send)
+            return
+        if scope["type"] == "http":
+            counts["upstream requests"] += 1
+            ports.add(scope["client"][1])
+        await app(scope, receive, send)
+
+    return counted
+
+
 if __name__ == "__main__":
-    if OLDER:
-        server.settings.port = int(sys.argv[1])
-        server.run("streamable-http")
-    elif sys.argv[1:]:
-        server.run("streamable-http", port=int(sys.argv[1]), json_response=True, stateless_http=True)
+    if sys.argv[1:]:
+        options = {} if OLDER else {"json_response": True, "stateless_http": True}
+        uvicorn.run(counting(server.streamable_http_app(**options)), port=int(sys.argv[1]), log_level="warning")
     else:
         server.run()
