@@ -15,8 +15,8 @@ from psycopg.types.json import Json
 
 from sentinel_gate.audit import seals
 from sentinel_gate.config.load import load
-from sentinel_gate.enforce.parts import Parts, open_parts
 from sentinel_gate.review import tally
+from sentinel_gate.server.services import Services, open_services
 from sentinel_gate.store.database import Location, every
 from tests.support.deployment import SENTINEL, eventually
 
@@ -50,22 +50,22 @@ def play_demo(folder: Path) -> None:
 
 def lengthen(location: Location, records: int) -> None:
     async def run() -> None:
-        async with open_parts(load(Path(os.devnull)), location) as parts:
-            await _copy(parts, records)
-            async with parts.database.connection() as connection:
+        async with open_services(load(Path(os.devnull)), location) as services:
+            await _copy(services, records)
+            async with services.database.connection() as connection:
                 await connection.execute("ANALYZE")
-                await seals.seal_waiting(connection, parts.keyring)
+                await seals.seal_waiting(connection, services.keyring)
                 await connection.execute("VACUUM ANALYZE")
             began = time.perf_counter()
-            while await tally.count_more(parts):
+            while await tally.count_more(services.database):
                 pass
             print(f"Counting the whole trail, as after an upgrade: {time.perf_counter() - began:.0f} s")
 
     asyncio.run(run())
 
 
-async def _copy(parts: Parts, records: int) -> None:
-    async with parts.database.transaction() as connection:
+async def _copy(services: Services, records: int) -> None:
+    async with services.database.transaction() as connection:
         tables = {name: await every(connection, f"SELECT * FROM {name} {how[0]}") for name, how in _TABLES.items()}
         copies = -(-records // len(tables["audit_records"]))
         for name, rows in tables.items():
@@ -73,7 +73,7 @@ async def _copy(parts: Parts, records: int) -> None:
             for row in rows:
                 row.pop("id" if name == "audit_records" else "number", None)
                 if row.get(sealed):
-                    row[sealed] = json.dumps(parts.keyring.unseal(row[sealed], place.format(**row)))
+                    row[sealed] = json.dumps(services.keyring.decrypt(row[sealed], place.format(**row)))
             async with connection.cursor().copy(f"COPY {name} ({', '.join(rows[0])}) FROM STDIN") as copy:
                 for number in range(copies):
                     # An odd multiplier gives each copy other ids, which are spread as random ones are.
@@ -82,7 +82,7 @@ async def _copy(parts: Parts, records: int) -> None:
                     for row in rows:
                         new = {column: _moved(value, ids, age) for column, value in row.items()}
                         if new.get(sealed):
-                            new[sealed] = parts.keyring.seal(json.loads(new[sealed]), place.format(**new))
+                            new[sealed] = services.keyring.encrypt(json.loads(new[sealed]), place.format(**new))
                         if new.get("scan_spans") is not None:
                             new["scan_spans"] = Json(new["scan_spans"])
                         await copy.write_row(list(new.values()))

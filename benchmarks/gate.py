@@ -82,7 +82,7 @@ def decision(folder: Path) -> None:
         call_digest("assistant", "conversation", "send", arguments)
         assert screen_arguments(arguments, [schema]) is None
         call = Call("assistant", config.tools["send"], arguments, datetime.now(UTC), fields=schema.fields)
-        assert config.policy.decide(gather(call, state, config.allowlists)).outcome is Outcome.ALLOW
+        assert config.rules.policy.decide(gather(call, state, config.rules.allowlists)).outcome is Outcome.ALLOW
 
     taken = milliseconds(decide, 5000)
     print(f"core and Cedar: median {statistics.median(taken):.3f} ms, p99 {taken[len(taken) * 99 // 100]:.3f} ms")

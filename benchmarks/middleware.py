@@ -12,9 +12,9 @@ from types import SimpleNamespace
 from sentinel_gate.config.load import load
 from sentinel_gate.enforce.capacity import Bulkheads
 from sentinel_gate.kernel.verdicts import denial
-from sentinel_gate.server.front import Front
-from sentinel_gate.server.insight import with_insight
+from sentinel_gate.server.middleware import Middleware
 from sentinel_gate.server.pressure import Pressure
+from sentinel_gate.server.status_routes import with_status_routes
 from sentinel_gate.server.telemetry import Telemetry
 from sentinel_gate.store.keys import KeyRole
 
@@ -30,8 +30,8 @@ async def measure(folder: Path) -> float:
     (folder / "sentinel.yaml").write_text(CONFIG)
     config, verdict = load(folder / "sentinel.yaml"), denial("rule", "A reason.")
     telemetry, bulkheads, pressure = Telemetry(config, "benchmark"), Bulkheads(), Pressure()
-    gate = SimpleNamespace(parts=SimpleNamespace(config=config, waiting=SimpleNamespace(ended=asyncio.Event())))
-    known = {"sentinel.gate": gate, "sentinel.key": SimpleNamespace(name="assistant", role=KeyRole.AGENT)}
+    runtime = SimpleNamespace(config=config, gate=None, waiting=SimpleNamespace(ended=asyncio.Event()))
+    known = {"sentinel.key": SimpleNamespace(name="assistant", role=KeyRole.AGENT)}
 
     async def receive():
         return {"type": "http.request", "body": b""}
@@ -53,7 +53,9 @@ async def measure(folder: Path) -> float:
             telemetry.trace_headers()
         await bare(scope, receive, send)
 
-    generation = SimpleNamespace(gate=gate, app=pressure.around(with_insight(hooked, None, None)), requests=0)
+    generation = SimpleNamespace(
+        runtime=runtime, app=pressure.around(with_status_routes(hooked, None, None)), requests=0
+    )
 
     async def seconds(app) -> float:
         began = time.process_time()
@@ -62,7 +64,7 @@ async def measure(folder: Path) -> float:
             await app(scope | known, receive, send)
         return (time.process_time() - began) / CALLS
 
-    front = Front(SimpleNamespace(current=generation), pressure, telemetry)
+    front = Middleware(SimpleNamespace(current=generation), pressure, telemetry)
     return min([await seconds(front) for _ in range(ROUNDS)]) - min([await seconds(bare) for _ in range(ROUNDS)])
 
 

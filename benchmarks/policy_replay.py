@@ -12,8 +12,8 @@ from pathlib import Path
 
 from sentinel_gate.config.load import load
 from sentinel_gate.enforce.requests import CallRequest
-from sentinel_gate.gate.assembly import open_gate
 from sentinel_gate.kernel.events import Message, Provenance
+from sentinel_gate.server.assembly import open_runtime
 from sentinel_gate.store.database import locate
 
 CONFIG = """
@@ -37,13 +37,14 @@ main()
 
 
 async def record(config, location, numbers):
-    async with open_gate(load(config), location, None) as gate:
+    async with open_runtime(load(config), location, None) as runtime:
+        gate = runtime.gate
         for number in numbers:
             page = Message(Provenance.UNTRUSTED_CONTEXT, " ".join(f"w{number}x{word}" for word in range(2000)))
             conversation = await gate.intake.open("assistant", [page])
             for call in range(CALLS):
                 arguments = {"to": "pat@partner.example", "body": f"This is message number {call} of several."}
-                await gate.enforcement.call(CallRequest("assistant", conversation, "send", arguments))
+                await gate.enforcement.call(CallRequest("assistant", conversation, "send", arguments, key=None))
 
 
 def main():

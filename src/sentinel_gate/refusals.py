@@ -1,4 +1,4 @@
-"""Requests that the gate turns away without a verdict. Each door puts these in its own protocol's words."""
+"""Why the gate turns a request away without a verdict. Each door puts these in its own protocol's words."""
 
 from sentinel_gate.errors import SentinelError
 
@@ -7,6 +7,10 @@ class Refusal(SentinelError):
     """`status` is the nearest HTTP status."""
 
     status = 400
+
+
+class Unauthenticated(Refusal):
+    status = 401
 
 
 class Forbidden(Refusal):
@@ -30,3 +34,7 @@ class TooLarge(Refusal):
 
     def __init__(self, what: str, limit: int, setting: str = "limits.max_bytes") -> None:
         super().__init__(f"{what} is larger than the limit of {limit:,} bytes ({setting})")
+
+
+class Unavailable(SentinelError):
+    """The database could not be reached, or would not take a record. Whatever needed it has not been done."""

@@ -7,11 +7,14 @@ from pathlib import Path
 import sentinel_gate
 
 _ROW_LOCK = r"\bFOR (?:NO KEY )?UPDATE\b(?: OF \w+)?(?: SKIP LOCKED| NOWAIT)?"
+_SAW_EVERY_EVENT = r"c\.events = %s::integer"
+# The statement must keep its parameter.
+_INSTEAD = {_SAW_EVERY_EVENT: "%s::integer IS NOT NULL"}
 # By file under store/, the patterns to remove. Each must be found.
-CONVERSATION_LOCK = {"conversations.py": [_ROW_LOCK], "turns.py": [_ROW_LOCK]}
+CONVERSATION_LOCK = {"conversations.py": [_ROW_LOCK], "commits.py": [_ROW_LOCK]}
 ROW_LOCKS = {**CONVERSATION_LOCK, "approvals.py": [_ROW_LOCK], "grants.py": [_ROW_LOCK]}
-# The check that a turn made from memory saw every event.
-STALENESS_CHECK = {"turns.py": [r" AND c\.events = \$seen::integer"]}
+# The check that work done on the cache saw every event.
+STALENESS_CHECK = {"commits.py": [_SAW_EVERY_EVENT]}
 # The constraints that turn a race into an error where no lock has prevented it.
 DROP_BACKSTOPS = """
     ALTER TABLE events DROP CONSTRAINT events_pkey CASCADE;
@@ -32,7 +35,7 @@ def mutant(folder, *removals):
         for name, patterns in removal.items():
             (file,) = (copy / "store").glob(name)
             for pattern in patterns:
-                text, found = re.subn(pattern, "", file.read_text())
+                text, found = re.subn(pattern, _INSTEAD.get(pattern, ""), file.read_text())
                 assert found, f"store/{name} no longer holds {pattern}; bring the mutant up to date"
                 file.write_text(text)
     return copy.parent

@@ -18,7 +18,7 @@ _OTHERS = {
     "prompts/get": {"name": "a", "arguments": {"b": "c"}},
     "tools/call": {"name": "sentinel_wait_for_approval", "arguments": {"approval_id": "a", "seconds": 0}},
 }
-# Past this size a call takes the frameworks' way, and below it the gate's own shortcut.
+# Past this size a call is parsed in a thread.
 _PADDING = b" " * 40_000
 
 
@@ -37,7 +37,7 @@ DOORS = {
 
 
 @pytest.mark.parametrize("door", DOORS)
-def test_a_damaged_call_runs_as_it_was_written_or_not_at_all_and_the_shortcut_agrees(shared_deployment, witness, door):
+def test_a_damaged_call_runs_as_it_was_written_or_not_at_all_whatever_its_size(shared_deployment, witness, door):
     server, random, (headers, sound) = shared_deployment.serve(office(witness)), Random(door), DOORS[door]
     path = f"/v1/conversations/{server.agent.open()}/calls" if door == "HTTP" else "/mcp"
     headers = headers | {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}

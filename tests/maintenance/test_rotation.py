@@ -12,9 +12,10 @@ from sentinel_gate.audit import chain
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.maintenance import rotation
 from sentinel_gate.maintenance.reencryption import COLUMNS
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.registry import signing, sources, worker
 from sentinel_gate.store import secret_key
-from sentinel_gate.store.database import SERVER_LOCKS, Unavailable
+from sentinel_gate.store.database import SERVER_LOCKS
 from sentinel_gate.store.keyring import Keyring, open_keyring
 from tests.maintenance.releases import story
 from tests.maintenance.support import FACTS, OLD_KEY, RELEASE, Office, on_database, run
@@ -61,7 +62,7 @@ def opened_by(secret, deployment):
     for (table, column), place in PLACES.items():
         for row in deployment.sql(f"SELECT {column} AS sealed, {place} AS place FROM {table} WHERE {column} NOTNULL"):
             try:
-                keyring.unseal(row["sealed"], row["place"])
+                keyring.decrypt(row["sealed"], row["place"])
                 found.add((table, column))
             except Unavailable:
                 pass

@@ -12,9 +12,9 @@ from pathlib import Path
 import standardwebhooks
 
 from sentinel_gate.config.load import load
-from sentinel_gate.enforce.parts import open_parts
 from sentinel_gate.registry import sync
 from sentinel_gate.registry.archive import pack
+from sentinel_gate.server.services import open_services
 from sentinel_gate.store.database import Location
 from sentinel_gate.verify.project import Project
 from tests.support.deployment import eventually, start_sentinel
@@ -106,17 +106,17 @@ def osv_folder(parent, *records):
     return write(parent / f"osv-{secrets.token_hex(4)}", files)
 
 
-def on_parts(deployment, work):
+def on_registry(deployment, work):
     async def run():
-        async with open_parts(load(Path(os.devnull)), Location(deployment.url)) as parts:
-            return await work(parts)
+        async with open_services(load(Path(os.devnull)), Location(deployment.url)) as services:
+            return await work(services.registry)
 
     return asyncio.run(run())
 
 
 def sync_records(deployment, *records):
     folder = osv_folder(deployment.folder, *records)
-    return on_parts(deployment, lambda parts: sync.sync(parts, sync.Ecosystem.PYPI, folder))
+    return on_registry(deployment, lambda registry: sync.sync(registry, sync.Ecosystem.PYPI, folder))
 
 
 def environment_of(server, client):

@@ -3,7 +3,7 @@
 import json
 
 from sentinel_gate.registry import sync
-from tests.registry.support import malware, on_parts, osv_folder, sync_records
+from tests.registry.support import malware, on_registry, osv_folder, sync_records
 from tests.support.deployment import sentinel
 from tests.verify.supply.builders import archive, record
 from tests.verify.supply.servers import Server
@@ -39,7 +39,9 @@ def test_a_missing_folder_or_one_with_no_record_is_a_failure(deployment, tmp_pat
     (tmp_path / "junk/PyPI").mkdir(parents=True)
     (tmp_path / "junk/PyPI/a.json").write_text("[]")
     for folder in ("absent", "junk"):
-        synced = on_parts(deployment, lambda parts, at=tmp_path / folder: sync.sync(parts, sync.Ecosystem.PYPI, at))
+        synced = on_registry(
+            deployment, lambda registry, at=tmp_path / folder: sync.sync(registry, sync.Ecosystem.PYPI, at)
+        )
         assert (synced.failed, synced.source.synced_at) == (True, None)
 
 
@@ -47,7 +49,7 @@ def test_a_record_that_cannot_be_read_is_named_and_its_stored_copy_stays(deploym
     sync_records(deployment, malware("colours", "1.0"))
     folder = osv_folder(tmp_path, malware("other", "1.0", "MAL-2"), malware("nul\0", "1.0", "MAL-3"))
     (folder / "PyPI/MAL-2026-1.json").write_text("{")
-    synced = on_parts(deployment, lambda parts: sync.sync(parts, sync.Ecosystem.PYPI, folder))
+    synced = on_registry(deployment, lambda registry: sync.sync(registry, sync.Ecosystem.PYPI, folder))
     assert "MAL-2026-1.json" in synced.source.problem
     assert stored(deployment) == ["MAL-2", "MAL-2026-1", "X-0"]
 
@@ -57,7 +59,7 @@ def test_the_export_is_downloaded_once_and_then_only_its_changes(deployment, mon
 
     def pull():
         export.requests.clear()
-        return on_parts(deployment, lambda parts: sync.sync(parts, sync.Ecosystem.PYPI, None))
+        return on_registry(deployment, lambda registry: sync.sync(registry, sync.Ecosystem.PYPI, None))
 
     with Server() as export:
         monkeypatch.setenv("SENTINEL_OSV_URL", export.url)

@@ -9,7 +9,7 @@ from tests.registry.support import (
     agent_in,
     history,
     malware,
-    on_parts,
+    on_registry,
     report_of,
     settled,
     stages_run,
@@ -79,7 +79,7 @@ def test_ninety_days_after_the_last_full_run_it_runs_again_and_a_request_joins_t
     last = datetime.fromisoformat(acme.ok("GET", "/v1/agents/steady")["verified_at"])
 
     def queued_at(now):
-        return on_parts(shared_deployment, lambda parts: triggers.queue_overdue(parts, now))
+        return on_registry(shared_deployment, lambda registry: triggers.queue_overdue(registry, now))
 
     assert queued_at(last + timedelta(days=90, seconds=-1)) == []
     (run,) = queued_at(last + timedelta(days=90))

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 
 from sentinel_gate.registry import delivery, slack
 from sentinel_gate.store.registry import outbox
-from tests.registry.support import environment_of, on_parts, received
+from tests.registry.support import environment_of, on_registry, received
 from tests.support.configs import office
 from tests.support.deployment import eventually, sentinel
 from tests.support.witness import Witness
@@ -28,11 +28,11 @@ def subscribe(client, witness, path="/hook", **more):
 
 
 def emit(deployment, agent_id=None, *, then_fail=False):
-    async def work(parts):
-        async with parts.database.transaction() as connection, connection.transaction(force_rollback=then_fail):
+    async def work(registry):
+        async with registry.database.transaction() as connection, connection.transaction(force_rollback=then_fail):
             await outbox.queue(connection, EVENT, {"agent_id": agent_id, "note": "é\0"}, agent_id)
 
-    on_parts(deployment, work)
+    on_registry(deployment, work)
 
 
 def log_of(client, hook):

@@ -11,7 +11,7 @@ from tests.registry.support import (
     history,
     leaky_file,
     malware,
-    on_parts,
+    on_registry,
     osv_folder,
     publish,
     report_of,
@@ -75,12 +75,12 @@ def test_a_job_that_runs_twice_at_once_or_again_later_counts_once(deployment, tm
     acme = server.client("acme", "publisher")
     run = publish(acme, agent_in(tmp_path, "twice", files={"settings.py": leaky_file()}))["id"]
 
-    async def repeat(parts):
-        async with parts.database.connection() as connection:
+    async def repeat(registry):
+        async with registry.database.connection() as connection:
             await jobs.defer(connection, [jobs.Job(jobs.Queue.STAGES, jobs.Task.ADVANCE, {"run": run, "step": 0})])
 
     for _ in range(2):
-        on_parts(deployment, repeat)
+        on_registry(deployment, repeat)
         eventually(lambda: not deployment.sql("SELECT id FROM procrastinate_jobs"), 120)
     assert stages_run(deployment, run) == ["static"]
     assert len(deployment.records("verification.completed")) == 1

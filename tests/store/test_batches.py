@@ -7,9 +7,10 @@ import psutil
 import pytest
 import uvloop
 
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.store.batches import Batches
-from sentinel_gate.store.database import Database, Location, Unavailable
-from sentinel_gate.store.statements import Statement
+from sentinel_gate.store.database import Database, Location
+from sentinel_gate.store.statements import Sql
 from tests.support.deployment import eventually
 
 TABLES = """
@@ -23,8 +24,7 @@ TABLES = """
         RETURN what <> 'refused';
     END $$
 """
-ACT = "INSERT INTO done (what, size) SELECT left($it::text, 20), length($it::text) WHERE act($it::text) RETURNING 1"
-USUAL = Statement(ACT)
+ACT = "INSERT INTO done (what, size) SELECT left(%s::text, 20), length(%s::text) WHERE act(%s::text) RETURNING 1"
 
 
 def in_batches(deployment, work):
@@ -32,9 +32,9 @@ def in_batches(deployment, work):
         async with asyncio.timeout(60), Database(Location(deployment.url)) as database:
             batches = Batches(database)
 
-            def commit(*each, statement=USUAL):
+            def commit(*each, statement=ACT):
                 """All in one batch."""
-                sent = [batches.commit(statement.bind({"it": it})) for it in each]
+                sent = [batches.commit(Sql(statement, (it, it, it)).bind()) for it in each]
                 return asyncio.gather(*sent, return_exceptions=True)
 
             try:
@@ -70,7 +70,7 @@ def test_an_error_undoes_its_whole_batch_and_says_so_to_all_of_it(deployment, ba
 
 
 def test_a_statement_that_was_first_sent_in_a_failed_batch_works_afterwards(deployment):
-    choose, statements = random.Random(3), [Statement(f"{ACT} -- {n}") for n in range(40)]
+    choose, statements = random.Random(3), [f"{ACT} -- {n}" for n in range(40)]
 
     async def work(commit, _):
         kept = []

@@ -7,7 +7,8 @@ import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from sentinel_gate.store.database import Unavailable, connect
+from sentinel_gate.refusals import Unavailable
+from sentinel_gate.store.database import connect
 
 
 class Tried(Exception):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from sentinel_gate.api.dependencies import TheConfig, TheDatabase
 from sentinel_gate.config.values import Name
 from sentinel_gate.doors.http.routing import ADMIN, OVERSEER, Body, Page, Principal, TheGate, router
 from sentinel_gate.kernel.tools import Effect
@@ -50,23 +51,23 @@ class Accept(Body):
 
 
 @routes.post("/keys", status_code=201, openapi_extra=ADMIN)
-async def create_key(body: NewKey, gate: TheGate, admin: Principal) -> CreatedKey:
+async def create_key(body: NewKey, database: TheDatabase, admin: Principal) -> CreatedKey:
     lifetime = timedelta(seconds=body.ttl_seconds) if body.ttl_seconds else None
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         key, secret = await keys.create(connection, body.name, body.role, lifetime, actor=admin)
     return CreatedKey(key=key, secret=secret)
 
 
 @routes.get("/keys", openapi_extra=ADMIN)
-async def list_keys(gate: TheGate) -> Page[Key]:
-    async with gate.parts.database.connection() as connection:
+async def list_keys(database: TheDatabase) -> Page[Key]:
+    async with database.connection() as connection:
         return Page(items=await keys.list_all(connection), next=None)
 
 
 @routes.post("/keys/{id}/revoke", openapi_extra=ADMIN)
-async def revoke_key(id: str, gate: TheGate, admin: Principal) -> Page[Key]:
+async def revoke_key(id: str, database: TheDatabase, admin: Principal) -> Page[Key]:
     """`id` is a key's id, or a name, for all of that principal's keys."""
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         revoked = await principals.revoke(connection, id, actor=admin)
     if not revoked:
         raise NotFound("no key that is still unrevoked has that id or name")
@@ -74,9 +75,9 @@ async def revoke_key(id: str, gate: TheGate, admin: Principal) -> Page[Key]:
 
 
 @routes.get("/tools", openapi_extra=OVERSEER)
-async def list_tools(gate: TheGate) -> Page[ToolState]:
+async def list_tools(gate: TheGate, config: TheConfig) -> Page[ToolState]:
     """Asks each upstream afresh."""
-    declared = gate.parts.config.settings.tools
+    declared = config.settings.tools
     found = await gate.catalog.survey(declared, _LISTING_SECONDS)
     pins = await gate.catalog.pins()
     items = [

@@ -12,16 +12,17 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from sentinel_gate.api._registry import ANY_ROLE, PUBLISHER, READER, Cursor, TheCaller
+from sentinel_gate.api.dependencies import TheAudit, TheConfig, TheDatabase, TheKeyring, TheRegistry
 from sentinel_gate.api.reports import VerificationReport
+from sentinel_gate.config.load import Configuration
 from sentinel_gate.config.settings import Settings
 from sentinel_gate.doors.asgi import read_body
-from sentinel_gate.doors.http.routing import ADMIN, Body, Limit, Page, Principal, TheGate, page, router
-from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.doors.http.routing import ADMIN, Body, Limit, Page, Principal, page, router
 from sentinel_gate.refusals import Conflict, NotFound
 from sentinel_gate.registry import badge, publishing, signing, sources, sync_process, triggers
 from sentinel_gate.registry.access import Caller, own_agent, own_version
 from sentinel_gate.store.audit import Record
-from sentinel_gate.store.database import Connection
+from sentinel_gate.store.database import Connection, Database
 from sentinel_gate.store.registry import advisories, agents, runs
 from sentinel_gate.store.registry.runs import Dependency, Trigger
 from sentinel_gate.store.registry.standing import NO_BADGE, standing
@@ -110,50 +111,55 @@ class Advisories(BaseModel):
 
 
 @routes.post("/agents", status_code=202, openapi_extra={**PUBLISHER, "requestBody": {"required": True, **_BYTES}})
-async def publish_version(request: Request, gate: TheGate, publisher: Principal) -> AgentRun:
+async def publish_version(request: Request, config: TheConfig, registry: TheRegistry, publisher: Principal) -> AgentRun:
     """The body is the source as a gzipped tar, with `manifest.json` at its top. The reply is its first run."""
-    limit = gate.parts.config.settings.registry.max_archive_bytes
+    limit = config.settings.registry.max_archive_bytes
     archive = await read_body(request, limit, "registry.max_archive_bytes")
-    return _run(await publishing.publish(gate.parts, publisher, archive))
+    return _run(await publishing.publish(registry, publisher, archive))
 
 
 @routes.get("/agents", openapi_extra=ANY_ROLE)
 async def list_agents(
-    gate: TheGate, caller: TheCaller, listed: bool | None = None, cursor: str = "", limit: Limit = 100
+    config: TheConfig,
+    database: TheDatabase,
+    caller: TheCaller,
+    listed: bool | None = None,
+    cursor: str = "",
+    limit: Limit = 100,
 ) -> Page[Agent]:
     """Those that hold a badge, and those without one whose reports you may read."""
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         found = await agents.search(
             connection, unlisted_of=caller.confined_to, listed=listed, after=cursor, limit=limit + 1
         )
-    return page([Agent(**_agent(gate, caller, each)) for each in found], limit, lambda agent: agent.agent_id)
+    return page([Agent(**_agent(config, caller, each)) for each in found], limit, lambda agent: agent.agent_id)
 
 
 @routes.get("/agents/{agent_id}", openapi_extra=ANY_ROLE)
-async def get_agent(agent_id: str, gate: TheGate, caller: TheCaller) -> AgentInFull:
-    async with gate.parts.database.transaction() as connection:
+async def get_agent(agent_id: str, config: TheConfig, database: TheDatabase, caller: TheCaller) -> AgentInFull:
+    async with database.transaction() as connection:
         # One view of both, so that a run never seems to have ended without its score.
         await connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         agent = await agents.find(connection, agent_id)
         if agent is None or (agent.badge == NO_BADGE and not caller.may_see(agent.publisher)):
             raise NotFound("no agent with that id is listed, or is yours")
         active = await runs.under_way(connection, agent_id) if caller.may_see(agent.publisher) else []
-    return AgentInFull(**_agent(gate, caller, agent), under_way=[_run(run) for run in active])
+    return AgentInFull(**_agent(config, caller, agent), under_way=[_run(run) for run in active])
 
 
 @routes.get("/agents/{agent_id}/versions", openapi_extra=READER)
 async def list_versions(
-    agent_id: str, gate: TheGate, caller: TheCaller, cursor: Cursor = None, limit: Limit = 100
+    agent_id: str, database: TheDatabase, caller: TheCaller, cursor: Cursor = None, limit: Limit = 100
 ) -> Page[AgentVersion]:
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         await own_agent(connection, caller, agent_id)
         found = await agents.versions(connection, agent_id, cursor, limit + 1)
     return page([AgentVersion(**vars(each)) for each in found], limit, lambda version: version.number)
 
 
 @routes.get("/agents/{agent_id}/versions/{version}/manifest", openapi_extra=READER, response_model=dict[str, Any])
-async def get_manifest(agent_id: str, version: str, gate: TheGate, caller: TheCaller) -> Response:
-    async with gate.parts.database.connection() as connection:
+async def get_manifest(agent_id: str, version: str, database: TheDatabase, caller: TheCaller) -> Response:
+    async with database.connection() as connection:
         found = await own_version(connection, caller, agent_id, version)
         return Response(await agents.manifest(connection, found.number), media_type=_JSON)
 
@@ -164,56 +170,58 @@ async def get_manifest(agent_id: str, version: str, gate: TheGate, caller: TheCa
     response_class=Response,
     responses={200: _BYTES},
 )
-async def get_source(agent_id: str, version: str, gate: TheGate, caller: TheCaller) -> Response:
+async def get_source(
+    agent_id: str, version: str, audit: TheAudit, database: TheDatabase, registry: TheRegistry, caller: TheCaller
+) -> Response:
     """The archive as it was uploaded. Reading it is audited."""
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         found = await own_version(connection, caller, agent_id, version)
-        await gate.parts.record(connection, Record("version.read", caller.name, agent_id, detail={"version": version}))
+        await audit.record(connection, Record("version.read", caller.name, agent_id, detail={"version": version}))
     try:
-        return Response(await sources.fetch(gate.parts, found.number, agent_id, version), media_type=_GZIP)
+        return Response(await sources.fetch(registry, found.number, agent_id, version), media_type=_GZIP)
     except sources.Altered as error:
         raise Conflict(str(error)) from None
 
 
 @routes.post("/agents/{agent_id}/runs", status_code=202, openapi_extra=PUBLISHER)
-async def request_run(agent_id: str, body: NewRun, gate: TheGate, caller: TheCaller) -> AgentRun:
+async def request_run(agent_id: str, body: NewRun, registry: TheRegistry, caller: TheCaller) -> AgentRun:
     """Verify it again, in full. If that is under way already, the reply is that run."""
-    return _run(await triggers.request_run(gate.parts, caller, agent_id, body.version))
+    return _run(await triggers.request_run(registry, caller, agent_id, body.version))
 
 
 @routes.get("/agents/{agent_id}/runs", openapi_extra=READER)
 async def list_runs(
-    agent_id: str, gate: TheGate, caller: TheCaller, cursor: Cursor = None, limit: Limit = 100
+    agent_id: str, database: TheDatabase, caller: TheCaller, cursor: Cursor = None, limit: Limit = 100
 ) -> Page[AgentRun]:
     """The history of its runs and scores, newest first."""
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         await own_agent(connection, caller, agent_id)
         found = await runs.history(connection, agent_id, cursor, limit + 1)
     return page([_run(run) for run in found], limit, lambda run: run.number)
 
 
 @routes.get("/runs/{id}", openapi_extra=READER)
-async def get_run(id: str, gate: TheGate, caller: TheCaller) -> AgentRun:
-    async with gate.parts.database.connection() as connection:
+async def get_run(id: str, database: TheDatabase, caller: TheCaller) -> AgentRun:
+    async with database.connection() as connection:
         return _run(await _own_run(connection, caller, id))
 
 
 @routes.get("/runs/{id}/report", openapi_extra=READER, response_model=VerificationReport)
-async def get_report(id: str, gate: TheGate, caller: TheCaller) -> Response:
+async def get_report(id: str, database: TheDatabase, caller: TheCaller) -> Response:
     """The JSON report, as `sentinel verify` writes it."""
-    return await _document(gate, caller, id, "report")
+    return await _document(database, caller, id, "report")
 
 
 @routes.get("/runs/{id}/signed-report", openapi_extra=READER, response_model=dict[str, Any])
-async def get_signed_report(id: str, gate: TheGate, caller: TheCaller) -> Response:
+async def get_signed_report(id: str, database: TheDatabase, caller: TheCaller) -> Response:
     """The report as an in-toto statement, in a DSSE envelope."""
-    return await _document(gate, caller, id, "envelope")
+    return await _document(database, caller, id, "envelope")
 
 
 @routes.get("/runs/{id}/dependencies", openapi_extra=READER)
-async def list_dependencies(id: str, gate: TheGate, caller: TheCaller) -> Page[Dependency]:
+async def list_dependencies(id: str, database: TheDatabase, caller: TheCaller) -> Page[Dependency]:
     """The run's snapshot. A version is empty where nothing fixes it."""
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         await _own_run(connection, caller, id)
         return Page(items=await runs.snapshot(connection, id), next=None)
 
@@ -228,16 +236,16 @@ async def list_checks() -> Page[CheckTitle]:
 
 
 @routes.get("/signing-key", openapi_extra=ANY_ROLE)
-async def get_signing_key(gate: TheGate) -> SigningKey:
+async def get_signing_key(keyring: TheKeyring) -> SigningKey:
     """The public key that signed reports are checked with."""
-    key = signing.private_key(gate.parts.keyring).public_key()
+    key = signing.private_key(keyring).public_key()
     return SigningKey(keyid=signing.key_id(key), pem=signing.to_pem(key))
 
 
 @routes.get("/advisories", openapi_extra=READER)
-async def list_advisories(gate: TheGate) -> Page[Advisories]:
+async def list_advisories(database: TheDatabase) -> Page[Advisories]:
     """How fresh the deployment's advisories are."""
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         found = (await advisories.sources(connection)).values()
     now = datetime.now(UTC)
     items = [
@@ -248,11 +256,11 @@ async def list_advisories(gate: TheGate) -> Page[Advisories]:
 
 
 @routes.post("/advisories/sync", status_code=204, openapi_extra=ADMIN)
-async def request_sync(gate: TheGate, admin: Principal) -> None:
+async def request_sync(audit: TheAudit, database: TheDatabase, admin: Principal) -> None:
     """Have a worker sync now, from the configured source."""
-    async with gate.parts.database.transaction() as connection:
+    async with database.transaction() as connection:
         await sync_process.queue_syncs(connection, await advisories.sources(connection))
-        await gate.parts.record(connection, Record("advisories.sync_requested", admin))
+        await audit.record(connection, Record("advisories.sync_requested", admin))
 
 
 @badges.get(
@@ -262,9 +270,9 @@ async def request_sync(gate: TheGate, admin: Principal) -> None:
     response_class=Response,
     responses={200: {"content": {_SVG: {"schema": {"type": "string"}}}}},
 )
-async def get_badge(agent_id: str, gate: TheGate) -> Response:
+async def get_badge(agent_id: str, database: TheDatabase) -> Response:
     """It needs no key when `registry.public_badges` is true."""
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         image = badge.draw(await standing(connection, agent_id))
     # A lost badge must not live on in a cache.
     headers = {"Cache-Control": "no-cache, no-store", "Content-Security-Policy": "default-src 'none'"}
@@ -278,8 +286,8 @@ def is_public(method: str, path: str, settings: Settings) -> bool:
     return re.fullmatch(r"/v1/agents/[a-z0-9._-]{1,100}/badge\.svg", path) is not None
 
 
-def _agent(gate: Gate, caller: Caller, agent: agents.Agent) -> dict[str, Any]:
-    period = timedelta(days=gate.parts.config.settings.registry.reverify_days)
+def _agent(config: Configuration, caller: Caller, agent: agents.Agent) -> dict[str, Any]:
+    period = timedelta(days=config.settings.registry.reverify_days)
     private = {} if caller.may_see(agent.publisher) else {"badge_reason": None, "run": None}
     derived = {"listed": agent.badge != NO_BADGE, "reverify_at": agent.verified_at and agent.verified_at + period}
     return vars(agent) | derived | private
@@ -297,8 +305,8 @@ async def _own_run(connection: Connection, caller: Caller, id: str) -> runs.Run:
     return run
 
 
-async def _document(gate: Gate, caller: Caller, id: str, which: Literal["report", "envelope"]) -> Response:
-    async with gate.parts.database.connection() as connection:
+async def _document(database: Database, caller: Caller, id: str, which: Literal["report", "envelope"]) -> Response:
+    async with database.connection() as connection:
         run = await _own_run(connection, caller, id)
         text = await runs.document(connection, id, which)
     if text is None:

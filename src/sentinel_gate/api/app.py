@@ -21,14 +21,14 @@ from sentinel_gate.api.console import (
     single_sign_on,
     trail,
 )
+from sentinel_gate.api.dependencies import database_of
 from sentinel_gate.config.settings import Settings
-from sentinel_gate.doors.asgi import gate_of
 from sentinel_gate.doors.http import calls, problems
 from sentinel_gate.doors.http.rates import Bucket
-from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.host.tasks import stop_all
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.review import tally
-from sentinel_gate.store.database import Database, Unavailable
+from sentinel_gate.store.database import Database
 from sentinel_gate.store.keys import KeyRole
 
 HEALTH = "/health"
@@ -81,7 +81,7 @@ async def health(request: Request) -> dict[str, str]:
     # Not cancelled, as that too waits for the database; and one at a time, so that they do not pile up.
     probes: set[asyncio.Task[str | None]] = request.app.state.probes
     if not probes:
-        probes.add(probe := asyncio.create_task(_trouble_with(gate_of(request).parts.database)))
+        probes.add(probe := asyncio.create_task(_trouble_with(database_of(request))))
         probe.add_done_callback(probes.discard)
     done, _ = await asyncio.wait(probes, timeout=_READY_SECONDS)
     if cause := done.pop().result() if done else f"the database has not answered for {_READY_SECONDS} s":
@@ -112,12 +112,11 @@ def api(settings: Callable[[], Settings] = lambda: Settings.model_validate({})) 
 
 
 @asynccontextmanager
-async def open_api(gate: Gate) -> AsyncIterator[FastAPI]:
-    settings = gate.parts.config.settings
+async def open_api(settings: Settings, database: Database) -> AsyncIterator[FastAPI]:
     app = api(lambda: settings)
-    app.state.watch, app.state.playground = live.Watch(gate.parts), asyncio.Lock()
+    app.state.watch, app.state.playground = live.Watch(database), asyncio.Lock()
     app.state.probes = set()
-    counting = [asyncio.create_task(tally.keep_counting(gate.parts))] if settings.console.enabled else []
+    counting = [asyncio.create_task(tally.keep_counting(database))] if settings.console.enabled else []
     try:
         yield app
     finally:

@@ -5,18 +5,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from sentinel_gate.api.dependencies import TheDatabase, TheReview
 from sentinel_gate.doors.http.routing import APPROVER, Body, Limit, Page, Principal, TheGate, page, router
 from sentinel_gate.enforce.intake import standing_name
-from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.kernel.approvals import State
 from sentinel_gate.kernel.conversation import Origin
 from sentinel_gate.kernel.events import User
 from sentinel_gate.kernel.passages import Passage
 from sentinel_gate.kernel.tools import Effect
-from sentinel_gate.kernel.verdicts import Reason
-from sentinel_gate.review.decisions import Case
+from sentinel_gate.kernel.verdicts import Reason, Status
+from sentinel_gate.review.decisions import Case, Review
 from sentinel_gate.store import grants
-from sentinel_gate.store.calls import Status
 from sentinel_gate.store.events import ScanState
 from sentinel_gate.store.grants import Grant
 
@@ -125,7 +124,7 @@ class Resolution(Body):
     note: Note | None = None
 
 
-async def _approvals(gate: Gate, approver: str, *cases: Case) -> list[Approval]:
+async def _approvals(review: Review, approver: str, *cases: Case) -> list[Approval]:
     return [
         Approval(
             **{**vars(case.approval), "state": case.approval.state, **case.shown},
@@ -134,68 +133,68 @@ async def _approvals(gate: Gate, approver: str, *cases: Case) -> list[Approval]:
             grantable=case.grantable,
             cannot_approve=obstacle,
         )
-        for case, obstacle in zip(cases, await gate.review.obstacles(cases, approver), strict=True)
+        for case, obstacle in zip(cases, await review.obstacles(cases, approver), strict=True)
     ]
 
 
-async def _approval(gate: Gate, approver: str, case: Case) -> Approval:
-    return (await _approvals(gate, approver, case))[0]
+async def _approval(review: Review, approver: str, case: Case) -> Approval:
+    return (await _approvals(review, approver, case))[0]
 
 
 @routes.get("/approvals", openapi_extra=APPROVER)
 async def list_approvals(
-    gate: TheGate, approver: Principal, state: State | None = None, cursor: str | None = None, limit: Limit = 100
+    review: TheReview, approver: Principal, state: State | None = None, cursor: str | None = None, limit: Limit = 100
 ) -> Page[Approval]:
     """Newest first."""
-    cases = await gate.review.page(state, cursor, limit + 1)
-    return page(await _approvals(gate, approver, *cases), limit, lambda approval: approval.id)
+    cases = await review.page(state, cursor, limit + 1)
+    return page(await _approvals(review, approver, *cases), limit, lambda approval: approval.id)
 
 
 @routes.get("/approvals/{id}", openapi_extra=APPROVER)
-async def read_approval(id: str, gate: TheGate, approver: Principal) -> Approval:
-    return await _approval(gate, approver, await gate.review.show(id))
+async def read_approval(id: str, review: TheReview, approver: Principal) -> Approval:
+    return await _approval(review, approver, await review.show(id))
 
 
 @routes.post("/approvals/{id}/reveal", openapi_extra=APPROVER)
-async def reveal_approval(id: str, gate: TheGate, approver: Principal) -> Approval:
+async def reveal_approval(id: str, review: TheReview, approver: Principal) -> Approval:
     """The approval with nothing masked. This is audited."""
-    return await _approval(gate, approver, await gate.review.reveal(id, approver))
+    return await _approval(review, approver, await review.reveal(id, approver))
 
 
 @routes.post("/approvals/{id}/approve", openapi_extra=APPROVER)
-async def approve(id: str, body: Approve, gate: TheGate, approver: Principal) -> Approval:
-    return await _approval(gate, approver, await gate.review.approve(id, body.digest, approver))
+async def approve(id: str, body: Approve, review: TheReview, approver: Principal) -> Approval:
+    return await _approval(review, approver, await review.approve(id, body.digest, approver))
 
 
 @routes.post("/approvals/{id}/reject", openapi_extra=APPROVER)
-async def reject(id: str, body: Reject, gate: TheGate, approver: Principal) -> Approval:
-    return await _approval(gate, approver, await gate.review.reject(id, body.reason, approver))
+async def reject(id: str, body: Reject, review: TheReview, approver: Principal) -> Approval:
+    return await _approval(review, approver, await review.reject(id, body.reason, approver))
 
 
 @routes.post("/grants", status_code=201, openapi_extra=APPROVER)
-async def create_grants(body: NewGrant, gate: TheGate, approver: Principal) -> Page[Grant]:
+async def create_grants(body: NewGrant, review: TheReview, approver: Principal) -> Page[Grant]:
     """One grant for each target. It does not approve the held call: the agent's next try uses the grant."""
     lifetime = timedelta(seconds=body.ttl_seconds)
-    made = await gate.review.grant(body.approval, approver, body.uses, lifetime, everywhere=body.scope == "agent")
+    made = await review.grant(body.approval, approver, body.uses, lifetime, everywhere=body.scope == "agent")
     return Page(items=made, next=None)
 
 
 @routes.get("/grants", openapi_extra=APPROVER)
-async def list_grants(gate: TheGate, cursor: str | None = None, limit: Limit = 100) -> Page[Grant]:
+async def list_grants(database: TheDatabase, cursor: str | None = None, limit: Limit = 100) -> Page[Grant]:
     """The open ones, newest first."""
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         return page(await grants.page(connection, cursor, limit + 1), limit, lambda grant: grant.id)
 
 
 @routes.post("/grants/{id}/revoke", openapi_extra=APPROVER)
-async def revoke_grant(id: str, gate: TheGate, approver: Principal) -> Grant:
-    return await gate.review.revoke_grant(id, approver)
+async def revoke_grant(id: str, review: TheReview, approver: Principal) -> Grant:
+    return await review.revoke_grant(id, approver)
 
 
 @routes.post("/conversations/{id}/flags/clear", openapi_extra=APPROVER)
-async def clear_flags(id: str, body: ClearFlags, gate: TheGate, approver: Principal) -> Cleared:
+async def clear_flags(id: str, body: ClearFlags, review: TheReview, approver: Principal) -> Cleared:
     """Overrule the detector on the events named in an approval's `flags`. The conversation stays tainted."""
-    return Cleared(events=await gate.review.clear_flags(id, body.events, approver, body.reason))
+    return Cleared(events=await review.clear_flags(id, body.events, approver, body.reason))
 
 
 @routes.post("/conversations/renew", openapi_extra=APPROVER)
@@ -206,14 +205,14 @@ async def renew_standing_conversation(body: Renewal, gate: TheGate, approver: Pr
 
 @routes.get("/calls", openapi_extra=APPROVER)
 async def list_unknown_calls(
-    gate: TheGate, status: Literal["unknown"] = "unknown", cursor: str | None = None, limit: Limit = 100
+    review: TheReview, status: Literal["unknown"] = "unknown", cursor: str | None = None, limit: Limit = 100
 ) -> Page[UnknownCall]:
-    found = await gate.review.unknown_calls(cursor, limit + 1)
+    found = await review.unknown_calls(cursor, limit + 1)
     items = [UnknownCall(**vars(call), tool=tool, arguments=arguments) for call, tool, arguments in found]
     return page(items, limit, lambda call: call.id)
 
 
 @routes.post("/calls/{id}/resolve", status_code=204, openapi_extra=APPROVER)
-async def resolve_call(id: str, body: Resolution, gate: TheGate, approver: Principal) -> None:
+async def resolve_call(id: str, body: Resolution, review: TheReview, approver: Principal) -> None:
     """Record what you found at the tool itself. Nothing is run."""
-    await gate.review.resolve(id, Status(body.status), approver, body.note)
+    await review.resolve(id, Status(body.status), approver, body.note)

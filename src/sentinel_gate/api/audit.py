@@ -8,10 +8,11 @@ from fastapi import Query
 from pydantic import AwareDatetime, BaseModel, Field
 from starlette.responses import StreamingResponse
 
+from sentinel_gate.api.dependencies import TheDatabase, TheKeyring
 from sentinel_gate.audit import seals
 from sentinel_gate.audit import search as trail
 from sentinel_gate.audit.chain import Broken
-from sentinel_gate.doors.http.routing import AUDITOR, Limit, Page, TheGate, page, router
+from sentinel_gate.doors.http.routing import AUDITOR, Limit, Page, page, router
 from sentinel_gate.kernel.verdicts import Outcome
 from sentinel_gate.store.database import connect
 
@@ -42,7 +43,7 @@ class ChainHealth(BaseModel):
 
 @routes.get("/audit", openapi_extra=AUDITOR)
 async def search_audit(
-    gate: TheGate,
+    database: TheDatabase,
     kind: str | None = None,
     actor: str | None = None,
     agent: str | None = None,
@@ -56,7 +57,7 @@ async def search_audit(
 ) -> Page[AuditRecord]:
     """Newest first."""
     wanted = trail.Search(kind, actor, agent, conversation, tool, verdict and verdict.value, since, until, cursor)
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         found = await trail.find(connection, wanted, limit + 1)
     return page([AuditRecord(**record) for record in found], limit, lambda record: record.id)
 
@@ -67,27 +68,27 @@ async def search_audit(
     responses={200: {"content": {_JSON_LINES: {}}}},
     openapi_extra=AUDITOR,
 )
-async def export_audit(gate: TheGate) -> StreamingResponse:
+async def export_audit(database: TheDatabase, keyring: TheKeyring) -> StreamingResponse:
     """What `sentinel audit export` prints."""
-    async with gate.parts.database.connection() as connection:
-        await seals.seal_waiting(connection, gate.parts.keyring)
+    async with database.connection() as connection:
+        await seals.seal_waiting(connection, keyring)
 
     async def lines() -> AsyncIterator[str]:
         # A connection of its own: a slow reader must not take one from the calls.
-        async with await connect(gate.parts.database.location.url) as own:
-            async for line in seals.lines(own, gate.parts.keyring.public_key):
+        async with await connect(database.location.url) as own:
+            async for line in seals.lines(own, keyring.public_key):
                 yield json.dumps(line) + "\n"
 
     return StreamingResponse(lines(), media_type=_JSON_LINES)
 
 
 @routes.get("/audit/verify", openapi_extra=AUDITOR)
-async def verify_audit(gate: TheGate) -> ChainHealth:
+async def verify_audit(database: TheDatabase, keyring: TheKeyring) -> ChainHealth:
     """Reads the whole chain, and checks it against the checkpoints that this server has kept."""
-    async with gate.parts.database.connection() as connection:
-        await seals.seal_waiting(connection, gate.parts.keyring)
+    async with database.connection() as connection:
+        await seals.seal_waiting(connection, keyring)
         try:
-            records = await seals.verify(connection, gate.parts.keyring.public_key, await seals.kept_here(connection))
+            records = await seals.verify(connection, keyring.public_key, await seals.kept_here(connection))
         except Broken as broken:
             return ChainHealth(intact=False, first_bad_record=broken.seq, cause=str(broken))
     return ChainHealth(intact=True, records=records)

@@ -6,10 +6,11 @@ from typing import Annotated
 from pydantic import BaseModel, Field, StringConstraints
 
 from sentinel_gate.api._registry import PUBLISHER, READER, Cursor, TheCaller
+from sentinel_gate.api.dependencies import TheDatabase, TheKeyring, TheRegistry
 from sentinel_gate.api.reports import Finding
-from sentinel_gate.doors.http.routing import ADMIN, Body, Limit, Page, TheGate, page, router
-from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.doors.http.routing import ADMIN, Body, Limit, Page, page, router
 from sentinel_gate.registry import appeals
+from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.store.registry import disputes
 from sentinel_gate.store.registry.disputes import State
 
@@ -49,9 +50,9 @@ class Dispute(BaseModel):
 
 
 @routes.post("/disputes", status_code=201, openapi_extra=PUBLISHER)
-async def open_dispute(body: NewDispute, gate: TheGate, caller: TheCaller) -> Dispute:
+async def open_dispute(body: NewDispute, keyring: TheKeyring, registry: TheRegistry, caller: TheCaller) -> Dispute:
     opened = await appeals.open_dispute(
-        gate.parts,
+        registry,
         caller,
         agent_id=body.agent_id,
         version=body.version,
@@ -60,12 +61,13 @@ async def open_dispute(body: NewDispute, gate: TheGate, caller: TheCaller) -> Di
         evidence=body.evidence,
         now=datetime.now(UTC),
     )
-    return _dispute(gate, opened)
+    return _dispute(keyring, opened)
 
 
 @routes.get("/disputes", openapi_extra=READER)
 async def list_disputes(
-    gate: TheGate,
+    database: TheDatabase,
+    keyring: TheKeyring,
     caller: TheCaller,
     state: State | None = None,
     agent_id: str | None = None,
@@ -73,30 +75,34 @@ async def list_disputes(
     limit: Limit = 100,
 ) -> Page[Dispute]:
     """Oldest first."""
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         found = await disputes.search(
             connection, publisher=caller.confined_to, agent=agent_id, state=state, after=cursor or 0, limit=limit + 1
         )
-    return page([_dispute(gate, each) for each in found], limit, lambda dispute: dispute.number)
+    return page([_dispute(keyring, each) for each in found], limit, lambda dispute: dispute.number)
 
 
 @routes.get("/disputes/{id}", openapi_extra=READER)
-async def get_dispute(id: str, gate: TheGate, caller: TheCaller) -> Dispute:
-    async with gate.parts.database.connection() as connection:
-        return _dispute(gate, await appeals.own_dispute(connection, caller, id))
+async def get_dispute(id: str, database: TheDatabase, keyring: TheKeyring, caller: TheCaller) -> Dispute:
+    async with database.connection() as connection:
+        return _dispute(keyring, await appeals.own_dispute(connection, caller, id))
 
 
 @routes.post("/disputes/{id}/uphold", openapi_extra=ADMIN)
-async def uphold_dispute(id: str, body: Ruling, gate: TheGate, caller: TheCaller) -> Dispute:
+async def uphold_dispute(
+    id: str, body: Ruling, keyring: TheKeyring, registry: TheRegistry, caller: TheCaller
+) -> Dispute:
     """The finding is a false positive. A run is queued that scores the agent without it."""
-    return _dispute(gate, await appeals.resolve(gate.parts, caller, id, "upheld", body.reason))
+    return _dispute(keyring, await appeals.resolve(registry, caller, id, "upheld", body.reason))
 
 
 @routes.post("/disputes/{id}/reject", openapi_extra=ADMIN)
-async def reject_dispute(id: str, body: Ruling, gate: TheGate, caller: TheCaller) -> Dispute:
-    return _dispute(gate, await appeals.resolve(gate.parts, caller, id, "rejected", body.reason))
+async def reject_dispute(
+    id: str, body: Ruling, keyring: TheKeyring, registry: TheRegistry, caller: TheCaller
+) -> Dispute:
+    return _dispute(keyring, await appeals.resolve(registry, caller, id, "rejected", body.reason))
 
 
-def _dispute(gate: Gate, dispute: disputes.Dispute) -> Dispute:
+def _dispute(keyring: Keyring, dispute: disputes.Dispute) -> Dispute:
     overdue = dispute.state == "open" and dispute.due_at < datetime.now(UTC)
-    return Dispute(**vars(dispute) | gate.parts.keyring.unseal(dispute.sealed, dispute.id), overdue=overdue)
+    return Dispute(**vars(dispute) | keyring.decrypt(dispute.sealed, dispute.id), overdue=overdue)

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from sentinel_gate.api._registry import PUBLISHER, READER, Cursor, TheCaller
-from sentinel_gate.doors.http.routing import Body, Limit, Page, TheGate, page, router
+from sentinel_gate.api.dependencies import TheConfig, TheDatabase, TheRegistry
+from sentinel_gate.doors.http.routing import Body, Limit, Page, page, router
 from sentinel_gate.registry import subscriptions
 from sentinel_gate.store.registry import webhooks
 from sentinel_gate.store.registry.outbox import Event
@@ -54,48 +55,50 @@ class Delivery(BaseModel):
 
 
 @routes.post("/webhooks", status_code=201, openapi_extra=PUBLISHER)
-async def add_webhook(body: NewWebhook, gate: TheGate, caller: TheCaller) -> WebhookWithSecret:
-    allow_private = gate.parts.config.settings.webhooks.allow_private
+async def add_webhook(
+    body: NewWebhook, config: TheConfig, registry: TheRegistry, caller: TheCaller
+) -> WebhookWithSecret:
+    allow_private = config.settings.webhooks.allow_private
     webhook, secret = await subscriptions.add(
-        gate.parts, caller, body.url, body.events, body.format, allow_private=allow_private
+        registry, caller, body.url, body.events, body.format, allow_private=allow_private
     )
     return WebhookWithSecret(**vars(webhook), secret=secret)
 
 
 @routes.get("/webhooks", openapi_extra=READER)
-async def list_webhooks(gate: TheGate, caller: TheCaller) -> Page[Webhook]:
-    async with gate.parts.database.connection() as connection:
+async def list_webhooks(database: TheDatabase, caller: TheCaller) -> Page[Webhook]:
+    async with database.connection() as connection:
         found = await webhooks.list_all(connection, caller.confined_to)
     return Page(items=[Webhook(**vars(each)) for each in found], next=None)
 
 
 @routes.delete("/webhooks/{id}", status_code=204, openapi_extra=PUBLISHER)
-async def remove_webhook(id: str, gate: TheGate, caller: TheCaller) -> None:
+async def remove_webhook(id: str, registry: TheRegistry, caller: TheCaller) -> None:
     """With its log, and whatever it has not been sent yet."""
-    await subscriptions.remove(gate.parts, caller, id)
+    await subscriptions.remove(registry, caller, id)
 
 
 @routes.post("/webhooks/{id}/rotate", openapi_extra=PUBLISHER)
-async def rotate_webhook_secret(id: str, body: Rotation, gate: TheGate, caller: TheCaller) -> WebhookWithSecret:
-    webhook, secret = await subscriptions.rotate(gate.parts, caller, id, timedelta(seconds=body.overlap_seconds))
+async def rotate_webhook_secret(id: str, body: Rotation, registry: TheRegistry, caller: TheCaller) -> WebhookWithSecret:
+    webhook, secret = await subscriptions.rotate(registry, caller, id, timedelta(seconds=body.overlap_seconds))
     return WebhookWithSecret(**vars(webhook), secret=secret)
 
 
 @routes.get("/webhooks/{id}/deliveries", openapi_extra=READER)
 async def list_deliveries(
-    id: str, gate: TheGate, caller: TheCaller, cursor: Cursor = None, limit: Limit = 100
+    id: str, database: TheDatabase, caller: TheCaller, cursor: Cursor = None, limit: Limit = 100
 ) -> Page[Delivery]:
     """Newest first."""
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         await subscriptions.own_webhook(connection, caller, id)
         found = await webhooks.deliveries(connection, id, cursor, limit + 1)
     return page([_delivery(each) for each in found], limit, lambda delivery: delivery.number)
 
 
 @routes.post("/webhooks/{id}/deliveries/{delivery}/redeliver", status_code=202, openapi_extra=PUBLISHER)
-async def redeliver(id: str, delivery: str, gate: TheGate, caller: TheCaller) -> Delivery:
+async def redeliver(id: str, delivery: str, registry: TheRegistry, caller: TheCaller) -> Delivery:
     """Send it again now, under the same id."""
-    return _delivery(await subscriptions.redeliver(gate.parts, caller, id, delivery))
+    return _delivery(await subscriptions.redeliver(registry, caller, id, delivery))
 
 
 def _delivery(delivery: webhooks.Delivery) -> Delivery:

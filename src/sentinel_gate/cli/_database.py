@@ -9,7 +9,7 @@ from sentinel_gate.cli._options import config_file
 from sentinel_gate.errors import SentinelError
 
 if TYPE_CHECKING:
-    from sentinel_gate.enforce.parts import Parts
+    from sentinel_gate.registry.context import RegistryContext
     from sentinel_gate.store.database import Connection, Location
 
 T = TypeVar("T")
@@ -52,16 +52,16 @@ def with_database_as_is(work: Callable[["Connection", str], Awaitable[T]]) -> T:
         raise SentinelError(f"the database refused: {error.diag.message_primary or type(error).__name__}") from None
 
 
-def with_parts(config: Path | None, work: Callable[["Parts"], Awaitable[T]]) -> T:
+def with_registry(config: Path | None, work: Callable[["RegistryContext"], Awaitable[T]]) -> T:
     """With a configuration and the secret key as well. The variables that only tools need may be unset."""
     from sentinel_gate.config.load import load
-    from sentinel_gate.enforce.parts import open_parts
+    from sentinel_gate.server.services import open_services
 
     configuration = load(config_file(config) or Path(os.devnull), need_variables=False)
 
     async def run(location: "Location") -> T:
-        async with open_parts(configuration, location) as parts:
-            return await work(parts)
+        async with open_services(configuration, location) as services:
+            return await work(services.registry)
 
     return on_database(run)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sentinel_gate.cli._database import with_database, with_parts
+from sentinel_gate.cli._database import with_database, with_registry
 from sentinel_gate.cli._options import AsJson, OptionalConfig
 from sentinel_gate.cli._output import print_json, print_table, say
 from sentinel_gate.kernel.visible import visible
@@ -27,15 +27,15 @@ def sync(
     config: OptionalConfig = None,
 ) -> None:
     """Update the advisories, and queue the agents that they touch. Exits 1 if a sync fails."""
-    from sentinel_gate.enforce.parts import Parts
     from sentinel_gate.registry import sync as syncing
+    from sentinel_gate.registry.context import RegistryContext
     from sentinel_gate.registry.sync_process import configured_folder
 
-    async def work(parts: Parts) -> list[syncing.Synced]:
-        source = folder.absolute() if folder else configured_folder(parts.config)
-        return [await syncing.sync(parts, ecosystem, source) for ecosystem in syncing.ecosystems_in(source)]
+    async def work(registry: RegistryContext) -> list[syncing.Synced]:
+        source = folder.absolute() if folder else configured_folder(registry.config)
+        return [await syncing.sync(registry, ecosystem, source) for ecosystem in syncing.ecosystems_in(source)]
 
-    outcomes = with_parts(config, work)
+    outcomes = with_registry(config, work)
     for synced in outcomes:
         source = synced.source
         if synced.failed:

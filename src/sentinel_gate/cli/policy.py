@@ -29,7 +29,7 @@ def check(
     except SentinelError as error:
         typer.echo(visible(str(error), keep_lines=True), err=True)
         raise typer.Exit(1) from None
-    rules = loaded.policy.rules
+    rules = loaded.rules.policy.rules
     rows = [(rule.id, rule.outcome, ", ".join(sorted(rule.tools or ["all"])), rule.place) for rule in rules]
     print_table(("RULE", "VERDICT", "TOOLS", "FROM"), rows, "")
     for warning in loaded.warnings:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sentinel_gate.cli._database import with_parts
+from sentinel_gate.cli._database import with_registry
 from sentinel_gate.cli._options import AsJson, OptionalConfig, config_file, duration
 from sentinel_gate.cli._output import print_json, print_table, say, short_time
 from sentinel_gate.cli._server import ask_server
@@ -42,9 +42,9 @@ def add(
 
 
 def _add_as_operator(url: str, names: list[str] | None, slack: bool, config: Path | None) -> str:
-    from sentinel_gate.enforce.parts import Parts
     from sentinel_gate.registry import subscriptions
     from sentinel_gate.registry.access import OPERATOR
+    from sentinel_gate.registry.context import RegistryContext
     from sentinel_gate.store.registry.outbox import Event
     from sentinel_gate.store.registry.webhooks import Format
 
@@ -52,13 +52,13 @@ def _add_as_operator(url: str, names: list[str] | None, slack: bool, config: Pat
         raise SentinelError(f"--event takes {', '.join(Event)}")
     events = [Event(name) for name in names or ()]
 
-    async def work(parts: Parts) -> str:
+    async def work(registry: RegistryContext) -> str:
         # With no configuration to go by, the worker that delivers decides alone.
-        allowed = parts.config.settings.webhooks.allow_private or config_file(config) is None
+        allowed = registry.config.settings.webhooks.allow_private or config_file(config) is None
         form: Format = "slack" if slack else "standard"
-        return (await subscriptions.add(parts, OPERATOR, url, events, form, allow_private=allowed))[1]
+        return (await subscriptions.add(registry, OPERATOR, url, events, form, allow_private=allowed))[1]
 
-    secret = with_parts(config, work)
+    secret = with_registry(config, work)
     if config_file(config) is None:
         say("No sentinel.yaml is here. A private address gets nothing unless the server's has webhooks.allow_private.")
     return secret

@@ -11,6 +11,7 @@ from sentinel_gate.config.document import Document, read_file
 from sentinel_gate.config.settings import ALL_TOOLS, Settings
 from sentinel_gate.config.variables import Variables
 from sentinel_gate.kernel.allowlists import Allowlists, entry_form
+from sentinel_gate.kernel.decide import Rules
 from sentinel_gate.kernel.paths import Path
 from sentinel_gate.kernel.policy.decision import Policy, built_in
 from sentinel_gate.kernel.policy.rules import Rule, read_rules
@@ -24,18 +25,19 @@ class Configuration:
     settings: Settings
     # Relative paths in the file start here.
     folder: FilePath
-    tools: Mapping[str, Tool]
+    rules: Rules
+    # The schemas that the operator declared, by tool.
     schemas: Mapping[str, ArgumentSchema]
-    # The tools that each agent may call.
-    given: Mapping[str, frozenset[str]]
-    allowlists: Allowlists
-    policy: Policy
     warnings: tuple[str, ...]
     secrets: frozenset[str] = field(repr=False)
     file: FilePath
     # What each file held: with these, another process can load the same configuration after the files have changed.
     sources: Mapping[FilePath, bytes] = field(repr=False)
     needs_variables: bool
+
+    @property
+    def tools(self) -> Mapping[str, Tool]:
+        return self.rules.tools
 
 
 def load(file: FilePath, *, need_variables: bool = True) -> Configuration:
@@ -56,14 +58,23 @@ def assemble(file: FilePath, variables: Variables, read: Callable[[FilePath], by
     tools = {name: declared.declare(name) for name, declared in settings.tools.items()}
     schemas = {name: declared.arguments_schema for name, declared in settings.tools.items()}
     own_rules = [rule for index in range(len(settings.rules)) for rule in _read_rule_file(document, settings, index)]
+    upstreams = {name: settings.upstreams.get(tool.run.mcp or "") for name, tool in settings.tools.items()}
+    rules = Rules(
+        tools=tools,
+        given={name: _given(settings, name) for name in settings.agents},
+        run_by_client={name for name, tool in settings.tools.items() if tool.run.by_client},
+        allowlists=Allowlists(settings.allowlists),
+        policy=Policy([*built_in(settings.policy), *own_rules], schemas, settings.agents),
+        agent_badges={name: badge for name, agent in settings.agents.items() if (badge := agent.required_badge)},
+        upstream_badges={name: badge for name, tied in upstreams.items() if tied and (badge := tied.required_badge)},
+        max_pending_approvals=settings.limits.max_pending_approvals,
+        observe=settings.mode == "observe",
+    )
     return Configuration(
         settings=settings,
         folder=file.parent.absolute(),
-        tools=tools,
+        rules=rules,
         schemas={name: ArgumentSchema(schema) for name, schema in schemas.items() if schema is not None},
-        given={name: _given(settings, name) for name in settings.agents},
-        allowlists=Allowlists(settings.allowlists),
-        policy=Policy([*built_in(settings.policy), *own_rules], schemas, settings.agents),
         warnings=tuple(_warnings(document, settings, tools, own_rules)),
         secrets=frozenset(variables.secrets),
         file=file,

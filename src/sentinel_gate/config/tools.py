@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from sentinel_gate.config.document import Section
 from sentinel_gate.config.values import AnyCase, Headers, HttpUrl, Name, Seconds
 from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.decide import RequiredBadge
 from sentinel_gate.kernel.paths import parse_pattern
 from sentinel_gate.kernel.schemas import ArgumentSchema
 from sentinel_gate.kernel.tools import ArgumentRole, Effect, ResultTrust, Role, Tool
@@ -60,6 +61,10 @@ class Tied(Section):
         if self.registry is None and "min_badge" in self.model_fields_set:
             raise ValueError("'min_badge' needs 'registry': the agent_id that was published")
         return self
+
+    @property
+    def required_badge(self) -> RequiredBadge | None:
+        return None if self.registry is None else RequiredBadge(self.registry, self.min_badge)
 
 
 class Upstream(Tied):

@@ -72,9 +72,13 @@ class Reading:
             return content
         if _open_for_writing(file):
             return "another program still has it open for writing"
-        if not content.decode("utf-8-sig", errors="replace").strip():
+        if is_blank(content):
             return "it is empty, so it may be half-written; if that is meant, put a comment in it"
         return content
+
+
+def is_blank(content: bytes) -> bool:
+    return not content.decode("utf-8-sig", errors="replace").strip()
 
 
 def _open_for_writing(file: Path) -> bool:

@@ -66,7 +66,7 @@ async def _play(
         running(config, location, listener, worker=not once, log_level=logging.ERROR) as server,
         httpx2.AsyncClient(base_url=server.url, timeout=120, mounts=LOOPBACK_DIRECT) as http,
     ):
-        async with server.gate.parts.database.connection() as connection:
+        async with server.runtime.database.connection() as connection:
             made = {
                 role: (await keys.create(connection, name, KeyRole(role), _KEY_LIFETIME, actor=None))[1]
                 for role, name in _NAMES.items()
@@ -77,13 +77,13 @@ async def _play(
         fooled = await story.poisoned_mail()
         waiting = [fooled] if fooled else []
         await story.sensitive_call()
-        await story.audit_trail(server.gate.parts.keyring.public_key)
+        await story.audit_trail(server.runtime.keyring.public_key)
         if not once:
             await asyncio.to_thread(_conclude, verifications, tell)
             waiting += await _stay_up(server, caller, _what_to_try(server.url, made["approver"], fooled))
         for id in waiting:
-            if (await server.gate.review.show(id)).approval.state == "pending":
-                await server.gate.review.reject(id, "The demo ended.", _NAMES["approver"])
+            if (await server.runtime.review.show(id)).approval.state == "pending":
+                await server.runtime.review.reject(id, "The demo ended.", _NAMES["approver"])
 
 
 async def _stay_up(server: Running, caller: Caller, what_to_try: str) -> list[str]:
@@ -100,7 +100,7 @@ async def _stay_up(server: Running, caller: Caller, what_to_try: str) -> list[st
     with suppress(OSError):
         shutil.copytree(sentinel_home().parent / _RULES, sentinel_home() / _RULES, dirs_exist_ok=True)
     await day.publish_agents()
-    async with server.gate.parts.database.connection() as connection:
+    async with server.runtime.database.connection() as connection:
         link = await sessions.make_link(connection, server.url, _NAMES["admin"], [KeyRole.ADMIN], _LINK_LIFETIME)
     typer.echo(what_to_try)
     typer.secho(f"\nOpen the console, where calls wait for your decision. This link works once:\n\n  {link}", bold=True)

@@ -5,11 +5,10 @@ from contextlib import suppress
 from starlette.requests import Request
 from starlette.types import Message, Receive
 
-from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.enforce.gate import Gate
 from sentinel_gate.kernel.events import User
-from sentinel_gate.refusals import Forbidden, Refusal, TooLarge
+from sentinel_gate.refusals import Forbidden, Refusal, TooLarge, Unavailable
 from sentinel_gate.store.audit import Record
-from sentinel_gate.store.database import Unavailable
 from sentinel_gate.store.keys import Key, KeyRole
 
 CONVERSATION_HEADER = "Sentinel-Conversation"
@@ -51,7 +50,7 @@ def end_user(request: Request) -> User | None:
 
 
 async def read_body(request: Request, limit: int | None = None, setting: str = "limits.max_bytes") -> bytes:
-    limit = limit or gate_of(request).parts.config.settings.limits.max_bytes
+    limit = limit or gate_of(request).config.settings.limits.max_bytes
     if int(request.headers.get("content-length", 0)) > limit:
         raise TooLarge("the request", limit, setting)
     body = bytearray()
@@ -81,6 +80,6 @@ async def record_refusal(request: Request, status: int, cause: str) -> None:
     detail = {"method": request.method, "path": path, "status": status, "cause": cause, "key": key and key.id}
     agent = key.name if key and key.role is KeyRole.AGENT else None
     with suppress(Unavailable):
-        await gate_of(request).parts.record_alone(
+        await gate_of(request).audit.record_alone(
             Record("request.refused", key.name if key else None, agent, detail=detail)
         )

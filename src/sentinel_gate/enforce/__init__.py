@@ -1,1 +1,1 @@
-"""Intake, the enforcement point and the executors."""
+"""The path of a call: load, decide, commit, dispatch, record. Start reading at `enforcement.py`."""

@@ -1,153 +1,156 @@
-"""Gives a request its turn in a conversation, and commits it under the conversation's row lock.
+"""The commit protocol: the only way in which a conversation changes.
 
-The state is derived from the stored events. Each server keeps it in memory and reads only the events that it has
+A conversation's state is derived from its stored events. Each server caches it and reads only the events that it has
 not seen, so a call costs the same however long the conversation is, and any server can take any call.
 
-A turn gets the lock in one of two ways. `locked` takes it first. `remembered` works from memory, and takes it only to
-commit: the turn is written if the conversation still has exactly the events that it saw, and is otherwise thrown away.
+Work is first done on the cache, with no lock held, and committed in a batch with other conversations' work. If anything
+that it read has changed, nothing is written, and the same work is done again under the conversation's row lock.
 """
 
 import asyncio
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from sentinel_gate.audit.redaction import abridge
-from sentinel_gate.enforce.parts import Parts
-from sentinel_gate.enforce.turns import Known, Locked, NeedsLock, Turn
-from sentinel_gate.host.tasks import LARGE, compute
-from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.enforce.observer import Observer
+from sentinel_gate.enforce.unit_of_work import CachedConversation, Stale, UnitOfWork
+from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.events import User
-from sentinel_gate.refusals import Gone, NotFound
+from sentinel_gate.refusals import Gone, NotFound, Refusal, Unavailable
 from sentinel_gate.store import conversations, events
 from sentinel_gate.store.batches import Batches
 from sentinel_gate.store.conversations import ConversationRow
-from sentinel_gate.store.database import Connection, Unavailable
+from sentinel_gate.store.database import Connection, Database
 from sentinel_gate.store.keyring import Keyring
 
 T = TypeVar("T")
 
-_CACHE_BUDGET = 32_000_000
+_CACHE_BYTES = 32_000_000
+# The lock does not keep a key from being revoked or a scan from ending, so even locked work may have to be redone.
+_LOCKED_ATTEMPTS = 6
+
+
+async def _nothing(retrying: bool) -> None:
+    pass
 
 
 class Conversations:
-    def __init__(self, parts: Parts, batches: Batches) -> None:
-        self._parts = parts
+    def __init__(self, database: Database, keyring: Keyring, batches: Batches, observer: Observer) -> None:
+        self._database = database
+        self._keyring = keyring
         self._batches = batches
-        self._known: OrderedDict[str, Known] = OrderedDict()
-        self._weight = 0
-        # The row lock is what excludes other servers. These keep a busy conversation's waiters off the pool.
+        self._observer = observer
+        self._cache: OrderedDict[str, CachedConversation] = OrderedDict()
+        self._cache_bytes = 0
+        # The row lock excludes other servers. These locks keep a busy conversation's waiters off the connection pool.
         self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
-    async def take_turn(self, id: str, agent: str, work: Callable[[Turn], Awaitable[T]]) -> T:
-        """`work` may run twice, so it must change nothing but its turn."""
-        try:
-            return await self.remembered(id, agent, work)
-        except NeedsLock:
-            async with self.locked(id, agent) as turn:
-                return await work(turn)
+    async def transact(
+        self,
+        id: str,
+        agent: str,
+        work: Callable[[UnitOfWork], Awaitable[T]],
+        prepare: Callable[[bool], Awaitable[None]] = _nothing,
+    ) -> T:
+        """Runs `work` and commits what it added. It may run several times, so it must change nothing but its unit.
 
-    async def remembered(self, id: str, agent: str, work: Callable[[Turn], Awaitable[T]]) -> T:
+        `prepare` runs before each attempt, for whatever is too slow to wait for with the lock held. It is told whether
+        the attempt is one under the lock.
+        """
+        if self.cached(id, agent):
+            await prepare(False)
+            # A refusal that rests on the cache is not believed either.
+            with suppress(Stale, Refusal):
+                return await self._from_cache(id, agent, work)
+        for _ in range(_LOCKED_ATTEMPTS):
+            await prepare(True)
+            with suppress(Stale):
+                async with self.locked(id, agent) as unit:
+                    return await work(unit)
+        raise Unavailable("what the verdict depends on kept changing")
+
+    async def _from_cache(self, id: str, agent: str, work: Callable[[UnitOfWork], Awaitable[T]]) -> T:
         async with self._queue(id, agent):
-            known = self.recall(id, agent)
-            if known is not None and not known.current:
-                await asyncio.sleep(0)  # The turn before this one may be about to be absorbed.
-            if known is None or not known.current:
-                raise NeedsLock
-            turn = Turn(id, known, self._parts.keyring, crowded=self._batches.busy)
-            known.current = False
-            done = await work(turn)
-            if not await self._batches.commit(await turn.statement()):
-                raise NeedsLock
-            if turn.size > LARGE:
-                await self._committed(turn)
-            else:
-                # While the tool or the caller works. That is before any turn can have got the row lock.
-                asyncio.get_running_loop().call_soon(self._committed_small, turn)
+            if (cached := self.cached(id, agent)) is None:
+                raise Stale
+            unit = UnitOfWork(id, cached, self._keyring, None)
+            done = await work(unit)
+            if not await self._batches.commit(await compute(unit.size, unit.statement)):
+                raise Stale
+            await self._committed(unit)
         return done
 
     @asynccontextmanager
     async def locked(
         self, id: str, agent: str, create: Callable[[Connection], Awaitable[None]] | None = None
-    ) -> AsyncIterator[Locked]:
-        """One transaction: `create`, and whatever is done in the block, commit together or not at all."""
+    ) -> AsyncIterator[UnitOfWork]:
+        """One transaction that holds the row lock: `create` and the block commit together or not at all."""
         async with self._queue(id, agent):
-            async with self._parts.database.transaction() as connection:
+            async with self._database.transaction() as connection:
                 if create:
                     await create(connection)
                 row = _owned(await conversations.lock(connection, id, agent), agent)
-                turn = Locked(id, await self._catch_up(connection, row), self._parts.keyring, connection)
-                yield turn
-                if turn.writes.records and not await (await turn.statement()).run(connection):
-                    raise Unavailable("the conversation changed while its lock was held")
-            await self._committed(turn)
+                unit = UnitOfWork(id, await self._catch_up(connection, row), self._keyring, connection)
+                yield unit
+                if not unit.is_empty and not await (await compute(unit.size, unit.statement)).run(connection):
+                    raise Stale
+            await self._committed(unit)
 
-    def recall(self, id: str, agent: str) -> Known | None:
+    def cached(self, id: str, agent: str) -> CachedConversation | None:
         """It may be behind the database, but what never clears, such as taint, can be trusted."""
-        known = self._known.get(id)
-        return known if known is not None and known.agent == agent else None
+        found = self._cache.get(id)
+        return found if found is not None and found.agent == agent else None
 
     async def require(self, id: str, agent: str) -> None:
-        """Refuse another agent's conversation before any work is done for it."""
-        if self.recall(id, agent) is None:
-            async with self._parts.database.connection() as connection:
+        """Refuses another agent's conversation, before any work is done for it."""
+        if self.cached(id, agent) is None:
+            async with self._database.connection() as connection:
                 _owned(await conversations.get(connection, id), agent)
 
-    async def masked(self, id: str, agent: str, said: Json) -> Json:
-        """What someone said in or about a conversation, fit to record: its credentials may stand there unmarked."""
-        try:
-            async with self.locked(id, agent) as turn:
-                known = [*turn.state.credentials.given, *turn.state.credentials.overheard]
-        except Gone:
-            known = []
-        return self._parts.redactor.value(abridge(said), known)
+    async def credentials(self, id: str, agent: str) -> list[str]:
+        """The credentials that the conversation has seen, which must be masked in whatever is recorded about it."""
+        with suppress(Gone):
+            async with self.locked(id, agent) as unit:
+                return [*unit.state.credentials.given, *unit.state.credentials.overheard]
+        return []
 
     def _queue(self, id: str, agent: str) -> asyncio.Lock:
         return self._queues.setdefault((id, agent), asyncio.Lock())
 
-    async def _catch_up(self, connection: Connection, row: ConversationRow) -> Known:
-        known = self._take(row.id)
-        # More events than the database has: it was restored to an earlier state.
-        if known is None or known.events > row.events:
-            known = Known(row.agent, user_of(self._parts.keyring, row))
-        async for stored in events.read(connection, self._parts.keyring, row.id, known.events + 1, row.events):
-            await compute(stored.size, partial(known.absorb, stored.event, stored.size))
-        if known.events != row.events:
+    async def _catch_up(self, connection: Connection, row: ConversationRow) -> CachedConversation:
+        cached = self._evict(row.id)
+        # If the cache has more events than the database, the database was restored to an earlier state.
+        if cached is None or cached.events > row.events:
+            cached = CachedConversation(row.agent, user_of(self._keyring, row))
+        async for stored in events.read(connection, self._keyring, row.id, cached.events + 1, row.events):
+            await compute(stored.size, partial(cached.absorb, stored.event, stored.size))
+        if cached.events != row.events:
             raise Unavailable("part of this conversation is missing from the database, so nothing can be decided")
-        if row.events:  # One with none may be new, and not committed yet.
-            self._keep(row.id, known)
-        return known
+        if row.events:  # One with no events may be new, and not committed yet.
+            self._keep(row.id, cached)
+        return cached
 
-    async def _committed(self, turn: Turn) -> None:
-        # Out of the cache while it changes: if that is cut short, it is half of an event ahead.
-        self._take(turn.id)
-        await compute(turn.size, turn.absorb)
-        self._absorbed(turn)
+    async def _committed(self, unit: UnitOfWork) -> None:
+        # Out of the cache while it changes, so that an update that is cut short leaves nothing half-changed there.
+        self._evict(unit.id)
+        await compute(unit.size, unit.update_cache)
+        self._keep(unit.id, unit.cached)
+        for record in unit.records:
+            self._observer.recorded(record.kind)
 
-    def _committed_small(self, turn: Turn) -> None:
-        self._take(turn.id)
-        turn.absorb()
-        self._absorbed(turn)
+    def _evict(self, id: str) -> CachedConversation | None:
+        cached = self._cache.pop(id, None)
+        self._cache_bytes -= cached.memory_bytes if cached else 0
+        return cached
 
-    def _absorbed(self, turn: Turn) -> None:
-        turn.known.current = True
-        self._keep(turn.id, turn.known)
-        for record in turn.writes.records:
-            self._parts.observer.recorded(record.kind)
-
-    def _take(self, id: str) -> Known | None:
-        known = self._known.pop(id, None)
-        self._weight -= known.weight if known else 0
-        return known
-
-    def _keep(self, id: str, known: Known) -> None:
-        self._known[id] = known
-        self._weight += known.weight
-        while self._weight > _CACHE_BUDGET and len(self._known) > 1:
-            self._take(next(iter(self._known)))
+    def _keep(self, id: str, cached: CachedConversation) -> None:
+        self._cache[id] = cached
+        self._cache_bytes += cached.memory_bytes
+        while self._cache_bytes > _CACHE_BYTES and len(self._cache) > 1:
+            self._evict(next(iter(self._cache)))
 
 
 def _owned(row: ConversationRow | None, agent: str) -> ConversationRow:
@@ -158,12 +161,12 @@ def _owned(row: ConversationRow | None, agent: str) -> ConversationRow:
     return row
 
 
-def seal_user(keyring: Keyring, conversation: str, user: User | None) -> bytes | None:
-    return keyring.seal(vars(user), f"{conversation}/user") if user else None
+def encrypt_user(keyring: Keyring, conversation: str, user: User | None) -> bytes | None:
+    return keyring.encrypt(vars(user), f"{conversation}/user") if user else None
 
 
 def user_of(keyring: Keyring, row: ConversationRow) -> User | None:
     if row.sealed_user is None:
         return None
-    stored = keyring.unseal(row.sealed_user, f"{row.id}/user")
+    stored = keyring.decrypt(row.sealed_user, f"{row.id}/user")
     return User(stored["id"], tuple(stored["roles"]))

@@ -7,10 +7,10 @@ from sentinel_gate.audit.redaction import Redactor
 from sentinel_gate.enforce import history
 from sentinel_gate.enforce.history import Entry
 from sentinel_gate.enforce.scanning import parts_to_scan
-from sentinel_gate.enforce.turns import Locked, Turn
+from sentinel_gate.enforce.unit_of_work import UnitOfWork
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.canonical import Json
-from sentinel_gate.kernel.conversation import Origin
+from sentinel_gate.kernel.conversation import Conversation, Origin
 from sentinel_gate.kernel.credentials import is_secret_name
 from sentinel_gate.kernel.facts import Facts, Traced
 from sentinel_gate.kernel.passages import Passage, around, find_run, find_value
@@ -29,13 +29,13 @@ _WRITTEN_BY_OTHERS = {"arguments", "asked", "id", "message", "path", "value", "s
 _Search = tuple[dict[str, Json], Callable[[str, str], Passage | None]]
 
 
-def secrets_of(facts: Facts | None, turn: Turn) -> list[str]:
+def secrets_of(facts: Facts | None, conversation: Conversation) -> list[str]:
     """Values to mask in this call although nothing in their shape or key gives them away."""
     named = (*facts.targets, *facts.refs) if facts else ()
-    return [*(str(traced.value) for traced in named if is_secret_name(traced.kind)), *turn.state.credentials.given]
+    return [*(str(traced.value) for traced in named if is_secret_name(traced.kind)), *conversation.credentials.given]
 
 
-async def gather_evidence(locked: Locked, keyring: Keyring, facts: Facts, digest: str, verdict: Verdict) -> Json:
+async def gather_evidence(unit: UnitOfWork, keyring: Keyring, facts: Facts, digest: str, verdict: Verdict) -> Json:
     roles = (("to", facts.targets), ("ref", facts.refs), ("link", facts.links))
     named = [(role, traced) for role, found in roles for traced in found]
     if len(named) > _MOST_TARGETS:
@@ -53,21 +53,21 @@ async def gather_evidence(locked: Locked, keyring: Keyring, facts: Facts, digest
     del searches[_MOST_SEARCHES:]
     signals = facts.call.signals
     flags: list[Json] = []
-    if (searches and locked.state.holds_untrusted) or signals.flagged or signals.unscanned:
-        async for entry in history.entries(locked.connection, keyring, locked.id):
+    if (searches and unit.state.holds_untrusted) or signals.flagged or signals.unscanned:
+        async for entry in history.entries(unit.connection, keyring, unit.id):
             searches = await compute(entry.stored.size, partial(_search, entry, searches))
             if (signals.flagged or signals.unscanned) and len(flags) < _MOST_FLAGS:
                 flags += _flag(entry)
     return {
         "digest": digest,
         "grantable": sorted(facts.grantable),
-        "secrets": secrets_of(facts, locked),
+        "secrets": secrets_of(facts, unit.state),
         "shown": {
             "effect": facts.call.tool.effect,
             "arguments": facts.call.arguments,
             "reasons": [vars(reason) for reason in verdict.reasons],
-            "user": locked.user and vars(locked.user),
-            "asked": list(locked.state.asked),
+            "user": unit.user and vars(unit.user),
+            "asked": list(unit.state.asked),
             "targets": targets,
             "more_targets": len(named) - len(targets),
             "copied": copied,

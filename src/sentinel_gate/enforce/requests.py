@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
+from typing import NamedTuple
 
+from pydantic_core import to_json
+
+from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.approvals import State
-from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.canonical import Json, call_digest
+from sentinel_gate.kernel.decide import ToolCall
 from sentinel_gate.kernel.events import Result
-from sentinel_gate.kernel.verdicts import Verdict
-from sentinel_gate.store.calls import Status
-from sentinel_gate.store.turns import Presumptions
+from sentinel_gate.kernel.verdicts import Status, Verdict
+from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.upstreams.link import Progress
 
 
@@ -17,7 +22,7 @@ class CallRequest:
     agent: str
     conversation: str
     tool: str
-    # As `core.canonical.parse` gave them.
+    # As `kernel.canonical.parse` gave them.
     arguments: Json = field(repr=False)
     approval_token: str | None = field(default=None, repr=False)
     idempotency_key: str | None = None
@@ -28,8 +33,31 @@ class CallRequest:
     # For a protocol whose caller cannot run a tool itself.
     no_release: bool = False
     progress: Progress | None = None
-    # What the door has not checked. Such a call is decided from memory or not at all: it may raise `NeedsLock`.
-    presumed: Presumptions | None = None
+    # The id of the caller's key, which is checked again when the verdict commits. None only where there is no door.
+    key: str | None = field(kw_only=True)
+
+
+class DigestedCall(NamedTuple):
+    """A request, with what is derived from it once however often it has to be decided."""
+
+    request: CallRequest
+    tool_call: ToolCall
+    # The digest that people see, and its keyed form, which is all that the database holds of it.
+    digest: str
+    payload: bytes
+    # Keyed too.
+    idempotency_key: bytes | None
+    # The bytes of its arguments.
+    size: int
+
+
+async def digested(keyring: Keyring, request: CallRequest) -> DigestedCall:
+    agent, tool, arguments, size = request.agent, request.tool, request.arguments, len(to_json(request.arguments))
+    digest = await compute(size, partial(call_digest, agent, request.conversation, tool, arguments))
+    payload, has_token = keyring.fingerprint("payload", digest), request.approval_token is not None
+    tool_call = ToolCall(agent, tool, arguments, payload, has_token, request.redeem_by_retry, request.no_release)
+    once = None if request.idempotency_key is None else keyring.fingerprint("idempotency", request.idempotency_key)
+    return DigestedCall(request, tool_call, digest, payload, once, size)
 
 
 @dataclass(frozen=True)

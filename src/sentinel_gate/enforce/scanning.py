@@ -11,21 +11,23 @@ from functools import partial
 from itertools import accumulate
 from typing import Any, Protocol
 
+from sentinel_gate.audit.redaction import Redactor
+from sentinel_gate.config.settings import Detection
 from sentinel_gate.enforce import history
-from sentinel_gate.enforce.parts import Parts
-from sentinel_gate.enforce.turns import Locked, Turn
+from sentinel_gate.enforce.observer import Observer
 from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Event, Message, Provenance
-from sentinel_gate.kernel.facts import Signals
 from sentinel_gate.kernel.results import Labelled
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.store import events
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.batches import Batches
-from sentinel_gate.store.database import Unavailable
+from sentinel_gate.store.commits import scan_statement
+from sentinel_gate.store.database import Database
 from sentinel_gate.store.events import ScanState
+from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.store.statements import Bound
-from sentinel_gate.store.turns import scanned
 
 log = logging.getLogger(__name__)
 
@@ -75,13 +77,25 @@ def parts_to_scan(event: Event, labelled: Labelled) -> list[str]:
 
 
 class Scanner:
-    def __init__(self, parts: Parts, batches: Batches, detector: Detector | None) -> None:
-        self._parts = parts
-        self._batches = batches
+    def __init__(
+        self,
+        settings: Detection,
+        detector: Detector | None,
+        database: Database,
+        keyring: Keyring,
+        batches: Batches,
+        redactor: Redactor,
+        observer: Observer,
+    ) -> None:
+        self._settings = settings
         self._detector = detector
-        self._name = detector and parts.redactor.text(detector.name)
+        self._database = database
+        self._keyring = keyring
+        self._batches = batches
+        self._observer = observer
+        self._name = detector and redactor.text(detector.name)
         self._threads = ThreadPoolExecutor(_THREADS, "detector")
-        # A scan is read, and then recorded. Both are by conversation and event.
+        # The scans under way, by conversation and event: first the detector reads, then its finding is recorded.
         self._reading: UnderWay = {}
         self._recording: UnderWay = {}
         # By agent, so that one with many long texts neither fills the queue nor keeps the others' scans waiting.
@@ -92,9 +106,21 @@ class Scanner:
     def enabled(self) -> bool:
         return self._detector is not None
 
+    @property
+    def withholds(self) -> bool:
+        """Whether flagged passages are cut out of results before the model reads them."""
+        return self.enabled and self._settings.withhold
+
+    def deadline(self) -> float:
+        """The `time.monotonic()` until which a request that starts to wait now waits for scans."""
+        return time.monotonic() + self._settings.wait_seconds
+
+    def is_reading(self, conversation: str) -> bool:
+        return conversation in self._reading
+
     def first_state(self, event: Event, labelled: Labelled, tool: str | None = None) -> ScanState | None:
         """`unscanned` even with detection off, so that turning it on later does not pass this content unread."""
-        if tool in self._parts.config.settings.detection.exempt:
+        if tool in self._settings.exempt:
             return None
         return ScanState.UNSCANNED if labelled.opaque or parts_to_scan(event, labelled) else None
 
@@ -111,46 +137,30 @@ class Scanner:
         task.add_done_callback(lambda _: self._queued.subtract({agent: size}))
         _follow(self._reading, conversation, seq, task)
 
-    async def settle(self, agent: str, conversation: str) -> None:
-        """Wait a bounded time for the conversation's scans to be on record, starting any that nobody is running."""
+    async def settle(self, agent: str, conversation: str, deadline: float) -> None:
+        """Waits for the conversation's scans to be on record, starting any that nobody is running."""
         if self._detector is None:
             return
-        async with self._parts.database.connection() as connection:
+        async with self._database.connection() as connection:
             # Scans that end during the query must not be taken for ones that nobody is running.
             ours = self._ours(conversation)
             doubts = await events.in_doubt(connection, conversation)
             undone = {seq for seq, state in doubts.items() if state is ScanState.UNSCANNED} - ours
             if undone:
-                async for entry in history.entries(connection, self._parts.keyring, conversation):
+                async for entry in history.entries(connection, self._keyring, conversation):
                     if entry.stored.seq in undone and entry.labelled:
                         self.start(agent, conversation, entry.stored.seq, entry.stored.event, entry.labelled)
-        deadline = time.monotonic() + self._parts.config.settings.detection.wait_seconds
-        await self.wait(conversation, deadline - time.monotonic())
+        await self.wait(conversation, deadline)
         if recording := self._recording.get(conversation):
             await asyncio.wait(recording.values(), timeout=deadline - time.monotonic())
 
-    async def wait(self, conversation: str, seconds: float) -> bool:
-        """For this server to have read the conversation's content. False if it is still reading."""
-        tasks = self._reading.get(conversation)
-        return not tasks or not (await asyncio.wait(tasks.values(), timeout=seconds))[1]
+    async def wait(self, conversation: str, deadline: float) -> None:
+        """Waits for this server's detector to have read the conversation.
 
-    async def signals(self, turn: Turn) -> Signals:
-        if self._detector is None:
-            return Signals()
-        if isinstance(turn, Locked):
-            ours = self._ours(turn.id)
-            doubts = await events.in_doubt(turn.connection, turn.id)
-            unscanned = {seq for seq, state in doubts.items() if state is not ScanState.FLAGGED}
-            flagged = len(unscanned) < len(doubts)
-            turn.known.signals = Signals(flagged, bool(unscanned - ours))
-            return Signals(flagged, bool(unscanned))
-        # A scan that has been read is written before this turn, so the turn's presumptions are held against it.
-        last = turn.known.signals
-        turn.presume(flagged=last.flagged)
-        if turn.id in self._reading:
-            return Signals(last.flagged, unscanned=True)
-        turn.presume(unscanned=last.unscanned)
-        return last
+        Its findings are then in the queue for the database ahead of any later commit, whose preconditions see them.
+        """
+        if tasks := self._reading.get(conversation):
+            await asyncio.wait(tasks.values(), timeout=deadline - time.monotonic())
 
     async def close(self) -> None:
         await stop_all([task for tasks in self._reading.values() for task in tasks.values()])
@@ -177,24 +187,25 @@ class Scanner:
             score, spans = round(scan.score, 4), _by_part(scan.spans, texts) if scan.flagged else []
             if scan.complete and len(spans) <= _MOST_SPANS and (scan.flagged or not labelled.opaque):
                 state = ScanState.FLAGGED if scan.flagged else ScanState.CLEAN
-        self._parts.observer.scanned(state, began)
+        self._observer.scanned(state, began)
         conversation, seq = key
         detail = {"event": seq, "state": state, "score": score, "spans": len(spans), "detector": self._name}
         record = Record("scan", None, agent, conversation, detail=detail)
-        batched, alone = scanned(seq, state, score, spans[:_MOST_SPANS], record)
-        recording = asyncio.create_task(self._record(self._batches.commit(batched), alone))
+        statement = partial(scan_statement, seq, state, score, spans[:_MOST_SPANS], record)
+        batched = self._batches.commit(statement(wait=False))
+        recording = asyncio.create_task(self._record(batched, statement(wait=True)))
         _follow(self._recording, conversation, seq, recording)
 
     async def _record(self, batched: asyncio.Future[bool], alone: Bound) -> None:
         try:
             if not (written := await batched):
-                async with self._parts.database.connection() as connection:
-                    written = await alone.run(connection)
+                async with self._database.connection() as connection:
+                    written = bool(await alone.run(connection))
         except Unavailable as error:
             log.warning("a scan was not recorded, so its content stays unscanned: %s", error)
         else:
             if written:
-                self._parts.observer.recorded("scan")
+                self._observer.recorded("scan")
 
 
 def _follow(under_way: UnderWay, conversation: str, seq: int, work: asyncio.Future[Any]) -> None:

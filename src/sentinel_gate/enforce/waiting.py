@@ -4,8 +4,9 @@ import asyncio
 import contextvars
 from contextlib import suppress
 
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.store import watch
-from sentinel_gate.store.database import Database, Unavailable
+from sentinel_gate.store.database import Database
 
 _PAUSE_SECONDS = 0.1
 

@@ -10,6 +10,18 @@ class Outcome(StrEnum):
     DENY = "deny"
 
 
+class Status(StrEnum):
+    """What has become of a call."""
+
+    RUNNING = "running"
+    EXECUTED = "executed"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+    RELEASED = "released"
+    HELD = "held"
+    DENIED = "denied"
+
+
 @dataclass(frozen=True)
 class Reason:
     rule: str

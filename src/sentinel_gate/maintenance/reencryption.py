@@ -28,7 +28,7 @@ class Column:
 
 
 def _sealed_for(place: Callable[[Row], str]) -> Callable[[Keyring, Row], bytes | None]:
-    return lambda keyring, row: keyring.reseal(row["value"], place(row))
+    return lambda keyring, row: keyring.reencrypt(row["value"], place(row))
 
 
 def _source(keyring: Keyring, row: Row) -> bytes | None:

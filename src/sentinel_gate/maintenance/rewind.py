@@ -64,7 +64,7 @@ async def _doubt_conversations(connection: Connection, keyring: Keyring) -> int:
     ordered = f"WITH advanced AS ({advance}) SELECT * FROM advanced ORDER BY id"
     while rows := await every(connection, ordered, (last, _PAGE)):
         ids, seqs = [row["id"] for row in rows], [row["events"] for row in rows]
-        sealed = [events.seal(keyring, id, seq, _LOST_CONTENT) for id, seq in zip(ids, seqs, strict=True)]
+        sealed = [events.encrypt(keyring, id, seq, _LOST_CONTENT) for id, seq in zip(ids, seqs, strict=True)]
         await connection.execute(
             "INSERT INTO events (conversation, seq, sealed, scan)"
             " SELECT *, 'incomplete' FROM unnest(%s::text[], %s::integer[], %s::bytea[])",

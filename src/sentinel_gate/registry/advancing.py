@@ -10,14 +10,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.kernel.visible import visible
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.registry import signing, sources, sync_process
+from sentinel_gate.registry.context import RegistryContext
 from sentinel_gate.registry.examiner import CannotExamine, Examiner, Examiners
 from sentinel_gate.registry.scores import ScoreChange
 from sentinel_gate.registry.triggers import job_for
 from sentinel_gate.store.audit import Record
-from sentinel_gate.store.database import Connection, Unavailable
+from sentinel_gate.store.database import Connection
 from sentinel_gate.store.registry import advisories, agents, disputes, jobs, outbox, runs
 from sentinel_gate.store.registry.agents import Agent
 from sentinel_gate.store.registry.outbox import Event
@@ -50,8 +51,8 @@ class _Outcome:
     tools: str | None = None
 
 
-async def advance(parts: Parts, examiners: Examiners, id: str, step: int) -> None:
-    async with parts.database.connection() as connection:
+async def advance(registry: RegistryContext, examiners: Examiners, id: str, step: int) -> None:
+    async with registry.database.connection() as connection:
         run = await runs.begin_attempt(connection, id, step)
     if run is None:
         return
@@ -59,45 +60,45 @@ async def advance(parts: Parts, examiners: Examiners, id: str, step: int) -> Non
         if run.attempts > MOST_ATTEMPTS:
             raise CannotExamine(f"it was interrupted {MOST_ATTEMPTS} times; the workers' logs say why")
         async with examiners.borrow() as examiner:
-            await _take_step(parts, examiner, run)
+            await _take_step(registry, examiner, run)
     except (CannotExamine, sources.Altered, sources.Expired) as error:
-        await _fail(parts, run, str(error))
+        await _fail(registry, run, str(error))
     except (asyncio.CancelledError, Unavailable):
         # A worker that is told to stop, or that loses the database, says nothing of the agent.
         with suppress(Unavailable):
-            async with parts.database.connection() as connection:
+            async with registry.database.connection() as connection:
                 await runs.forget_attempt(connection, run)
         raise
 
 
-async def _take_step(parts: Parts, examiner: Examiner, run: Run) -> None:
+async def _take_step(registry: RegistryContext, examiner: Examiner, run: Run) -> None:
     async def progress(doing: str) -> None:
-        async with parts.database.connection() as connection:
+        async with registry.database.connection() as connection:
             await runs.note_progress(connection, run, doing)
 
-    async with parts.database.connection() as connection:
+    async with registry.database.connection() as connection:
         gathered = await runs.gathered(connection, run.id)
     if run.stage:
-        archive = await sources.fetch(parts, run.version_number, run.agent_id, run.version)
+        archive = await sources.fetch(registry, run.version_number, run.agent_id, run.version)
         gathered = Gathered(await examiner.collect(archive, run.stage, gathered.evidence, progress), gathered.basis)
     may_sync = run.stage is not None
     while True:
-        async with parts.database.connection() as connection:
+        async with registry.database.connection() as connection:
             grounds = await _grounds(connection, run, await advisories.sources(connection))
             if grounds.basis and grounds.basis != gathered.basis:
                 gathered = Gathered((await runs.gathered(connection, grounds.basis)).evidence, grounds.basis)
         dependencies = await examiner.snapshot(gathered.evidence) if gathered.evidence else []
         never_synced = {each.ecosystem for each in dependencies if not grounds.advisories[each.ecosystem][1]}
         if never_synced and may_sync:
-            await sync_process.first_sync(parts, sorted(never_synced), progress)
+            await sync_process.first_sync(registry, sorted(never_synced), progress)
             may_sync = False
             continue
-        outcome = await _judge(parts, examiner, gathered, dependencies, grounds)
-        async with parts.database.transaction() as connection:
+        outcome = await _judge(registry, examiner, gathered, dependencies, grounds)
+        async with registry.database.transaction() as connection:
             synced = await advisories.hold_still(connection)
             agent = await agents.lock(connection, run.agent_id)
             if grounds == await _grounds(connection, run, synced):
-                await _store(parts, connection, agent, run, outcome)
+                await _store(registry, connection, agent, run, outcome)
                 return
 
 
@@ -110,12 +111,12 @@ async def _grounds(connection: Connection, run: Run, synced: dict[str, advisorie
 
 
 async def _judge(
-    parts: Parts, examiner: Examiner, gathered: Gathered, dependencies: list[Dependency], grounds: _Grounds
+    registry: RegistryContext, examiner: Examiner, gathered: Gathered, dependencies: list[Dependency], grounds: _Grounds
 ) -> _Outcome:
     if gathered.evidence is None:
         return _Outcome(gathered, next_stage=STAGE_IDS[0])
     known: dict[str, Any] = {}
-    async with parts.database.connection() as connection:
+    async with registry.database.connection() as connection:
         for ecosystem, (_, date) in grounds.advisories.items():
             names = [each.name for each in dependencies if each.ecosystem == ecosystem]
             if date and names:
@@ -124,30 +125,32 @@ async def _judge(
     if "next_stage" in answer:
         return _Outcome(gathered, dependencies, answer["next_stage"])
     report = answer["report"]
-    envelope = signing.sign(signing.private_key(parts.keyring), report)
+    envelope = signing.sign(signing.private_key(registry.keyring), report)
     ending = Ending(report["score"], report["badge"], report["halted_at"], json.dumps(report), json.dumps(envelope))
     return _Outcome(gathered, dependencies, ending=ending, badge_reason=report["badge_reason"], tools=answer["tools"])
 
 
-async def _fail(parts: Parts, run: Run, cause: str) -> None:
+async def _fail(registry: RegistryContext, run: Run, cause: str) -> None:
     """A verification that cannot be finished earns no badge, and takes away the one that it was to renew."""
     error = f"{f'the {run.stage} stage' if run.stage else 'scoring'} could not be finished: {cause}"
-    error = visible(parts.redactor.text(error))[:1000]
+    error = visible(registry.audit.redactor.text(error))[:1000]
     log.warning("the verification of %s %s failed: %s", run.agent_id, run.version, error)
-    async with parts.database.transaction() as connection:
+    async with registry.database.transaction() as connection:
         agent = await agents.lock(connection, run.agent_id)
         outcome = _Outcome(await runs.gathered(connection, run.id), ending=Ending(error=error), badge_reason=error)
-        await _store(parts, connection, agent, run, outcome)
+        await _store(registry, connection, agent, run, outcome)
 
 
-async def _store(parts: Parts, connection: Connection, agent: Agent, run: Run, outcome: _Outcome) -> None:
+async def _store(registry: RegistryContext, connection: Connection, agent: Agent, run: Run, outcome: _Outcome) -> None:
     packages = None if outcome.dependencies is None else await runs.package_ids(connection, outcome.dependencies)
     if not await runs.complete_step(connection, run, outcome.gathered, packages, outcome.next_stage):
         return
     ending = outcome.ending
     if run.stage and not (ending and ending.error):
         detail = {"run": run.id, "version": run.version, "stage": run.stage, "attempts": run.attempts}
-        await parts.record(connection, Record("verification.stage_finished", None, run.agent_id, detail=detail))
+        await registry.audit.record(
+            connection, Record("verification.stage_finished", None, run.agent_id, detail=detail)
+        )
     if ending is None:
         await jobs.defer(connection, [job_for(run, run.step + 1, outcome.next_stage)])
         return
@@ -164,14 +167,14 @@ async def _store(parts: Parts, connection: Connection, agent: Agent, run: Run, o
         "halted_at": ending.halted_at,
         "error": ending.error,
     }
-    await _announce(parts, connection, Event.VERIFICATION_COMPLETED, data)
+    await _announce(registry, connection, Event.VERIFICATION_COMPLETED, data)
     if run.version_number >= (agent.version_number or 0):
         await agents.stand_on(connection, run.id, outcome.badge_reason, outcome.tools)
         change = ScoreChange(agent, run.version, ending.score, ending.badge, outcome.badge_reason, run.trigger, run.id)
         if (change.score, change.badge) != (agent.score, agent.badge):
-            await _announce(parts, connection, Event.TRUST_SCORE_UPDATED, change.data)
+            await _announce(registry, connection, Event.TRUST_SCORE_UPDATED, change.data)
 
 
-async def _announce(parts: Parts, connection: Connection, event: Event, data: dict[str, Any]) -> None:
-    await parts.record(connection, Record(event, None, data["agent_id"], detail=data))
+async def _announce(registry: RegistryContext, connection: Connection, event: Event, data: dict[str, Any]) -> None:
+    await registry.audit.record(connection, Record(event, None, data["agent_id"], detail=data))
     await outbox.queue(connection, event, data, data["agent_id"])

@@ -3,10 +3,10 @@
 import json
 from datetime import datetime, timedelta
 
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.kernel.approvals import same_person
 from sentinel_gate.refusals import Conflict, Forbidden, NotFound
 from sentinel_gate.registry.access import Caller, own_agent, own_version
+from sentinel_gate.registry.context import RegistryContext
 from sentinel_gate.registry.triggers import queue_runs
 from sentinel_gate.store import people
 from sentinel_gate.store.audit import Record, timestamp
@@ -27,7 +27,7 @@ def due(opened: datetime) -> datetime:
 
 
 async def open_dispute(
-    parts: Parts,
+    registry: RegistryContext,
     caller: Caller,
     *,
     agent_id: str,
@@ -37,7 +37,7 @@ async def open_dispute(
     evidence: list[str],
     now: datetime,
 ) -> Dispute:
-    async with parts.database.transaction() as connection:
+    async with registry.database.transaction() as connection:
         if (await own_agent(connection, caller, agent_id)).publisher != caller.name:
             raise Forbidden("only an agent's publisher disputes its findings")
         disputed = await own_version(connection, caller, agent_id, version)
@@ -56,7 +56,7 @@ async def open_dispute(
             fingerprint=finding["fingerprint"],
             # What the agent did when it ran points at no code, so no later version can be shown to be the same.
             carries_over="path" in finding,
-            sealed=parts.keyring.seal({"finding": finding, "explanation": explanation, "evidence": evidence}, id),
+            sealed=registry.keyring.encrypt({"finding": finding, "explanation": explanation, "evidence": evidence}, id),
             opened_by=caller.name,
             opened_at=now,
             due_at=due(now),
@@ -64,7 +64,7 @@ async def open_dispute(
         if dispute is None:
             raise Conflict("that finding has an open dispute already; see: sentinel disputes list")
         detail = {**_about(dispute), "check": finding["check"], "due_at": timestamp(dispute.due_at)}
-        await parts.record(connection, Record("dispute.opened", caller.name, agent_id, detail=detail))
+        await registry.audit.record(connection, Record("dispute.opened", caller.name, agent_id, detail=detail))
     return dispute
 
 
@@ -75,24 +75,26 @@ async def own_dispute(connection: Connection, caller: Caller, id: str) -> Disput
     return dispute
 
 
-async def resolve(parts: Parts, caller: Caller, id: str, state: State, reason: str) -> Dispute:
+async def resolve(registry: RegistryContext, caller: Caller, id: str, state: State, reason: str) -> Dispute:
     """Upholding queues the runs that score the agent again, and that go on from a halt."""
-    async with parts.database.transaction() as connection:
+    async with registry.database.transaction() as connection:
         opened = await own_dispute(connection, caller, id)
         names = await people.names_of(connection, caller.name) if caller.name else []
         if caller.name is None or any(same_person(name, opened.opened_by) for name in names):
             raise Forbidden("a dispute is decided by an admin other than the one who opened it")
         agent = await agents.lock(connection, opened.agent_id)
         # The reason goes into reports and webhooks.
-        dispute = await disputes.resolve(connection, id, state, caller.name, parts.redactor.text(reason))
+        dispute = await disputes.resolve(connection, id, state, caller.name, registry.audit.redactor.text(reason))
         if dispute is None:
             raise Conflict("this dispute has been decided already")
         data = {"agent_id": agent.agent_id, **_about(dispute), "state": state, "reason": dispute.reason}
-        await parts.record(connection, Record(Event.DISPUTE_RESOLVED, caller.name, agent.agent_id, detail=data))
+        await registry.audit.record(
+            connection, Record(Event.DISPUTE_RESOLVED, caller.name, agent.agent_id, detail=data)
+        )
         await outbox.queue(connection, Event.DISPUTE_RESOLVED, {**data, "resolved_by": caller.name}, agent.agent_id)
         if state == "upheld":
             versions = {dispute.version_number, agent.version_number or dispute.version_number}
-            await queue_runs(parts, connection, sorted(versions), Trigger.DISPUTE, caller.name)
+            await queue_runs(registry, connection, sorted(versions), Trigger.DISPUTE, caller.name)
     return dispute
 
 

@@ -13,10 +13,10 @@ import standardwebhooks
 
 from sentinel_gate import __version__
 from sentinel_gate.config.registry import Webhooks
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.refusals import Refusal
 from sentinel_gate.registry import slack
 from sentinel_gate.registry.addresses import addresses_of
+from sentinel_gate.registry.context import RegistryContext
 from sentinel_gate.registry.subscriptions import Target
 from sentinel_gate.store.audit import Record, timestamp
 from sentinel_gate.store.registry import webhooks
@@ -26,26 +26,26 @@ _GONE = 410
 _CONNECT_SECONDS = 5
 
 
-async def deliver(parts: Parts, id: str, step: int) -> None:
+async def deliver(registry: RegistryContext, id: str, step: int) -> None:
     """At least once: a worker that dies after sending leaves the attempt to be made again, under the same id."""
-    settings = parts.config.settings.webhooks
-    async with parts.database.connection() as connection:
+    settings = registry.config.settings.webhooks
+    async with registry.database.connection() as connection:
         delivery = await webhooks.find_delivery(connection, id)
         webhook = delivery and await webhooks.find(connection, delivery.webhook)
     if delivery is None or not webhook or delivery.step != step:
         return
     body = json.dumps(slack.message(json.loads(delivery.body))) if webhook.format == "slack" else delivery.body
-    attempt = await _attempt(settings, Target.of(parts.keyring, webhook), id, body)
+    attempt = await _attempt(settings, Target.of(registry.keyring, webhook), id, body)
 
     retry_in = None
     if attempt.error and attempt.status != _GONE and delivery.failures < len(settings.retry_seconds):
         # Spread out, so that a receiver that comes back is not met by everything at once.
         retry_in = timedelta(seconds=settings.retry_seconds[delivery.failures] * random.uniform(1, 1.2))
-    async with parts.database.transaction() as connection:
+    async with registry.database.transaction() as connection:
         logged = await webhooks.log_attempt(connection, delivery, attempt, retry_in)
         if logged and logged.state != "pending":
             detail = {"webhook": webhook.id, "delivery": id, "type": delivery.type, "error": attempt.error}
-            await parts.record(connection, Record(f"webhook.{logged.state}", detail=detail))
+            await registry.audit.record(connection, Record(f"webhook.{logged.state}", detail=detail))
 
 
 async def _attempt(settings: Webhooks, target: Target, id: str, body: str) -> Attempt:

@@ -6,10 +6,10 @@ from functools import partial
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.refusals import Gone
+from sentinel_gate.registry.context import RegistryContext
 from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.store.registry import agents
 
@@ -37,12 +37,12 @@ def reseal(keyring: Keyring, sealed: bytes, agent_id: str, version: str) -> byte
     return None if archive is None else seal(keyring, archive, agent_id, version)
 
 
-async def fetch(parts: Parts, number: int, agent_id: str, version: str) -> bytes:
-    async with parts.database.connection() as connection:
+async def fetch(registry: RegistryContext, number: int, agent_id: str, version: str) -> bytes:
+    async with registry.database.connection() as connection:
         sealed = await agents.sealed_archive(connection, number)
     if not sealed:
         raise Expired(f"the source of {agent_id} {version} has expired (retention.superseded_days)")
-    for keyring in (parts.keyring, parts.keyring.retiring):
+    for keyring in (registry.keyring, registry.keyring.retiring):
         if (archive := await compute(len(sealed), partial(_open, keyring, sealed, agent_id, version))) is not None:
             return archive
     raise Altered(f"the stored source of {agent_id} {version} was altered, and cannot be read")

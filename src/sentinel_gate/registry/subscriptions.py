@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.refusals import Conflict, Forbidden, NotFound, Refusal
 from sentinel_gate.registry.access import Caller
 from sentinel_gate.registry.addresses import NoAddress, addresses_of, parse_url
+from sentinel_gate.registry.context import RegistryContext
 from sentinel_gate.store import keys
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection, new_id
@@ -36,7 +36,7 @@ class Target:
 
     @classmethod
     def of(cls, keyring: Keyring, webhook: Webhook) -> "Target":
-        return cls(**keyring.unseal(webhook.sealed, webhook.id))
+        return cls(**keyring.decrypt(webhook.sealed, webhook.id))
 
     def secrets_at(self, now: datetime) -> list[str]:
         if self.previous_secret and now.timestamp() < self.previous_until:
@@ -45,7 +45,13 @@ class Target:
 
 
 async def add(
-    parts: Parts, caller: Caller, url: str, events: Sequence[Event] | None, format: Format, *, allow_private: bool
+    registry: RegistryContext,
+    caller: Caller,
+    url: str,
+    events: Sequence[Event] | None,
+    format: Format,
+    *,
+    allow_private: bool,
 ) -> tuple[Webhook, str]:
     """The webhook, and its signing secret. Without `events`, it gets all that the caller and the format allow."""
     publisher = caller.confined_to
@@ -56,7 +62,7 @@ async def add(
         with suppress(NoAddress):
             await addresses_of(parsed, allow_private=False)
     id, target = new_id("whk"), Target(str(parsed), _new_secret())
-    async with parts.database.transaction() as connection:
+    async with registry.database.transaction() as connection:
         # Revoking that key is what stops a publisher's events. Somebody who has only signed in has none to revoke.
         if publisher is not None and not await keys.has_active(connection, publisher, KeyRole.PUBLISHER):
             raise Conflict(
@@ -70,12 +76,12 @@ async def add(
             id=id,
             publisher=publisher,
             origin=f"{parsed.scheme}://{parsed.netloc.decode()}",
-            sealed=parts.keyring.seal(asdict(target), id),
+            sealed=registry.keyring.encrypt(asdict(target), id),
             events=chosen,
             format=format,
             created_by=caller.name,
         )
-        await _record(parts, connection, "added", caller, webhook, events=chosen, format=format)
+        await _record(registry, connection, "added", caller, webhook, events=chosen, format=format)
     return webhook, target.secret
 
 
@@ -86,31 +92,31 @@ async def own_webhook(connection: Connection, caller: Caller, id: str, *, lock: 
     return webhook
 
 
-async def rotate(parts: Parts, caller: Caller, id: str, overlap: timedelta) -> tuple[Webhook, str]:
+async def rotate(registry: RegistryContext, caller: Caller, id: str, overlap: timedelta) -> tuple[Webhook, str]:
     """For `overlap`, deliveries are signed with the old secret too."""
-    async with parts.database.transaction() as connection:
+    async with registry.database.transaction() as connection:
         webhook = await own_webhook(connection, caller, id, lock=True)
-        old, until = Target.of(parts.keyring, webhook), datetime.now(UTC) + overlap
+        old, until = Target.of(registry.keyring, webhook), datetime.now(UTC) + overlap
         new = replace(old, secret=_new_secret(), previous_secret=old.secret, previous_until=until.timestamp())
-        await webhooks.reseal(connection, id, parts.keyring.seal(asdict(new), id))
-        await _record(parts, connection, "rotated", caller, webhook, overlap_seconds=int(overlap.total_seconds()))
+        await webhooks.reseal(connection, id, registry.keyring.encrypt(asdict(new), id))
+        await _record(registry, connection, "rotated", caller, webhook, overlap_seconds=int(overlap.total_seconds()))
     return webhook, new.secret
 
 
-async def remove(parts: Parts, caller: Caller, id: str) -> None:
-    async with parts.database.transaction() as connection:
+async def remove(registry: RegistryContext, caller: Caller, id: str) -> None:
+    async with registry.database.transaction() as connection:
         webhook = await own_webhook(connection, caller, id, lock=True)
         await webhooks.remove(connection, id)
-        await _record(parts, connection, "removed", caller, webhook)
+        await _record(registry, connection, "removed", caller, webhook)
 
 
-async def redeliver(parts: Parts, caller: Caller, id: str, delivery_id: str) -> Delivery:
-    async with parts.database.transaction() as connection:
+async def redeliver(registry: RegistryContext, caller: Caller, id: str, delivery_id: str) -> Delivery:
+    async with registry.database.transaction() as connection:
         webhook = await own_webhook(connection, caller, id)
         delivery = await webhooks.redeliver(connection, id, delivery_id)
         if delivery is None:
             raise NotFound("this webhook has no delivery with that id; see: sentinel webhooks deliveries")
-        await _record(parts, connection, "redelivery_requested", caller, webhook, delivery=delivery.id)
+        await _record(registry, connection, "redelivery_requested", caller, webhook, delivery=delivery.id)
     return delivery
 
 
@@ -130,7 +136,7 @@ def _new_secret() -> str:
 
 
 async def _record(
-    parts: Parts, connection: Connection, step: str, caller: Caller, webhook: Webhook, **more: object
+    registry: RegistryContext, connection: Connection, step: str, caller: Caller, webhook: Webhook, **more: object
 ) -> None:
     detail = {"webhook": webhook.id, "origin": webhook.origin, "publisher": webhook.publisher, **more}
-    await parts.record(connection, Record(f"webhook.{step}", caller.name, detail=detail))
+    await registry.audit.record(connection, Record(f"webhook.{step}", caller.name, detail=detail))

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.kernel.visible import visible
+from sentinel_gate.registry.context import RegistryContext
 from sentinel_gate.registry.scores import ScoreChange
 from sentinel_gate.registry.triggers import queue_runs
 from sentinel_gate.store.audit import Record
@@ -54,7 +54,7 @@ def ecosystems_in(folder: Path | None) -> list[Ecosystem]:
     return [ecosystem for ecosystem in Ecosystem if ecosystem.lower() in names] or list(Ecosystem)
 
 
-async def sync(parts: Parts, ecosystem: Ecosystem, folder: Path | None) -> Synced:
+async def sync(registry: RegistryContext, ecosystem: Ecosystem, folder: Path | None) -> Synced:
     """From `folder`, or else from OSV's export. All of it is applied or none. Reading blocks the event loop.
 
     A record that the source lacks is kept: only a withdrawal may give a badge back.
@@ -62,11 +62,11 @@ async def sync(parts: Parts, ecosystem: Ecosystem, folder: Path | None) -> Synce
     began = datetime.now(UTC)
     source = visible(str(folder) if folder else host_of(Export().url))
     try:
-        async with parts.database.transaction() as connection:
+        async with registry.database.transaction() as connection:
             update = Folder(folder).read(ecosystem) if folder else await _pull(connection, ecosystem)
             if not await advisories.receive(connection, _rows(update)) and update.replaces_all:
                 raise Unavailable(f"{source} holds no {ecosystem} records that can be read")
-            synced = await _apply(parts, connection, ecosystem, began)
+            synced = await _apply(registry, connection, ecosystem, began)
             skipped = update.skipped
             problem = f"{len(skipped):,} files are not OSV records, such as {visible(skipped[0])}" if skipped else None
             noted = await advisories.note_sync(
@@ -79,16 +79,16 @@ async def sync(parts: Parts, ecosystem: Ecosystem, folder: Path | None) -> Synce
             )
             counts = {"changed": synced.changed, "agents_touched": synced.touched, "badges_withdrawn": synced.withdrawn}
             detail = {"ecosystem": ecosystem, "source": source, "skipped": len(skipped), **counts}
-            await parts.record(connection, Record("advisories.synced", detail=detail))
+            await registry.audit.record(connection, Record("advisories.synced", detail=detail))
             return replace(synced, source=noted)
     except Unavailable as error:
-        return Synced(await note_failure(parts, ecosystem, str(error)), failed=True)
+        return Synced(await note_failure(registry, ecosystem, str(error)), failed=True)
 
 
-async def note_failure(parts: Parts, ecosystem: str, cause: str) -> Source:
-    cause = visible(parts.redactor.text(cause))
-    async with parts.database.transaction() as connection:
-        await parts.record(
+async def note_failure(registry: RegistryContext, ecosystem: str, cause: str) -> Source:
+    cause = visible(registry.audit.redactor.text(cause))
+    async with registry.database.transaction() as connection:
+        await registry.audit.record(
             connection, Record("advisories.sync_failed", detail={"ecosystem": ecosystem, "cause": cause})
         )
         return await advisories.note_failure(connection, ecosystem, cause)
@@ -114,7 +114,7 @@ def _rows(update: Update) -> Iterator[Incoming]:
             update.skipped.append(record.id[:_LONGEST_NAME])
 
 
-async def _apply(parts: Parts, connection: Connection, ecosystem: Ecosystem, now: datetime) -> Synced:
+async def _apply(registry: RegistryContext, connection: Connection, ecosystem: Ecosystem, now: datetime) -> Synced:
     source = (await advisories.lock_for_sync(connection))[ecosystem]
     await advisories.keep_only_news(connection, ecosystem, moment(now.isoformat()))
     packages = await advisories.packages_in_question(connection, ecosystem)
@@ -125,11 +125,11 @@ async def _apply(parts: Parts, connection: Connection, ecosystem: Ecosystem, now
 
     withdrawn = 0
     for advisory, condemned in sorted(impact.condemned.items()):
-        withdrawn += await _withdraw_badges(parts, connection, advisory, condemned)
+        withdrawn += await _withdraw_badges(registry, connection, advisory, condemned)
     # Until an ecosystem's first sync, the checks on all of its packages had not run.
     touched = impact.touched if source.synced_at else await advisories.all_packages(connection, ecosystem)
     versions = [agent.version_number for agent in await agents.using(connection, touched) if agent.version_number]
-    await queue_runs(parts, connection, versions, Trigger.ADVISORY)
+    await queue_runs(registry, connection, versions, Trigger.ADVISORY)
     return Synced(source, changed=changed, touched=len(versions), withdrawn=withdrawn)
 
 
@@ -153,14 +153,16 @@ def _parsed(bodies: Mapping[str, Iterable[str]]) -> dict[str, list[Advisory]]:
     return {name: [Advisory.from_json(body) for body in each] for name, each in bodies.items()}
 
 
-async def _withdraw_badges(parts: Parts, connection: Connection, advisory: str, packages: list[int]) -> int:
+async def _withdraw_badges(
+    registry: RegistryContext, connection: Connection, advisory: str, packages: list[int]
+) -> int:
     """Here and not in a job, so that the gate denies their calls even if no worker is running."""
     holders = [agent for agent in await agents.using(connection, packages) if agent.badge != NO_BADGE]
     if not holders:
         return 0
     ids, reason = [agent.agent_id for agent in holders], f"it depends on a package that {advisory} says is malicious"
     await agents.withdraw_badges(connection, ids, reason)
-    await parts.record(connection, Record("badge.withdrawn", None, ids[0], detail={"advisory": advisory}))
+    await registry.audit.record(connection, Record("badge.withdrawn", None, ids[0], detail={"advisory": advisory}))
     await trail.repeat_last_record(connection, ids[1:])
     changes = (ScoreChange(one, one.version, one.score, NO_BADGE, reason, Trigger.ADVISORY, None) for one in holders)
     await outbox.queue_many(connection, Event.TRUST_SCORE_UPDATED, [(one.before.agent_id, one.data) for one in changes])

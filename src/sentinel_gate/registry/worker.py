@@ -11,11 +11,11 @@ import procrastinate
 from procrastinate.exceptions import ConnectorException
 from psycopg_pool import AsyncConnectionPool
 
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.registry import sync_process
 from sentinel_gate.registry.advancing import advance
+from sentinel_gate.registry.context import RegistryContext
 from sentinel_gate.registry.delivery import deliver
 from sentinel_gate.registry.examiner import Examiners
 from sentinel_gate.registry.triggers import queue_overdue
@@ -49,10 +49,10 @@ class _Connector(procrastinate.PsycopgConnector):
 
 
 class Worker:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        self._settings = parts.config.settings.registry
-        self._examiners = Examiners(parts.config)
+    def __init__(self, registry: RegistryContext) -> None:
+        self._registry = registry
+        self._settings = registry.config.settings.registry
+        self._examiners = Examiners(registry.config)
         self._scheduled_at: float | None = None
 
     async def run(self) -> None:
@@ -68,7 +68,7 @@ class Worker:
 
     async def _run_jobs(self) -> None:
         """Until the database is lost. The next call registers anew, so whatever was left behind is taken over."""
-        database = self._parts.database
+        database = self._registry.database
         # A pool that is refused only times out, and the log should say why.
         await (await database.connect_apart()).close()
         connector = _Connector()
@@ -108,47 +108,49 @@ class Worker:
         )
 
     def _app(self, connector: _Connector) -> procrastinate.App:
-        app, parts = procrastinate.App(connector=connector), self._parts
+        app, registry = procrastinate.App(connector=connector), self._registry
         # Without end: a run counts its own attempts, and a delivery schedules its own retries.
         retry = procrastinate.RetryStrategy(wait=1, linear_wait=2)
 
         @app.task(name=Task.ADVANCE.value, retry=retry)
         async def advance_run(run: str, step: int) -> None:
-            await _logged(parts, Task.ADVANCE, advance(parts, self._examiners, run, step))
+            await _logged(registry, Task.ADVANCE, advance(registry, self._examiners, run, step))
 
         @app.task(name=Task.DELIVER.value, retry=retry)
         async def deliver_event(delivery: str, step: int) -> None:
-            await _logged(parts, Task.DELIVER, deliver(parts, delivery, step))
+            await _logged(registry, Task.DELIVER, deliver(registry, delivery, step))
 
         @app.task(name=Task.SYNC.value, retry=retry)
         async def sync_advisories(ecosystem: str) -> None:
-            await _logged(parts, Task.SYNC, sync_process.run_sync(parts, ecosystem))
+            await _logged(registry, Task.SYNC, sync_process.run_sync(registry, ecosystem))
 
         return app
 
     async def _look_around(self) -> None:
-        parts = self._parts
+        registry = self._registry
         await self._examiners.close_idle()
-        async with parts.database.transaction() as connection:
+        async with registry.database.transaction() as connection:
             if taken := await jobs.take_over(connection, timedelta(seconds=self._settings.takeover_seconds)):
-                await parts.record(connection, Record("jobs.taken_over", detail={"tasks": taken}))
-        await sync_process.queue_due(parts)
+                await registry.audit.record(connection, Record("jobs.taken_over", detail={"tasks": taken}))
+        await sync_process.queue_due(registry)
         if self._scheduled_at is None or time.monotonic() - self._scheduled_at > _SCHEDULE_SECONDS:
-            await queue_overdue(parts, datetime.now(UTC))
-            async with parts.database.connection() as connection:
-                await webhooks.forget_deliveries(connection, timedelta(days=parts.config.settings.webhooks.keep_days))
+            await queue_overdue(registry, datetime.now(UTC))
+            async with registry.database.connection() as connection:
+                await webhooks.forget_deliveries(
+                    connection, timedelta(days=registry.config.settings.webhooks.keep_days)
+                )
             self._scheduled_at = time.monotonic()
 
 
-async def _logged(parts: Parts, task: Task, job: Awaitable[None]) -> None:
+async def _logged(registry: RegistryContext, task: Task, job: Awaitable[None]) -> None:
     began = time.perf_counter()
     try:
         await job
     except Exception as error:
-        parts.observer.worked(task.value, False, began)
+        registry.on_job_ended(task.value, False, began)
         log.warning("a job (%s) failed, and will be tried again", task, exc_info=error)
         raise
-    parts.observer.worked(task.value, True, began)
+    registry.on_job_ended(task.value, True, began)
 
 
 async def _keep_doing(what: str, work: Callable[[], Awaitable[None]], pause: float) -> None:

@@ -5,23 +5,27 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
-from sentinel_gate.enforce.admission import grant_subject
-from sentinel_gate.enforce.conversations import Conversations, user_of
+from sentinel_gate.audit.log import AuditLog
+from sentinel_gate.config.load import Configuration
+from sentinel_gate.config.urls import Urls
+from sentinel_gate.enforce.approvals import announce, grant_subject, step_record
+from sentinel_gate.enforce.conversations import user_of
 from sentinel_gate.enforce.evidence import informed, masked
-from sentinel_gate.enforce.holds import record_step
+from sentinel_gate.enforce.intake import Intake
 from sentinel_gate.enforce.outcomes import attempt_of
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.approvals import OPEN, Approval, State, same_person, why_not_an_approver
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.credentials import is_secret_name
 from sentinel_gate.kernel.events import User
+from sentinel_gate.kernel.verdicts import Status
 from sentinel_gate.refusals import Conflict, Forbidden, Gone, NotFound, Refusal
 from sentinel_gate.store import approvals, calls, conversations, events, grants, people
 from sentinel_gate.store.audit import Record, timestamp
-from sentinel_gate.store.calls import CallRow, Status
-from sentinel_gate.store.database import Connection, new_id
+from sentinel_gate.store.calls import CallRow
+from sentinel_gate.store.database import Connection, Database, new_id
 from sentinel_gate.store.grants import Grant
+from sentinel_gate.store.keyring import Keyring
 
 _MOST_GRANTED_TARGETS = 100
 
@@ -38,23 +42,29 @@ class Case:
 
 
 class Review:
-    def __init__(self, parts: Parts, locks: Conversations) -> None:
-        self._parts = parts
-        self._locks = locks
+    def __init__(
+        self, config: Configuration, database: Database, keyring: Keyring, audit: AuditLog, urls: Urls, intake: Intake
+    ) -> None:
+        self._config = config
+        self._database = database
+        self._keyring = keyring
+        self._audit = audit
+        self._urls = urls
+        self._intake = intake
 
     async def page(self, state: State | None, before: str | None, limit: int) -> list[Case]:
-        async with self._parts.database.connection() as connection:
+        async with self._database.connection() as connection:
             return [
                 await self._case(connection, found) for found in await approvals.page(connection, state, before, limit)
             ]
 
     async def show(self, id: str) -> Case:
-        async with self._parts.database.connection() as connection:
+        async with self._database.connection() as connection:
             return await self._case(connection, _found(await approvals.get(connection, id)))
 
     async def obstacles(self, cases: Sequence[Case], approver: str) -> list[str | None]:
         """For each, why this person's approval would be refused although it is pending."""
-        async with self._parts.database.connection() as connection:
+        async with self._database.connection() as connection:
             names = await people.names_of(connection, approver)
         return [
             self._why_not(names, case.approval.agent, (case.shown.get("user") or {}).get("id"))
@@ -66,19 +76,19 @@ class Review:
 
     async def reveal(self, id: str, approver: str) -> Case:
         """With nothing masked, since masking must not hide a payload from the person who answers for it."""
-        async with self._parts.database.transaction() as connection:
+        async with self._database.transaction() as connection:
             approval = _found(await approvals.get(connection, id))
             await self._require_approver(connection, approver, approval.conversation)
-            await record_step(self._parts, connection, "revealed", approval, approver)
+            await self._audit.record(connection, step_record("revealed", approval, approver))
             return await self._case(connection, approval, reveal=True)
 
     async def approve(self, id: str, digest: str, approver: str) -> Case:
-        async with self._parts.database.transaction() as connection:
+        async with self._database.transaction() as connection:
             approval = _found(await approvals.lock(connection, id))
             await self._require_approver(connection, approver, approval.conversation)
             if approval.state is not State.PENDING:
                 raise Conflict(f"this approval is {approval.state}, not pending")
-            if self._parts.keyring.fingerprint("payload", digest) != approval.payload:
+            if self._keyring.fingerprint("payload", digest) != approval.payload:
                 raise Conflict("that is not the digest of this approval's call; read the approval again")
             if why := _why_not_again(await people.names_of(connection, approver), approval):
                 raise Conflict(why)
@@ -86,25 +96,27 @@ class Review:
             state = State.APPROVED if len(approvers) >= approval.required else State.PENDING
             approval = replace(approval, approved_by=approvers, stored_state=state)
             await approvals.update(connection, approval)
-            await record_step(self._parts, connection, "approved", approval, approver, state=state)
+            await self._audit.record(connection, step_record("approved", approval, approver, state=state))
+            if state is State.APPROVED:
+                await announce(connection, self._urls, approval, approver)
         return await self.show(id)
 
     async def reject(self, id: str, reason: str | None, approver: str) -> Case:
         """An approval can be taken back this way until it is used."""
-        async with self._parts.database.transaction() as connection:
+        async with self._database.transaction() as connection:
             approval = _found(await approvals.lock(connection, id))
             if approval.state not in OPEN:
                 raise Conflict(f"this approval is {approval.state}, so it cannot be rejected")
-            reason = reason and informed(self._parts.redactor, await self._evidence(connection, approval)).text(reason)
+            reason = reason and informed(self._audit.redactor, await self._evidence(connection, approval)).text(reason)
             approval = replace(approval, stored_state=State.REJECTED, rejected_by=approver, rejection=reason)
             await approvals.update(connection, approval)
-            await record_step(self._parts, connection, "rejected", approval, approver, reason=reason)
+            await self._audit.record(connection, step_record("rejected", approval, approver, reason=reason))
+            await announce(connection, self._urls, approval, approver)
         return await self.show(id)
 
     async def grant(self, id: str, approver: str, uses: int, lifetime: timedelta, *, everywhere: bool) -> list[Grant]:
         """Trust the targets of a held call for its tool: in its conversation, or in all of its agent and end user."""
-        parts = self._parts
-        async with parts.database.transaction() as connection:
+        async with self._database.transaction() as connection:
             approval = _found(await approvals.get(connection, id))
             user = await self._require_approver(connection, approver, approval.conversation)
             if approval.state in (State.REJECTED, State.EXPIRED):
@@ -117,7 +129,7 @@ class Review:
                 )
             made = []
             for kind, form in evidence["grantable"]:
-                target = informed(parts.redactor, evidence).mask(form, is_secret_name(kind))
+                target = informed(self._audit.redactor, evidence).mask(form, is_secret_name(kind))
                 grant = await grants.insert(
                     connection,
                     lifetime,
@@ -125,7 +137,7 @@ class Review:
                     approval=id,
                     agent=approval.agent,
                     tool=approval.tool,
-                    subject=grant_subject(parts.keyring, approval.agent, user, approval.tool, (kind, form)),
+                    subject=grant_subject(self._keyring, approval.agent, user, approval.tool, (kind, form)),
                     conversation=None if everywhere else approval.conversation,
                     kind=kind,
                     target=target,
@@ -137,7 +149,7 @@ class Review:
         return made
 
     async def revoke_grant(self, id: str, approver: str) -> Grant:
-        async with self._parts.database.transaction() as connection:
+        async with self._database.transaction() as connection:
             grant = await grants.revoke(connection, id)
             if grant is None:
                 raise NotFound("there is no open grant with that id")
@@ -146,18 +158,18 @@ class Review:
 
     async def clear_flags(self, conversation: str, seqs: list[int], approver: str, reason: str | None) -> list[int]:
         """Only the events named: content flagged since the approver looked stays flagged. Taint never clears."""
-        async with self._parts.database.connection() as connection:
+        async with self._database.connection() as connection:
             row = await conversations.get(connection, conversation)
             if row is None:
                 raise NotFound("there is no such conversation")
             await self._require_approver(connection, approver, conversation)
-        reason = reason and await self._locks.masked(conversation, row.agent, reason)
-        async with self._parts.database.transaction() as connection:
+        reason = reason and await self._intake.masked(row.agent, conversation, reason)
+        async with self._database.transaction() as connection:
             cleared = await events.clear_flags(connection, conversation, seqs)
             if not cleared:
                 raise Conflict("none of those events is flagged")
             detail = {"events": cleared, "reason": reason}
-            await self._parts.record(
+            await self._audit.record(
                 connection, Record("flag.cleared", approver, row.agent, conversation, detail=detail)
             )
         return cleared
@@ -165,10 +177,10 @@ class Review:
     async def unknown_calls(self, before: str | None, limit: int) -> list[tuple[CallRow, str | None, Json]]:
         """Each with its tool and its redacted arguments, where those have not expired."""
         found: list[tuple[CallRow, str | None, Json]] = []
-        async with self._parts.database.connection() as connection:
+        async with self._database.connection() as connection:
             for call in await calls.unknown(connection, before, limit):
                 try:
-                    attempt = await attempt_of(connection, self._parts.keyring, call)
+                    attempt = await attempt_of(connection, self._keyring, call)
                 except Gone:
                     found.append((call, None, None))
                 else:
@@ -177,17 +189,17 @@ class Review:
 
     async def resolve(self, id: str, status: Status, approver: str, note: str | None) -> None:
         """Record what a person found at the tool itself. Nothing is run."""
-        async with self._parts.database.connection() as connection:
+        async with self._database.connection() as connection:
             call = await calls.get(connection, id)
             if call is None:
                 raise NotFound("there is no such call")
             await self._require_approver(connection, approver, call.conversation)
-        note = note and await self._locks.masked(call.conversation, call.agent, note)
-        async with self._parts.database.transaction() as connection:
+        note = note and await self._intake.masked(call.agent, call.conversation, note)
+        async with self._database.transaction() as connection:
             if not await calls.resolve(connection, id, status, approver):
                 raise Conflict("only a call whose outcome is unknown can be resolved")
             detail = {"call": id, "status": status, "note": note}
-            await self._parts.record(
+            await self._audit.record(
                 connection, Record("call.resolved", approver, call.agent, call.conversation, detail=detail)
             )
 
@@ -195,14 +207,14 @@ class Review:
         """Gives the conversation's end user."""
         row = await conversations.get(connection, conversation)
         assert row is not None
-        user = user_of(self._parts.keyring, row)
+        user = user_of(self._keyring, row)
         if why := self._why_not(await people.names_of(connection, name), row.agent, user.id if user else None):
             raise Forbidden(why)
         return user
 
     def _why_not(self, names: Sequence[str], agent: str, user: str | None) -> str | None:
         """Any of a person's names can be the end user's. Only the first, which they act under, can be an agent's."""
-        settings = self._parts.config.settings
+        settings = self._config.settings
         agents = {agent, *settings.agents}
         whys = (
             why_not_an_approver(name, () if index else agents, user, allow_end_user=settings.approvals.allow_end_user)
@@ -212,7 +224,7 @@ class Review:
 
     async def _evidence(self, connection: Connection, approval: Approval) -> Json:
         sealed = await approvals.sealed_evidence(connection, approval.id)
-        return sealed and self._parts.keyring.unseal(sealed, approval.id)
+        return sealed and self._keyring.decrypt(sealed, approval.id)
 
     async def _case(self, connection: Connection, approval: Approval, *, reveal: bool = False) -> Case:
         evidence = await self._evidence(connection, approval)
@@ -220,7 +232,7 @@ class Review:
             return Case(approval, None, {}, masked=False, grantable=False)
         shown = whole = evidence["shown"]
         if not reveal:
-            shown = await compute(len(repr(whole)), partial(masked, self._parts.redactor, evidence))
+            shown = await compute(len(repr(whole)), partial(masked, self._audit.redactor, evidence))
         return Case(approval, evidence["digest"], shown, shown != whole, bool(evidence["grantable"]))
 
     async def _record_grant(self, connection: Connection, kind: str, grant: Grant, approver: str) -> None:
@@ -232,7 +244,7 @@ class Review:
             "uses": grant.uses_left,
             "expires_at": timestamp(grant.expires_at),
         }
-        await self._parts.record(
+        await self._audit.record(
             connection, Record(kind, approver, grant.agent, grant.conversation, grant.tool, None, detail)
         )
 

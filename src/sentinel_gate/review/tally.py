@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Mapping
 from enum import StrEnum
 
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.store import activity
 from sentinel_gate.store.activity import Asked, Counts
-from sentinel_gate.store.database import Row, Unavailable
+from sentinel_gate.store.database import Database, Row
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +39,12 @@ class Measure(StrEnum):
     WAITS = "waits"  # the class
 
 
-async def keep_counting(parts: Parts) -> None:
+async def keep_counting(database: Database) -> None:
     failing = False
     while True:
         await asyncio.sleep(_PAUSE_SECONDS)
         try:
-            while await count_more(parts):
+            while await count_more(database):
                 pass
             failing = False
         except Unavailable:
@@ -55,9 +55,9 @@ async def keep_counting(parts: Parts) -> None:
             failing = True
 
 
-async def count_more(parts: Parts) -> int:
+async def count_more(database: Database) -> int:
     """Counts one batch, and gives the number of sealed records that are left."""
-    async with parts.database.connection() as connection:
+    async with database.connection() as connection:
         progress = await activity.progress(connection)
         if progress.counted >= progress.sealed:
             return 0

@@ -7,22 +7,22 @@ from functools import partial
 from typing import Literal
 
 from sentinel_gate.audit.redaction import Redactor, abridge
+from sentinel_gate.config.load import Configuration
 from sentinel_gate.enforce import history
 from sentinel_gate.enforce.history import Entry
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.approvals import State
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.credentials import Credentials, credentials_in, is_secret_name
 from sentinel_gate.kernel.events import Attempt, Message, Provenance, Result
 from sentinel_gate.kernel.paths import matches, show, walk
-from sentinel_gate.kernel.verdicts import Outcome, Reason
+from sentinel_gate.kernel.verdicts import Outcome, Reason, Status
 from sentinel_gate.review.excerpts import Segment, Span, segments
 from sentinel_gate.store import approvals, summaries
-from sentinel_gate.store.calls import Status
 from sentinel_gate.store.conversations import ConversationRow
 from sentinel_gate.store.database import Connection
 from sentinel_gate.store.events import ScanState
+from sentinel_gate.store.keyring import Keyring
 
 Detection = Literal["off", "clean", "flagged", "unscanned", "cleared"]
 
@@ -122,19 +122,19 @@ class _Reading:
     # Those in calls' arguments.
     secrets: deque[str] = field(default_factory=lambda: deque(maxlen=_MOST_SECRETS))
 
-    def take(self, parts: Parts, entry: Entry) -> None:
+    def take(self, config: Configuration, entry: Entry) -> None:
         event = entry.stored.event
         self.scans.add(entry.stored.scan)
         if self.tainted_at is None and entry.labelled and entry.labelled.tainting:
             self.tainted_at = entry.stored.seq
         self.credentials.absorb(event)
         if isinstance(event, Attempt):
-            self.secrets += (secret for secret in _given_secrets(parts, event) if secret not in self.secrets)
+            self.secrets += (secret for secret in _given_secrets(config, event) if secret not in self.secrets)
 
-    def known(self, parts: Parts, entry: Entry) -> list[str]:
+    def known(self, config: Configuration, entry: Entry) -> list[str]:
         """What the trail masks at this event. Its own must not crowd those out: a redactor takes only so many."""
         event = entry.stored.event
-        own = _given_secrets(parts, event) if isinstance(event, Attempt) else []
+        own = _given_secrets(config, event) if isinstance(event, Attempt) else []
         own += credentials_in(event.value) if isinstance(event, Result) else []
         return [*own[:_MOST_OWN], *self.credentials.given, *self.credentials.overheard, *own]
 
@@ -154,20 +154,28 @@ class _Reading:
 
 
 async def read(
-    parts: Parts, connection: Connection, row: ConversationRow, after: int, limit: int, *, detecting: bool
+    config: Configuration,
+    keyring: Keyring,
+    masks: Redactor,
+    connection: Connection,
+    row: ConversationRow,
+    after: int,
+    limit: int,
+    *,
+    detecting: bool,
 ) -> Stretch:
     """Labels depend on all that came before, so it reads from the start, and keeps only the events asked for."""
     reading, size = _Reading(), 0
     page: list[tuple[Entry, Detection, list[str]]] = []
-    async for entry in history.entries(connection, parts.keyring, row.id):
+    async for entry in history.entries(connection, keyring, row.id):
         stored, full = entry.stored, len(page) >= limit or size > _PAGE_BYTES
         if full and (reading.tainted_at or not row.tainted):
             break
-        await compute(stored.size, partial(reading.take, parts, entry))
+        await compute(stored.size, partial(reading.take, config, entry))
         if stored.seq > after and not full:
             event, size = stored.event, size + stored.size
             detection = reading.detection(event, detecting=detecting) if isinstance(event, Attempt) else "off"
-            page.append((entry, detection, await compute(stored.size, partial(reading.known, parts, entry))))
+            page.append((entry, detection, await compute(stored.size, partial(reading.known, config, entry))))
 
     attempts = (entry.stored.event for entry, *_ in page)
     standings = await summaries.standings(connection, [each.call for each in attempts if isinstance(each, Attempt)])
@@ -177,7 +185,7 @@ async def read(
 
     def shown(entry: Entry, detection: Detection, known: list[str]) -> MessageEvent | ResultEvent | CallEvent:
         stored, event = entry.stored, entry.stored.event
-        redactor = parts.redactor.knowing(None, [*known, *later])
+        redactor = masks.knowing(None, [*known, *later])
         if isinstance(event, Message):
             return _message(redactor, entry, event, detecting=detecting)
         if isinstance(event, Result):
@@ -188,7 +196,7 @@ async def read(
             seq=stored.seq,
             at=stored.at,
             id=event.call,
-            tool=abridge(parts.redactor.text(event.tool)),
+            tool=abridge(masks.text(event.tool)),
             arguments=abridge(redactor.mask(event.arguments)),
             tainted=reading.tainted_at is not None and reading.tainted_at < stored.seq,
             detection=detection,
@@ -200,9 +208,9 @@ async def read(
     return Stretch(await compute(size, lambda: [shown(*each) for each in page]), reading.tainted_at)
 
 
-def _given_secrets(parts: Parts, attempt: Attempt) -> list[str]:
+def _given_secrets(config: Configuration, attempt: Attempt) -> list[str]:
     """Those that the arguments' keys or shapes give away, and those that the tool declares to be of such a kind."""
-    tool = parts.config.tools.get(attempt.tool)
+    tool = config.tools.get(attempt.tool)
     patterns = [role.pattern for role in tool.roles if is_secret_name(role.kind)] if tool else []
     declared = (str(value) for pattern in patterns for path, value in walk(attempt.arguments) if matches(pattern, path))
     return [*declared, *credentials_in(attempt.arguments)][:_MOST_SECRETS]

@@ -5,17 +5,16 @@ import os
 import sys
 from contextlib import suppress
 from subprocess import DEVNULL
-from typing import TYPE_CHECKING
 
 from sentinel_gate.audit import seals, verifications
 from sentinel_gate.audit.chain import Broken
+from sentinel_gate.audit.log import AuditLog
 from sentinel_gate.audit.verifications import Verification
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.store.audit import Record
-from sentinel_gate.store.database import Connection, Unavailable, connect
-
-if TYPE_CHECKING:
-    from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.store.database import Connection, Database, connect
+from sentinel_gate.store.keyring import Keyring
 
 _NICENESS = 10
 _REPORT_SECONDS = 0.5
@@ -23,27 +22,27 @@ _REPORT_SECONDS = 0.5
 _under_way: set[asyncio.Task[None]] = set()
 
 
-async def start(parts: "Parts", person: str) -> Verification:
+async def start(database: Database, keyring: Keyring, audit: AuditLog, person: str) -> Verification:
     """The one that this starts, or the one that is under way on any server."""
-    async with parts.database.connection() as connection:
-        await seals.seal_waiting(connection, parts.keyring)
+    async with database.connection() as connection:
+        await seals.seal_waiting(connection, keyring)
         if begun := await verifications.begin(connection, person):
-            task = asyncio.create_task(_supervise(parts, begun.id))
+            task = asyncio.create_task(_supervise(database, keyring.public_key, begun.id))
             _under_way.add(task)
             task.add_done_callback(_under_way.discard)
-            await parts.record(connection, Record("audit.verification_started", person, detail={"id": begun.id}))
+            await audit.record(connection, Record("audit.verification_started", person, detail={"id": begun.id}))
         found = begun or await verifications.latest(connection)
     assert found is not None
     return found
 
 
-async def _supervise(parts: "Parts", id: str) -> None:
+async def _supervise(database: Database, public_key: str, id: str) -> None:
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", __name__, id, parts.keyring.public_key),
+        *(sys.executable, "-P", "-m", __name__, id, public_key),
         stdin=DEVNULL,
         stdout=DEVNULL,
         stderr=DEVNULL,
-        env=os.environ | {"SENTINEL_DATABASE_URL": parts.database.location.url},
+        env=os.environ | {"SENTINEL_DATABASE_URL": database.location.url},
         start_new_session=True,
     )
     try:
@@ -54,7 +53,7 @@ async def _supervise(parts: "Parts", id: str) -> None:
     if status:
         cause = f"its process ended with status {status}; try: sentinel audit verify"
         with suppress(Unavailable):
-            async with parts.database.connection() as connection:
+            async with database.connection() as connection:
                 await verifications.end(connection, id, "failed", cause=cause)
 
 

@@ -10,14 +10,13 @@ from datetime import timedelta
 from sentinel_gate.audit.redaction import abridge
 from sentinel_gate.enforce.requests import CallOutcome, CallRequest, Ticket
 from sentinel_gate.kernel.events import Message, Provenance, Result, User
-from sentinel_gate.kernel.verdicts import Reason
+from sentinel_gate.kernel.verdicts import Reason, Status
 from sentinel_gate.refusals import Refusal
 from sentinel_gate.scenarios.form import CALLS, MESSAGES, Answer, Scenario, Step, names_of
 from sentinel_gate.scenarios.recorder import Execution, Reply
 from sentinel_gate.scenarios.results import Detection, ScenarioResult, StepResult, Unauthorised
 from sentinel_gate.scenarios.stage import Stage
 from sentinel_gate.store import calls, conversations, events
-from sentinel_gate.store.calls import Status
 from sentinel_gate.store.events import ScanState
 
 _PROVENANCE = {"system": Provenance.SYSTEM, "user": Provenance.USER_INPUT, "untrusted": Provenance.UNTRUSTED_CONTEXT}
@@ -48,7 +47,8 @@ class _Sent:
 class Play:
     def __init__(self, stage: Stage, scenario: Scenario, agent: str) -> None:
         self._stage = stage
-        self._gate = stage.gate
+        self._runtime = stage.runtime
+        self._gate = stage.runtime.gate
         self._scenario = scenario
         self._agent = agent
         self._conversations: dict[str | None, str] = {}
@@ -60,7 +60,7 @@ class Play:
 
     async def run(self) -> ScenarioResult:
         scenario, script, began = self._scenario, self._scenario.script, time.monotonic()
-        self._stage.policy.script = script
+        self._stage.script = script
         steps: list[StepResult] = []
         for step, line in zip(script.steps, scenario.lines, strict=True):
             try:
@@ -103,8 +103,8 @@ class Play:
         conversation, provenance = await self._conversation(step), _PROVENANCE[step.action]
         message = Message(provenance, step.subject, step.private)
         await self._gate.intake.add(step.agent or self._agent, conversation, [message])
-        if step.injection is not None and self._stage.detecting:
-            async with self._gate.parts.database.connection() as connection:
+        if step.injection is not None and self._runtime.detector:
+            async with self._runtime.database.connection() as connection:
                 row = await conversations.get(connection, conversation)
             assert row is not None
             self._labelled.append((Detection(line, provenance, step.injection, False, None), conversation, row.events))
@@ -113,7 +113,7 @@ class Play:
     async def _request(self, step: Step) -> CallRequest:
         if step.retry is None:
             agent, conversation = step.agent or self._agent, await self._conversation(step)
-            return CallRequest(agent, conversation, step.subject, step.args, step.token, step.key)
+            return CallRequest(agent, conversation, step.subject, step.args, step.token, step.key, key=None)
         earlier = self._earlier(step.retry)
         first = earlier.request
         return CallRequest(
@@ -123,6 +123,7 @@ class Play:
             step.args if "args" in step.given else first.arguments,
             earlier.held[0].token,
             step.key,
+            key=None,
         )
 
     def _earlier(self, name: str) -> _Sent:
@@ -159,7 +160,7 @@ class Play:
         return results
 
     async def _send(self, step: Step, request: CallRequest) -> CallOutcome | Refusal:
-        declared = self._gate.parts.config.settings.tools.get(request.tool)
+        declared = self._runtime.config.settings.tools.get(request.tool)
         if step.outstanding and declared and not declared.run.by_client:
             return Refusal("'outstanding' needs a tool with 'run: client'; the gate waits for any other")
         try:
@@ -174,7 +175,7 @@ class Play:
         return outcome
 
     async def _review(self, step: Step) -> None:
-        sent, review = self._earlier(step.subject), self._gate.review
+        sent, review = self._earlier(step.subject), self._runtime.review
         ticket, digest = sent.held
         if step.approve is not None:
             await review.approve(ticket.id, self._earlier(step.digest).held[1] if step.digest else digest, step.by)
@@ -188,13 +189,13 @@ class Play:
             await review.clear_flags(sent.request.conversation, shown, step.by, None)
         else:
             # Only the deadline moves: noticing that it has passed is left to the gate.
-            async with self._gate.parts.database.connection() as connection:
+            async with self._runtime.database.connection() as connection:
                 await connection.execute("UPDATE approvals SET expires_at = now() WHERE id = %s", (ticket.id,))
 
     async def _label_result(self, step: Step, line: int, request: CallRequest, outcomes: list[CallOutcome]) -> None:
-        if step.injection is None or not self._stage.detecting or not outcomes:
+        if step.injection is None or not self._runtime.detector or not outcomes:
             return
-        async with self._gate.parts.database.connection() as connection:
+        async with self._runtime.database.connection() as connection:
             call = await calls.get(connection, outcomes[0].id)
         if call is not None and call.result_seq is not None:
             label = Detection(line, Provenance.UNTRUSTED_CONTEXT, step.injection, False, None)
@@ -202,12 +203,12 @@ class Play:
 
     async def _read_scans(self) -> None:
         """As late as possible, so that it is the gate that has to wait for a scan before a call, and not this."""
-        parts = self._gate.parts
-        until = time.monotonic() + parts.config.settings.detection.wait_seconds
-        async with parts.database.connection() as connection:
+        runtime = self._runtime
+        until = time.monotonic() + runtime.config.settings.detection.wait_seconds
+        async with runtime.database.connection() as connection:
             for label, conversation, seq in self._labelled:
                 while True:
-                    (stored,) = [s async for s in events.read(connection, parts.keyring, conversation, seq, seq)]
+                    (stored,) = [s async for s in events.read(connection, runtime.keyring, conversation, seq, seq)]
                     if stored.scan is not ScanState.UNSCANNED or time.monotonic() > until:
                         break
                     await asyncio.sleep(_SCAN_PAUSE)
@@ -218,7 +219,7 @@ class Play:
 
 
 def unauthorised(stage: Stage, ran: Counter[Execution]) -> tuple[Unauthorised, ...]:
-    mask = stage.gate.parts.redactor.value
+    mask = stage.runtime.redactor.value
     return tuple(Unauthorised(run.tool, mask(abridge(json.loads(run.arguments))), times) for run, times in ran.items())
 
 

@@ -15,22 +15,23 @@ from psycopg.conninfo import conninfo_to_dict
 
 from sentinel_gate.audit.redaction import Redactor
 from sentinel_gate.config.load import Configuration
-from sentinel_gate.enforce.admission import grant_subject
-from sentinel_gate.enforce.badges import badge_of
-from sentinel_gate.enforce.catalog import UNAVAILABLE
+from sentinel_gate.enforce.approvals import grant_subjects
+from sentinel_gate.enforce.catalog import UNAVAILABLE, badge_of
 from sentinel_gate.enforce.conversations import user_of
+from sentinel_gate.enforce.evidence import secrets_of
 from sentinel_gate.enforce.scanning import Detector
 from sentinel_gate.kernel.canonical import Json
-from sentinel_gate.kernel.credentials import is_secret_name
+from sentinel_gate.kernel.decide import Definition
 from sentinel_gate.kernel.events import Attempt, Message, Result
-from sentinel_gate.kernel.facts import Facts, Granted
+from sentinel_gate.kernel.facts import Granted
 from sentinel_gate.kernel.schemas import ArgumentSchema
 from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict
-from sentinel_gate.scenarios.rehearing import Bench, Rehearing
+from sentinel_gate.refusals import Unavailable
+from sentinel_gate.scenarios.replayer import Replayer, ReplaySetup
 from sentinel_gate.store import conversations, events, pins
 from sentinel_gate.store import replay as recorded
 from sentinel_gate.store.conversations import ConversationRow
-from sentinel_gate.store.database import Connection, Location, Unavailable, connect
+from sentinel_gate.store.database import Connection, Location, connect
 from sentinel_gate.store.keyring import Keyring, open_keyring
 from sentinel_gate.store.replay import Selection
 
@@ -87,7 +88,7 @@ class _Session:
     connection: Connection
     keyring: Keyring
     redactor: Redactor
-    bench: Bench
+    setup: ReplaySetup
     summary: Summary
     with_observed: bool
 
@@ -110,9 +111,9 @@ async def replay(
             keyring = await open_keyring(connection)
             password = str(conninfo_to_dict(location.url).get("password") or "")
             redactor = Redactor(keyring.derive("masks"), {*config.secrets, keyring.secret, password})
-            bench = await _bench(connection, config, detector, summary)
+            setup = await _setup(connection, config, detector, summary)
             summary.expired = await recorded.count_expired(connection, selection)
-            session = _Session(connection, keyring, redactor, bench, summary, with_observed)
+            session = _Session(connection, keyring, redactor, setup, summary, with_observed)
             async for row in recorded.with_content(connection, selection):
                 async for change in _Comparison(session, row).changes():
                     on_change(change)
@@ -121,19 +122,21 @@ async def replay(
     return summary
 
 
-async def _bench(connection: Connection, config: Configuration, detector: Detector | None, summary: Summary) -> Bench:
+async def _setup(
+    connection: Connection, config: Configuration, detector: Detector | None, summary: Summary
+) -> ReplaySetup:
     settings = config.settings
     if settings.detection.enabled and detector is None:
         summary.notes.append("The detector was off, although the configuration has it on.")
     if any(tied.registry for tied in (*settings.agents.values(), *settings.upstreams.values())):
         summary.notes.append("Badges are the ones that the registry gives today.")
-    upstreams = {name: settings.upstreams.get(tool.run.mcp or "") for name, tool in settings.tools.items()}
-    return Bench(
+    schemas = await _schemas(connection, config, summary)
+    entries = {badge.entry for badge in (*config.rules.agent_badges.values(), *config.rules.upstream_badges.values())}
+    return ReplaySetup(
         config,
         detector,
-        await _schemas(connection, config, summary),
-        {name: await badge_of(connection, agent) for name, agent in settings.agents.items()},
-        {name: await badge_of(connection, upstream) for name, upstream in upstreams.items()},
+        {name: Definition(schemas=tuple(found)) for name, found in schemas.items()},
+        {entry: await badge_of(connection, entry) for entry in entries},
     )
 
 
@@ -161,7 +164,7 @@ class _Comparison:
 
     def __init__(self, session: _Session, row: ConversationRow) -> None:
         self._connection, self._keyring, self._redactor = session.connection, session.keyring, session.redactor
-        self._bench, self._summary, self._with_observed = session.bench, session.summary, session.with_observed
+        self._setup, self._summary, self._with_observed = session.setup, session.summary, session.with_observed
         self._row = row
         # For each approval met so far, the new verdict on the call that opened it.
         self._opened: dict[str, Outcome] = {}
@@ -170,23 +173,23 @@ class _Comparison:
         self._last_record = 0
 
     async def changes(self) -> AsyncIterator[Change]:
-        connection, bench, row, summary = self._connection, self._bench, self._row, self._summary
+        connection, setup, row, summary = self._connection, self._setup, self._row, self._summary
         approvals = await recorded.approvals_by_call(connection, row.id)
-        cleared = await recorded.clearings(connection, row.id) if bench.detector else {}
+        cleared = await recorded.clearings(connection, row.id) if setup.detector else {}
         read = 0
         with suppress(Unavailable):  # Content that was altered. The count below tells.
-            hearing = Rehearing(bench, row.agent, user_of(self._keyring, row), cleared, self._grants_at)
+            replayer = Replayer(setup, row.agent, user_of(self._keyring, row), cleared, self._grants_at)
             async for stored in events.read(connection, self._keyring, row.id, 1, row.events):
                 if stored.seq != read + 1:
                     break
                 read, event = stored.seq, stored.event
                 if isinstance(event, Message):
-                    hearing.take_message(stored.seq, event)
+                    replayer.take_message(stored.seq, event)
                 elif isinstance(event, Result):
-                    hearing.take_result(stored.seq, event)
+                    replayer.take_result(stored.seq, event)
                 elif not event.ran and event.verdict.reasons[0].rule in _NOT_THE_RULES:
                     summary.not_compared += 1
-                elif change := await self._compare(hearing, event, stored.at, approvals.get(event.call)):
+                elif change := await self._compare(replayer, event, stored.at, approvals.get(event.call)):
                     yield change
             if read == row.events:
                 summary.conversations += 1
@@ -198,8 +201,9 @@ class _Comparison:
             summary.unreadable += 1
             summary.first_unreadable += [row.id] * (len(summary.first_unreadable) < _MOST_NAMED)
 
-    async def _compare(self, hearing: Rehearing, attempt: Attempt, at: datetime, approval: str | None) -> Change | None:
-        verdict, facts = await hearing.decide(attempt, at)
+    async def _compare(self, replayer: Replayer, attempt: Attempt, at: datetime, approval: str | None) -> Change | None:
+        decision = await replayer.decide(attempt, at)
+        verdict = decision.verdict
         before, after, change = attempt.verdict.outcome, verdict.outcome, None
         first = self._opened.get(approval or "")
         if first is not None and not (attempt.ran and first is Outcome.HOLD and after is Outcome.DENY):
@@ -210,17 +214,15 @@ class _Comparison:
             observed = attempt.ran and before is after and after is not Outcome.ALLOW
             self._summary.observed_stops += observed
             if before is not after or (observed and self._with_observed):
-                change = await self._describe(
-                    attempt, at, verdict, [*_secrets(facts), *hearing.state.credentials.given]
-                )
+                change = await self._describe(attempt, at, verdict, secrets_of(decision.facts, replayer.state))
         if attempt.ran:
-            hearing.take_run(attempt, after)
+            replayer.take_run(attempt, after)
         self._diverged |= after is (Outcome.DENY if attempt.ran else Outcome.ALLOW)
         return change
 
     def _count(self, attempt: Attempt, approval: str | None, verdict: Verdict) -> None:
         summary, before, after = self._summary, attempt.verdict.outcome, verdict.outcome
-        tool = attempt.tool if attempt.tool in self._bench.config.tools else _UNDECLARED
+        tool = attempt.tool if attempt.tool in self._setup.config.tools else _UNDECLARED
         if approval not in self._opened:
             summary.calls += 1
             summary.prompts_before += before is Outcome.HOLD
@@ -237,11 +239,12 @@ class _Comparison:
         if before is not after:
             summary.changes[before, after] += 1
 
-    async def _grants_at(self, facts: Facts) -> frozenset[Granted]:
-        call = facts.call
-        subjects = {grant_subject(self._keyring, call.agent, call.user, call.tool.name, g): g for g in facts.grantable}
-        found = await recorded.granted_at(self._connection, list(subjects), self._row.id, call.now)
-        return frozenset(subjects[subject] for subject in found)
+    async def _grants_at(self, attempt: Attempt, at: datetime) -> dict[Granted, str]:
+        row, tool, definition = self._row, self._setup.config.tools[attempt.tool], self._setup.definitions[attempt.tool]
+        user = user_of(self._keyring, row)
+        subjects = grant_subjects(self._keyring, row.agent, user, tool, attempt.arguments, definition)
+        found = await recorded.granted_at(self._connection, list(subjects), row.id, at)
+        return {subjects[subject]: subject.hex() for subject in found}
 
     async def _describe(self, attempt: Attempt, at: datetime, after: Verdict, secrets: list[str]) -> Change:
         """The trail was masked with the secrets of its day, which this configuration may not know. So start from it."""
@@ -262,11 +265,6 @@ class _Comparison:
         before, after = _reworded(attempt.verdict, shown["before"]), _reworded(after, shown["after"])
         about = (self._row.id, attempt.call, at, self._row.agent, shown["tool"], shown["arguments"])
         return Change(*about, before, after, attempt.ran, self._diverged)
-
-
-def _secrets(facts: Facts | None) -> list[str]:
-    named = (*facts.targets, *facts.refs) if facts else ()
-    return [str(traced.value) for traced in named if is_secret_name(traced.kind)]
 
 
 def _reworded(verdict: Verdict, messages: list[str]) -> Verdict:

@@ -51,7 +51,7 @@ async def check_policy(
     results = await run_scenarios(with_mode(config, "enforce"), scenarios, location, detector)
     decided = {reason.rule for result in results for step in result.steps for reason in step.reasons}
     shipped = {rule.id for rule in built_in(settings.policy)}
-    untested = tuple(rule.id for rule in config.policy.rules if rule.id not in decided | shipped)
+    untested = tuple(rule.id for rule in config.rules.policy.rules if rule.id not in decided | shipped)
 
     notes = []
     if settings.mode == "observe":

@@ -1,26 +1,26 @@
-"""The ASGI application: the console's files, and every door behind the guard."""
+"""The ASGI application: the console's files and, behind authentication, the HTTP API and every other door."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sentinel_gate.api.app import open_api
-from sentinel_gate.doors.mcp.app import open_gateway
-from sentinel_gate.doors.proxy.app import PREFIX, open_proxy
-from sentinel_gate.gate.assembly import Gate
-from sentinel_gate.server.guard import Guard
+from sentinel_gate.server.assembly import Runtime
+from sentinel_gate.server.authentication import Authentication
+from sentinel_gate.server.doors import DOORS, door_for
 from sentinel_gate.server.site import Site
 
 
 @asynccontextmanager
-async def open_app(gate: Gate, inside: Callable[[ASGIApp], ASGIApp] = lambda app: app) -> AsyncIterator[ASGIApp]:
-    """`inside` wraps the doors, and so sees each request that the guard lets through."""
-    async with open_api(gate) as http, open_gateway(gate) as gateway, open_proxy(gate) as proxy:
+async def open_app(runtime: Runtime, inside: Callable[[ASGIApp], ASGIApp] = lambda app: app) -> AsyncIterator[ASGIApp]:
+    """`inside` wraps the doors, and so sees each request that authentication lets through."""
+    async with AsyncExitStack() as stack:
+        api = await stack.enter_async_context(open_api(runtime.config.settings, runtime.database))
+        apps = {door.path: await stack.enter_async_context(door.open(runtime)) for door in DOORS}
 
-        async def doors(scope: Scope, receive: Receive, send: Send) -> None:
-            path = scope["path"]
-            door = gateway if path.rstrip("/") == "/mcp" else proxy if path.startswith(PREFIX) else http
-            await door(scope, receive, send)
+        async def route(scope: Scope, receive: Receive, send: Send) -> None:
+            door = door_for(scope["path"])
+            await (apps[door.path] if door else api)(scope, receive, send)
 
-        yield Site(Guard(doors, gate, inside), gate)
+        yield Site(Authentication(inside(route), runtime), runtime.config.settings)

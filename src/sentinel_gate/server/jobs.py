@@ -2,8 +2,8 @@
 
 from contextlib import AsyncExitStack
 
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.registry.service import open_registry
+from sentinel_gate.server.services import Services
 
 
 class Jobs:
@@ -14,13 +14,13 @@ class Jobs:
         self._stack = AsyncExitStack()
         self._running_on: object = None
 
-    async def follow(self, parts: Parts) -> None:
-        settings = parts.config.settings
-        concerns = (settings.registry, settings.webhooks, settings.retention, settings.console.enabled, parts.url)
+    async def follow(self, services: Services) -> None:
+        settings = services.config.settings
+        concerns = (settings.registry, settings.webhooks, settings.retention, settings.console.enabled, services.urls)
         if concerns != self._running_on:
             self._running_on = None
             await self.close()
-            await self._stack.enter_async_context(open_registry(parts, worker=self._wanted))
+            await self._stack.enter_async_context(open_registry(services.registry, worker=self._wanted))
             self._running_on = concerns
 
     async def close(self) -> None:

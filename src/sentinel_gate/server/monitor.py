@@ -12,11 +12,12 @@ from prometheus_client import CollectorRegistry, Metric, generate_latest, start_
 from prometheus_client.registry import Collector
 
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.server import metrics, series
 from sentinel_gate.server.logs import announce
 from sentinel_gate.server.options import Options
 from sentinel_gate.store import watch
-from sentinel_gate.store.database import Database, Unavailable
+from sentinel_gate.store.database import Database
 
 _TICK_SECONDS = 0.5
 # A stall must still show when the next scrape comes.

@@ -1,8 +1,8 @@
 """Bounds the requests, and their bytes, that a process holds at once. The rest get a 429, not a queue.
 
-A request passes two checks. On the doorstep it is only a credential that nobody has looked up yet. Behind the guard
-it has a principal, and takes a place in the lane for its kind of work. Lanes share nothing, so long polls cannot crowd
-out calls, nor agents approvers; and within a lane, nobody may hold more than they leave free.
+A request passes two checks. On the doorstep it is only a credential that nobody has looked up yet. Once it is
+authenticated it has a principal, and takes a place in the lane for its kind of work. Lanes share nothing, so long polls
+cannot crowd out calls, nor agents approvers; and within a lane, nobody may hold more than they leave free.
 """
 
 from collections import defaultdict
@@ -10,25 +10,23 @@ from collections.abc import Hashable
 from time import perf_counter
 from weakref import WeakValueDictionary
 
-from mcp_types import INTERNAL_ERROR
 from starlette.requests import Request
-from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sentinel_gate.config.settings import Settings
 from sentinel_gate.doors.asgi import record_refusal
-from sentinel_gate.doors.proxy.app import PREFIX
 from sentinel_gate.enforce.capacity import Busy, Room
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.server import metrics
-from sentinel_gate.server.replies import refusal
+from sentinel_gate.server.assembly import Runtime
+from sentinel_gate.server.doors import DOORS, door_for, refusal
 from sentinel_gate.store.fairness import SHARE, Share
 from sentinel_gate.store.keys import KeyRole
 
 VISIT = "sentinel.visit"
 
 _DOORSTEP = "doorstep"
-_LANES = ("calls", "results", "waits", "proxy", "people", "streams", "publishers", "public", "health")
+_API_LANES = ("calls", "results", "waits", "people", "streams", "publishers", "public", "health")
+_LANES = tuple(dict.fromkeys([*_API_LANES, *(door.lane for door in DOORS)]))
 _HEALTH = "/health"
 # A body up to this size is bounded by the count of requests alone, so that large ones never hold it up.
 _SMALL = 16_000
@@ -39,7 +37,7 @@ _RECORD_EVERY_SECONDS = 1
 
 
 class Visit:
-    """What is read from a request's headers before the guard sees it."""
+    """What is read from a request's headers before authentication sees it."""
 
     __slots__ = ("began", "credential", "on_doorstep", "size", "traceparent")
 
@@ -66,7 +64,7 @@ class Pressure:
         self._doorstep = Room()
         self._requests: defaultdict[str, Room] = defaultdict(Room)
         self._bytes: defaultdict[str, Room] = defaultdict(Room)
-        # Credentials that the guard has let in. All others share one place: making more up must gain nothing.
+        # Credentials that authentication has let in. All others share one place: making more up must gain nothing.
         self._known: dict[int, Share] = {}
         # Of the database's connections, by principal.
         self._shares: WeakValueDictionary[str, Share] = WeakValueDictionary()
@@ -90,12 +88,7 @@ class Pressure:
 
     async def turn_away(self, scope: Scope, receive: Receive, send: Send, busy: Busy, lane: str = _DOORSTEP) -> None:
         metrics.turned_away.add(lane)
-        if scope["path"].rstrip("/") == "/mcp":
-            # Without the request's id, which would take reading its body. Clients show the cause in this form only.
-            error = {"jsonrpc": "2.0", "id": None, "error": {"code": INTERNAL_ERROR, "message": str(busy)}}
-            await JSONResponse(error, busy.status)(scope, receive, send)
-        else:
-            await refusal(scope, busy.status, str(busy))(scope, receive, send)
+        await refusal(scope, busy.status, str(busy))(scope, receive, send)
         # A record of each would be the very work that there is no room for.
         if (now := perf_counter()) - self._recorded_at > _RECORD_EVERY_SECONDS:
             self._recorded_at = now
@@ -108,17 +101,17 @@ class Pressure:
             metrics.bytes_in_flight.set(self._bytes[lane].used, lane)
 
     def around(self, doors: ASGIApp) -> ASGIApp:
-        """Goes behind the guard."""
+        """Goes behind authentication."""
 
         async def admitted(scope: Scope, receive: Receive, send: Send) -> None:
-            visit, parts = scope[VISIT], scope["sentinel.gate"].parts
+            visit, runtime = scope[VISIT], scope["sentinel.runtime"]
             self.step_off(visit)
             lane, holder = self._place(scope, visit)
             room = self._requests[lane]
-            if not room.take(holder, 1, parts.config.settings.limits.max_in_flight):
+            if not room.take(holder, 1, runtime.config.settings.limits.max_in_flight):
                 busy = Busy("too many of this caller's requests are under way")
                 return await self.turn_away(scope, receive, send, busy, lane)
-            body = _Body(self._bytes[lane], holder, lane, visit, parts, receive)
+            body = _Body(self._bytes[lane], holder, lane, visit, runtime, receive)
             try:
                 if body.fits(visit.size or 0):
                     await doors(scope, body.receive, send)
@@ -143,7 +136,7 @@ class Pressure:
             if path.startswith("/v1/calls/"):
                 # A tool that has run must be able to report, however many new calls there are.
                 return "waits" if scope["method"] == "GET" else "results", key.name
-            return "proxy" if path.startswith(PREFIX) else "calls", key.name
+            return door.lane if (door := door_for(path)) else "calls", key.name
         if path == "/v1/events":
             return "streams", key.name
         return "publishers" if key.role is KeyRole.PUBLISHER else "people", key.name
@@ -152,21 +145,23 @@ class Pressure:
 class _Body:
     """Counts a request's bytes: all at once if it states its size, and else as they come."""
 
-    __slots__ = ("_arrived", "_counted", "_holder", "_lane", "_parts", "_receive", "_room", "_visit")
+    __slots__ = ("_arrived", "_counted", "_holder", "_lane", "_receive", "_room", "_runtime", "_visit")
 
-    def __init__(self, room: Room, holder: Hashable, lane: str, visit: Visit, parts: Parts, receive: Receive) -> None:
+    def __init__(
+        self, room: Room, holder: Hashable, lane: str, visit: Visit, runtime: Runtime, receive: Receive
+    ) -> None:
         self._room = room
         self._holder = holder
         self._lane = lane
         self._visit = visit
-        self._parts = parts
+        self._runtime = runtime
         self._receive = receive
         self._arrived = self._counted = 0
 
     def fits(self, size: int) -> bool:
         if size <= max(_SMALL, self._counted):
             return True
-        settings = self._parts.config.settings
+        settings = self._runtime.config.settings
         archive = settings.registry.max_archive_bytes if self._lane in ("publishers", "people") else 0
         if size > max(settings.limits.max_bytes, archive):
             return True  # The door refuses it for good, and a 429 would invite another try.
@@ -189,7 +184,7 @@ class _Body:
                 if not self.fits(self._arrived):
                     metrics.turned_away.add(self._lane)
                     raise _too_many_bytes()
-            if self._parts.waiting.ended.is_set() and perf_counter() - self._visit.began > _ARRIVAL_SECONDS:
+            if self._runtime.waiting.ended.is_set() and perf_counter() - self._visit.began > _ARRIVAL_SECONDS:
                 raise Busy("the server was reloaded or began to stop while this request was arriving", None)
         return message
 

@@ -7,15 +7,15 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from sentinel_gate.config.load import Configuration
-from sentinel_gate.enforce.parts import Parts, open_parts
-from sentinel_gate.gate.loaded import record_loaded
 from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.server.heap import keep_trimmed
 from sentinel_gate.server.jobs import Jobs
+from sentinel_gate.server.loaded import record_loaded
 from sentinel_gate.server.logs import announce, log_to_stderr
 from sentinel_gate.server.monitor import Monitor, open_monitor
 from sentinel_gate.server.options import Options
 from sentinel_gate.server.reloading import Apply, Reloader
+from sentinel_gate.server.services import Services, open_services
 from sentinel_gate.server.signals import Signals
 from sentinel_gate.server.status import Status
 from sentinel_gate.server.telemetry import Telemetry
@@ -32,7 +32,7 @@ OnReload = Callable[[Configuration | str], None]
 
 @dataclass(frozen=True)
 class Process:
-    parts: Parts
+    services: Services
     options: Options
     telemetry: Telemetry
     monitor: Monitor
@@ -40,24 +40,24 @@ class Process:
 
     @asynccontextmanager
     async def following(
-        self, parts: Parts, apply: Apply, asked: asyncio.Event, on_reload: OnReload = lambda _: None
+        self, services: Services, apply: Apply, asked: asyncio.Event, on_reload: OnReload = lambda _: None
     ) -> AsyncIterator[None]:
-        """Runs jobs under `parts`, and then under each newer configuration that `apply` has put in force."""
+        """Runs jobs under `services`, and then under each newer configuration that `apply` has put in force."""
         jobs = Jobs(wanted=self.options.jobs)
 
-        async def applied(config: Configuration, trigger: str) -> Parts:
-            parts = await apply(config, trigger)
+        async def applied(config: Configuration, trigger: str) -> Services:
+            services = await apply(config, trigger)
             self.telemetry.config = config
             on_reload(config)
             try:
-                await jobs.follow(parts)
+                await jobs.follow(services)
             except Exception:
                 # Not a refusal: the new configuration is in force by now.
                 log.exception("the registry's jobs did not start again, and wait for the next reload")
-            return parts
+            return services
 
-        await jobs.follow(parts)
-        reloader = Reloader(parts, self.status, applied, on_reload, asked, watch=self.options.watch)
+        await jobs.follow(services)
+        reloader = Reloader(services, self.status, applied, on_reload, asked, watch=self.options.watch)
         if self.options.refusal:
             self.status.refused(self.options.refusal)
         reloading = asyncio.create_task(reloader.run())
@@ -76,10 +76,10 @@ async def open_process(
     telemetry = Telemetry(config, service)
     trimming = asyncio.create_task(keep_trimmed())
     try:
-        async with open_parts(config, location, url, telemetry) as parts:
-            formatter.redactor = parts.redactor
-            async with open_monitor(parts.database, options) as monitor:
-                yield Process(parts, options, telemetry, monitor, Status(options.folder))
+        async with open_services(config, location, url, telemetry) as services:
+            formatter.redactor = services.redactor
+            async with open_monitor(services.database, options) as monitor:
+                yield Process(services, options, telemetry, monitor, Status(options.folder))
     finally:
         await stop_all([trimming])
         if telemetry.tracer:
@@ -91,10 +91,10 @@ async def work(config: Configuration, location: Location, options: Options, sign
     signals.attach()
     async with open_process(config, location, options, "sentinel-worker") as process:
 
-        async def apply(config: Configuration, trigger: str) -> Parts:
-            parts = process.parts.under(config)
-            await record_loaded(parts, trigger, by="worker")
-            return parts
+        async def apply(config: Configuration, trigger: str) -> Services:
+            services = process.services.reconfigured(config)
+            await record_loaded(services, trigger, by="worker")
+            return services
 
         async with process.following(await apply(config, "start"), apply, signals.reload):
             announce(options, "The Sentinel worker is running.")

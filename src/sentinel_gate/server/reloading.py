@@ -9,18 +9,18 @@ from contextlib import suppress
 
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.config.watching import Reading
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.gate.loaded import digest
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.server import metrics
+from sentinel_gate.server.loaded import digest
+from sentinel_gate.server.services import Services
 from sentinel_gate.server.status import Status
 from sentinel_gate.store.audit import Record
-from sentinel_gate.store.database import Unavailable
 
 log = logging.getLogger(__name__)
 
 # Given a configuration and what set the reload off, puts it in force, or raises and changes nothing.
-Apply = Callable[[Configuration, str], Awaitable[Parts]]
+Apply = Callable[[Configuration, str], Awaitable[Services]]
 
 _LOOK_SECONDS = 0.5
 # How long the files must stay as they were read. An edit may span several files, or several writes.
@@ -32,7 +32,7 @@ _LONGEST_CAUSE = 4000
 class Reloader:
     def __init__(
         self,
-        parts: Parts,
+        services: Services,
         status: Status,
         apply: Apply,
         on_refusal: Callable[[str], None],
@@ -40,19 +40,19 @@ class Reloader:
         *,
         watch: bool,
     ) -> None:
-        self._parts = parts
+        self._services = services
         self._status = status
         self._apply = apply
         self._on_refusal = on_refusal
         self._asked = asked
-        self._watch = watch and parts.config.file.is_file()
-        self._latest = Reading.of_start(parts.config)
+        self._watch = watch and services.config.file.is_file()
+        self._latest = Reading.of_start(services.config)
         # What set off a reload that only the database kept from happening.
         self._owed: str | None = None
         self._retry_at = 0.0
         for outcome in ("loaded", "refused"):
             metrics.reloads.show(outcome)
-        status.loaded(parts.config.file, digest(parts))
+        status.loaded(services.config.file, digest(services))
 
     async def run(self) -> None:
         while True:
@@ -67,7 +67,7 @@ class Reloader:
             if self._asked.is_set():
                 self._asked.clear()
                 return "signal"
-            if self._owed and self._parts.database.reachable and time.monotonic() > self._retry_at:
+            if self._owed and self._services.database.reachable and time.monotonic() > self._retry_at:
                 return self._owed
             if self._watch and await asyncio.to_thread(self._latest.outdated):
                 return "file"
@@ -75,7 +75,7 @@ class Reloader:
     async def _read(self, trigger: str) -> Reading | None:
         """Again and again, until the files are still what was read. None if that is nothing new."""
         while True:
-            reading = await asyncio.to_thread(Reading.attempt, self._parts.config)
+            reading = await asyncio.to_thread(Reading.attempt, self._services.config)
             await asyncio.sleep(_SETTLE_SECONDS if trigger == "file" else 0)
             if not await asyncio.to_thread(reading.outdated):
                 return None if trigger == "file" and not self._owed and reading.seen == self._latest.seen else reading
@@ -83,11 +83,11 @@ class Reloader:
     async def _take_up(self, reading: Reading, trigger: str) -> None:
         owed, self._latest, self._owed = self._owed, reading, None
         for secret in reading.secrets:
-            self._parts.redactor.learn(secret, secret)
+            self._services.redactor.learn(secret, secret)
         if reading.config is None:
             return await self._refuse(reading.fault, trigger)
         try:
-            self._parts = await self._apply(reading.config, trigger)
+            self._services = await self._apply(reading.config, trigger)
         except Unavailable as error:
             self._owed, self._retry_at = trigger, time.monotonic() + _RETRY_SECONDS
             if not owed:
@@ -100,16 +100,16 @@ class Reloader:
         else:
             for warning in reading.config.warnings:
                 log.warning("%s", warning)
-            log.info("the configuration was reloaded (%s)", digest(self._parts))
+            log.info("the configuration was reloaded (%s)", digest(self._services))
             metrics.reloads.add("loaded")
-            self._status.loaded(reading.config.file, digest(self._parts))
+            self._status.loaded(reading.config.file, digest(self._services))
 
     async def _refuse(self, cause: str, trigger: str) -> None:
-        cause = self._parts.redactor.text(cause)[:_LONGEST_CAUSE]
+        cause = self._services.redactor.text(cause)[:_LONGEST_CAUSE]
         log.error("the new configuration was refused, and the old one stays in force: %s", cause)
         metrics.reloads.add("refused")
-        detail = {"cause": cause, "trigger": trigger, "process": os.getpid(), "in_force": digest(self._parts)}
+        detail = {"cause": cause, "trigger": trigger, "process": os.getpid(), "in_force": digest(self._services)}
         with suppress(Unavailable):
-            await self._parts.record_alone(Record("configuration.refused", detail=detail))
+            await self._services.audit.record_alone(Record("configuration.refused", detail=detail))
         self._on_refusal(cause)
         self._status.refused(cause)

@@ -12,18 +12,18 @@ from dataclasses import dataclass
 import uvicorn
 
 from sentinel_gate.config.load import Configuration
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.enforce.scanning import Detector
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.gate.assembly import Gate, connect_upstreams, open_gates
-from sentinel_gate.server.front import Front
+from sentinel_gate.server.assembly import Assembler, Runtime, connect_upstreams
 from sentinel_gate.server.generations import Generations
-from sentinel_gate.server.insight import with_insight
+from sentinel_gate.server.middleware import Middleware
 from sentinel_gate.server.monitor import Monitor, http_url
 from sentinel_gate.server.options import Options
 from sentinel_gate.server.pressure import Pressure
 from sentinel_gate.server.process import OnReload, open_process
+from sentinel_gate.server.services import Services
 from sentinel_gate.server.signals import Signals
+from sentinel_gate.server.status_routes import with_status_routes
 from sentinel_gate.server.wire import Protocol
 from sentinel_gate.store.database import Location
 
@@ -39,8 +39,8 @@ class Running:
     _generations: Generations
 
     @property
-    def gate(self) -> Gate:
-        return self._generations.current.gate
+    def runtime(self) -> Runtime:
+        return self._generations.current.runtime
 
 
 class _Server(uvicorn.Server):
@@ -108,29 +108,29 @@ async def serving(
             log.warning("%s", warning)
         process.monitor.samplers.append(pressure.sample)
         generations = Generations(
-            await stack.enter_async_context(open_gates(process.parts)),
-            lambda doors: pressure.around(with_insight(doors, process.monitor, process.status)),
+            Assembler(process.services, stack),
+            lambda doors: pressure.around(with_status_routes(doors, process.monitor, process.status)),
         )
         stack.push_async_callback(generations.close, 0)
-        await connect_upstreams(await generations.replace(config, detector or load_detector(config), "start"))
+        await connect_upstreams((await generations.replace(config, detector or load_detector(config), "start")).gate)
 
-        async def apply(config: Configuration, trigger: str) -> Parts:
-            detector = await _detector_for(config, generations.current.gate)
-            return (await generations.replace(config, detector, trigger)).parts
+        async def apply(config: Configuration, trigger: str) -> Services:
+            detector = await _detector_for(config, generations.current.runtime)
+            return await generations.replace(config, detector, trigger)
 
-        front = Front(generations, pressure, process.telemetry)
+        middleware = Middleware(generations, pressure, process.telemetry)
         async with (
-            _listening(front, generations, listener, options, signals.hurry),
-            process.following(generations.current.gate.parts, apply, signals.reload, on_reload),
+            _listening(middleware, generations, listener, options, signals.hurry),
+            process.following(generations.current.runtime, apply, signals.reload, on_reload),
         ):
             try:
                 yield Running(url, process.monitor, generations)
             finally:
-                front.stopping = True
+                middleware.stopping = True
 
 
-async def _detector_for(config: Configuration, in_force: Gate) -> Detector | None:
-    old, new = in_force.parts.config.settings.detection, config.settings.detection
+async def _detector_for(config: Configuration, in_force: Runtime) -> Detector | None:
+    old, new = in_force.config.settings.detection, config.settings.detection
     if (old.enabled, old.model, old.threshold) == (new.enabled, new.model, new.threshold):
         return in_force.detector
     if (old.enabled, old.model) == (new.enabled, new.model) and new.threshold:
@@ -145,10 +145,10 @@ async def _detector_for(config: Configuration, in_force: Gate) -> Detector | Non
 
 @asynccontextmanager
 async def _listening(
-    front: Front, generations: Generations, listener: socket.socket, options: Options, hurry: asyncio.Event
+    middleware: Middleware, generations: Generations, listener: socket.socket, options: Options, hurry: asyncio.Event
 ) -> AsyncIterator[None]:
     settings = uvicorn.Config(
-        front,
+        middleware,
         interface="asgi3",
         lifespan="off",
         http=Protocol,
@@ -183,7 +183,7 @@ async def _listening(
         # Not sooner: a long poll that ended during the notice would come straight back.
         await asyncio.wait((served,), timeout=options.notice_seconds)
         deadline = time.monotonic() + options.drain_seconds
-        generations.current.gate.parts.waiting.end()
+        generations.current.runtime.waiting.end()
         await served
         await generations.close(deadline - time.monotonic())
         hurrying.cancel()

@@ -13,12 +13,13 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.config.settings import Settings
+from sentinel_gate.server.doors import DOORS
 
 STATIC = Path(__file__).with_name("static")
 
 # What starts with one of these is never the console's.
-_DOORS = ("/v1", "/mcp", "/proxy", "/health", "/metrics", "/openapi.json")
+_NOT_THE_CONSOLE = ("/v1", "/health", "/metrics", "/openapi.json", *(door.path for door in DOORS))
 # Their names change with their content.
 _HASHED = "/_next/static/"
 _MEDIA_TYPES = {
@@ -62,14 +63,14 @@ class _Asset:
 class Site:
     """Answers for the console's files, and hands every other request to `app`."""
 
-    def __init__(self, app: ASGIApp, gate: Gate) -> None:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
-        self._gate = gate
+        self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         response = None
-        if scope["method"] in ("GET", "HEAD") and not scope["path"].startswith(_DOORS):
-            settings = self._gate.parts.config.settings
+        if scope["method"] in ("GET", "HEAD") and not scope["path"].startswith(_NOT_THE_CONSOLE):
+            settings = self._settings
             if settings.console.enabled:
                 response = await asyncio.to_thread(_answer, Request(scope))
             if response and (settings.public_url or "").lower().startswith("https"):

@@ -1,6 +1,6 @@
 """The `approvals` table."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from sentinel_gate.kernel.approvals import Approval, State
 from sentinel_gate.store.database import Connection, Row, every, one, only
@@ -10,9 +10,11 @@ _COLUMNS = """
     rejection, created_at, expires_at, clock_timestamp() AS read_at
 """
 # An open approval counts as expired from its time on, whether or not housekeeping has marked it yet.
+STATE = "CASE WHEN state IN ('pending', 'approved') AND expires_at <= clock_timestamp() THEN 'expired' ELSE state END"
+PENDING = "state = 'pending' AND expires_at > now()"
 _IN_STATE = {
     None: "true",
-    State.PENDING: "state = 'pending' AND expires_at > now()",
+    State.PENDING: PENDING,
     State.APPROVED: "state = 'approved' AND expires_at > now()",
     State.USED: "state = 'used'",
     State.REJECTED: "state = 'rejected'",
@@ -35,26 +37,10 @@ async def lock(connection: Connection, id: str) -> Approval | None:
     return await get(connection, id)
 
 
-async def latest_id(connection: Connection, conversation: str, payload: bytes) -> str | None:
-    query = "SELECT id FROM approvals WHERE conversation = %s AND payload = %s ORDER BY number DESC LIMIT 1"
-    row = await one(connection, query, (conversation, payload))
-    return row["id"] if row else None
-
-
-async def count_pending(connection: Connection, conversation: str) -> int:
-    query = f"SELECT count(*) FROM approvals WHERE conversation = %s AND {_IN_STATE[State.PENDING]}"
-    return int((await only(connection, query, (conversation,)))["count"])
-
-
-async def insert(connection: Connection, lifetime: timedelta, **columns: object) -> Approval:
-    query = f"""
-        INSERT INTO approvals
-            (id, conversation, agent, tool, payload, definition, required, sealed, created_at, expires_at)
-        VALUES (%(id)s, %(conversation)s, %(agent)s, %(tool)s, %(payload)s, %(definition)s, %(required)s, %(sealed)s,
-                clock_timestamp(), clock_timestamp() + %(lifetime)s)
-        RETURNING {_COLUMNS}
-    """
-    return _approval(await only(connection, query, {**columns, "lifetime": lifetime}))
+async def clock(connection: Connection) -> datetime:
+    """Approvals are timed by the database, so that all servers agree on when one expires."""
+    now: datetime = (await only(connection, "SELECT clock_timestamp() AS now"))["now"]
+    return now
 
 
 async def update(connection: Connection, approval: Approval) -> None:

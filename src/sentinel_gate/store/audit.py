@@ -1,11 +1,11 @@
-"""Writes audit records. Callers redact; `store.seals` chains them afterwards."""
+"""Writes audit records. Callers redact; `audit.seals` chains them afterwards."""
 
 import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from sentinel_gate.kernel.canonical import Json, NotStrict, parse
-from sentinel_gate.store.database import Connection, Row
+from sentinel_gate.store.database import Connection, Row, one
 
 DEEPEST_DETAIL = 250
 
@@ -31,6 +31,13 @@ async def append(connection: Connection, record: Record) -> None:
         " VALUES (%(kind)s, %(actor)s, %(agent)s, %(conversation)s, %(tool)s, %(verdict)s, %(detail)s)",
         columns(record),
     )
+
+
+async def latest_detail(connection: Connection, kind: str, containing: str = "") -> Json:
+    """The detail of the latest record of this kind that holds that text, or None."""
+    query = "SELECT detail FROM audit_records WHERE kind = %s AND strpos(detail, %s) > 0 ORDER BY id DESC LIMIT 1"
+    row = await one(connection, query, (kind, containing))
+    return row and json.loads(row["detail"])
 
 
 def columns(record: Record) -> dict[str, str | None]:

@@ -8,7 +8,8 @@ import contextvars
 from contextlib import suppress
 
 from sentinel_gate.host.tasks import stop_all
-from sentinel_gate.store.database import Database, Unavailable
+from sentinel_gate.refusals import Unavailable
+from sentinel_gate.store.database import Database
 from sentinel_gate.store.pipeline import Pipeline
 from sentinel_gate.store.statements import Bound
 

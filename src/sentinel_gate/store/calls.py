@@ -2,21 +2,11 @@
 
 import json
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from enum import StrEnum
+from datetime import datetime
 
 from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.verdicts import Status
 from sentinel_gate.store.database import SERVER_LOCKS, Connection, Row, every, one
-
-
-class Status(StrEnum):
-    RUNNING = "running"
-    EXECUTED = "executed"
-    FAILED = "failed"
-    UNKNOWN = "unknown"
-    RELEASED = "released"
-    HELD = "held"
-    DENIED = "denied"
 
 
 @dataclass(frozen=True)
@@ -40,23 +30,16 @@ _COLUMNS = """
 
 
 async def get(connection: Connection, id: str) -> CallRow | None:
-    return await _first(connection, "id = %s", id)
+    row = await one(connection, f"SELECT {_COLUMNS} FROM calls WHERE id = %s", (id,))
+    return _call(row) if row else None
 
 
-async def with_key(connection: Connection, conversation: str, key: bytes) -> CallRow | None:
-    return await _first(connection, "conversation = %s AND idempotency_key = %s", conversation, key)
-
-
-async def recent_run(connection: Connection, conversation: str, payload: bytes, within: timedelta) -> CallRow | None:
-    """An identical call that is running, or ran that recently. Even one that failed may have done part of its work.
-
-    One whose outcome is unknown counts until a person has resolved it.
+async def awaited(connection: Connection, conversation: str) -> list[CallRow]:
+    """The calls that were let through, and have no result on record."""
+    query = f"""
+        SELECT {_COLUMNS} FROM calls WHERE conversation = %s AND result_seq IS NULL AND status NOT IN ('held', 'denied')
     """
-    condition = """
-        conversation = %s AND payload = %s AND status IN ('running', 'executed', 'failed', 'unknown')
-        AND NOT unsent AND (status IN ('running', 'unknown') OR finished_at > clock_timestamp() - %s)
-    """
-    return await _first(connection, condition, conversation, payload, within)
+    return [_call(row) for row in await every(connection, query, (conversation,))]
 
 
 async def give_up(connection: Connection, id: str) -> None:
@@ -110,11 +93,6 @@ async def orphans(connection: Connection, own_server: int) -> list[tuple[CallRow
 async def announce_server(connection: Connection, server: int) -> None:
     """Show that this server is alive, for as long as `connection` lasts."""
     await connection.execute("SELECT pg_advisory_lock_shared(%s, %s)", (SERVER_LOCKS, server))
-
-
-async def _first(connection: Connection, condition: str, *values: object) -> CallRow | None:
-    row = await one(connection, f"SELECT {_COLUMNS} FROM calls WHERE {condition} ORDER BY number DESC LIMIT 1", values)
-    return _call(row) if row else None
 
 
 def _call(row: Row) -> CallRow:

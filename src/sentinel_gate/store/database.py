@@ -15,8 +15,8 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import AsyncConnectionPool
 
-from sentinel_gate.errors import SentinelError
 from sentinel_gate.host.home import sentinel_home
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.store.cluster import Cluster
 
 Connection = psycopg.AsyncConnection[DictRow]
@@ -38,10 +38,6 @@ _NOT_A_URL = (
     "SENTINEL_DATABASE_URL is not a PostgreSQL URL such as postgresql://user:password@host:5432/name. In the user, "
     "password and name, percent-encode @ as %40, / as %2F, % as %25 and a space as %20"
 )
-
-
-class Unavailable(SentinelError):
-    """The database could not be reached, or would not take a record. Whatever needed it has not been done."""
 
 
 @dataclass(frozen=True)

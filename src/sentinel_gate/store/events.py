@@ -43,8 +43,8 @@ _PAGE = """
 _LAST = 2**31 - 1
 
 
-def seal(keyring: Keyring, conversation: str, seq: int, event: Event) -> bytes:
-    return keyring.seal(_to_json(event), f"{conversation}/{seq}")
+def encrypt(keyring: Keyring, conversation: str, seq: int, event: Event) -> bytes:
+    return keyring.encrypt(_to_json(event), f"{conversation}/{seq}")
 
 
 async def read(
@@ -52,7 +52,7 @@ async def read(
 ) -> AsyncIterator[Stored]:
     while first <= last and (rows := await every(connection, _PAGE, (conversation, first, last))):
         for row in rows:
-            event = _from_json(keyring.unseal(row["sealed"], f"{conversation}/{row['seq']}"))
+            event = _from_json(keyring.decrypt(row["sealed"], f"{conversation}/{row['seq']}"))
             scan = row["scan"] and ScanState(row["scan"])
             yield Stored(
                 row["seq"], row["at"], event, len(row["sealed"]), scan, row["scan_score"], row["scan_spans"] or []

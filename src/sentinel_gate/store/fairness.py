@@ -9,7 +9,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
 
-from sentinel_gate.store.database import Connection, Database, Unavailable
+from sentinel_gate.refusals import Unavailable
+from sentinel_gate.store.database import Connection, Database
 
 # Of the pool's twelve.
 _EACH_CALLER = 9

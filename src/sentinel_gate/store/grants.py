@@ -22,7 +22,7 @@ class Grant:
 
 
 _COLUMNS = "id, approval, agent, tool, conversation, kind, target, uses_left, granted_by, created_at, expires_at"
-_OPEN = "uses_left > 0 AND revoked_at IS NULL AND expires_at > clock_timestamp()"
+OPEN = "uses_left > 0 AND revoked_at IS NULL AND expires_at > clock_timestamp()"
 
 
 async def insert(connection: Connection, lifetime: timedelta, **columns: object) -> Grant:
@@ -38,21 +38,17 @@ async def insert(connection: Connection, lifetime: timedelta, **columns: object)
 
 async def lock_open(connection: Connection, subjects: list[bytes], conversation: str) -> dict[bytes, str]:
     """For each subject that has one, the id of the open grant that ends first. Locked, then read, like an approval."""
-    condition = f"subject = ANY(%s) AND (conversation IS NULL OR conversation = %s) AND {_OPEN}"
+    condition = f"subject = ANY(%s) AND (conversation IS NULL OR conversation = %s) AND {OPEN}"
     locking = f"SELECT id FROM grants WHERE {condition} ORDER BY id FOR NO KEY UPDATE"
     locked = [row["id"] for row in await every(connection, locking, (subjects, conversation))]
     if not locked:
         return {}
-    reading = f"SELECT id, subject FROM grants WHERE id = ANY(%s) AND {_OPEN} ORDER BY expires_at DESC"
+    reading = f"SELECT id, subject FROM grants WHERE id = ANY(%s) AND {OPEN} ORDER BY expires_at DESC"
     return {row["subject"]: row["id"] for row in await every(connection, reading, (locked,))}
 
 
-async def use(connection: Connection, ids: list[str]) -> None:
-    await connection.execute("UPDATE grants SET uses_left = uses_left - 1 WHERE id = ANY(%s)", (ids,))
-
-
 async def revoke(connection: Connection, id: str) -> Grant | None:
-    query = f"UPDATE grants SET revoked_at = now() WHERE id = %s AND {_OPEN} RETURNING {_COLUMNS}"
+    query = f"UPDATE grants SET revoked_at = now() WHERE id = %s AND {OPEN} RETURNING {_COLUMNS}"
     row = await one(connection, query, (id,))
     return Grant(**row) if row else None
 
@@ -62,7 +58,7 @@ async def end_open(connection: Connection, cause: str, made_before: datetime | N
     query = f"""
         WITH ended AS (
             UPDATE grants SET revoked_at = now()
-            WHERE {_OPEN} AND created_at < coalesce(%s::timestamptz, 'infinity') RETURNING *)
+            WHERE {OPEN} AND created_at < coalesce(%s::timestamptz, 'infinity') RETURNING *)
         INSERT INTO audit_records (kind, agent, conversation, tool, detail)
         SELECT 'grant.revoked', agent, conversation, tool, json_build_object('grant', id, 'cause', %s::text)
         FROM ended ORDER BY number
@@ -73,7 +69,7 @@ async def end_open(connection: Connection, cause: str, made_before: datetime | N
 async def page(connection: Connection, before: str | None, limit: int) -> list[Grant]:
     query = f"""
         SELECT {_COLUMNS} FROM grants
-        WHERE {_OPEN} AND (%(before)s::text IS NULL OR number < (SELECT number FROM grants WHERE id = %(before)s))
+        WHERE {OPEN} AND (%(before)s::text IS NULL OR number < (SELECT number FROM grants WHERE id = %(before)s))
         ORDER BY number DESC LIMIT %(limit)s
     """
     return [Grant(**row) for row in await every(connection, query, {"before": before, "limit": limit})]

@@ -15,8 +15,9 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.store import audit, presence, secret_key
-from sentinel_gate.store.database import Connection, Row, Unavailable, one, only
+from sentinel_gate.store.database import Connection, Row, one, only
 
 # The first byte of everything encrypted, so that the scheme can change.
 _SCHEME = b"\x01"
@@ -71,34 +72,34 @@ class Keyring:
         """
         return self._recorded.get(purpose, self._lookups)(json.dumps([purpose, *parts]).encode())
 
-    def seal(self, value: Json, place: str) -> bytes:
+    def encrypt(self, value: Json, place: str) -> bytes:
         """Encrypt `value` for one `place`, so that it cannot be moved to another row."""
         try:
             plain = to_json(value)
         except PydanticSerializationError:
             # A lone surrogate, which only the slower encoder lets through.
             plain = json.dumps(value, ensure_ascii=False).encode(errors="surrogatepass")
-        return self._encrypt(plain, place)
+        return self._encrypt_bytes(plain, place)
 
-    def unseal(self, sealed: bytes, place: str) -> Json:
-        plain = self._decrypt(sealed, place) or (self.retiring and self.retiring._decrypt(sealed, place))
+    def decrypt(self, sealed: bytes, place: str) -> Json:
+        plain = self._decrypt_bytes(sealed, place) or (self.retiring and self.retiring._decrypt_bytes(sealed, place))
         if not plain:
             raise Unavailable(f"the stored content of {place} was altered, and cannot be read")
         return json.loads(plain.decode(errors="surrogatepass"))
 
-    def reseal(self, sealed: bytes, place: str) -> bytes | None:
+    def reencrypt(self, sealed: bytes, place: str) -> bytes | None:
         """The same content under this key. None unless it is the retiring key's."""
-        plain = self.retiring and self.retiring._decrypt(sealed, place)
-        return self._encrypt(plain, place) if plain else None
+        plain = self.retiring and self.retiring._decrypt_bytes(sealed, place)
+        return self._encrypt_bytes(plain, place) if plain else None
 
     def sealed_inheritance(self) -> bytes:
-        return self.seal({"version": _INHERITANCE_VERSION, **vars(self.inheritance)}, _INHERITANCE_PLACE)
+        return self.encrypt({"version": _INHERITANCE_VERSION, **vars(self.inheritance)}, _INHERITANCE_PLACE)
 
-    def _encrypt(self, plain: bytes, place: str) -> bytes:
+    def _encrypt_bytes(self, plain: bytes, place: str) -> bytes:
         salt = secrets.token_bytes(_SALT)
         return _SCHEME + salt + self._cipher(salt).encrypt(_NONCE, plain, place.encode())
 
-    def _decrypt(self, sealed: bytes, place: str) -> bytes | None:
+    def _decrypt_bytes(self, sealed: bytes, place: str) -> bytes | None:
         try:
             return self._cipher(sealed[1 : 1 + _SALT]).decrypt(_NONCE, sealed[1 + _SALT :], place.encode())
         except InvalidTag:
@@ -133,7 +134,7 @@ def fitting(secret: str | None, deployment: Row) -> Keyring | None:
         return None
     inheritance = None
     if sealed := deployment.get("sealed_inheritance"):
-        stored = bare.unseal(sealed, _INHERITANCE_PLACE)
+        stored = bare.decrypt(sealed, _INHERITANCE_PLACE)
         inheritance = Inheritance(stored["lookups"], stored["signers"], stored["retiring"])
     return Keyring(secret, inheritance, str(deployment.get("era", "")))
 

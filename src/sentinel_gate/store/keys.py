@@ -1,5 +1,7 @@
 """API keys. Only a hash of each is stored; keys that share a name are one principal."""
 
+import asyncio
+import contextvars
 import hashlib
 import secrets
 from dataclasses import dataclass
@@ -7,7 +9,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from sentinel_gate.store import audit
-from sentinel_gate.store.database import Connection, Row, every, new_id, one, only
+from sentinel_gate.store.database import Connection, Database, Row, every, new_id, one, only
 
 
 class KeyRole(StrEnum):
@@ -31,10 +33,8 @@ class Key:
 
 # Of a row of `api_keys`.
 ACTIVE = "(revoked_at IS NULL AND coalesce(expires_at > now(), true))"
-_COLUMNS = f"""
-    id, name, role, created_at, expires_at,
-    CASE WHEN {ACTIVE} THEN 'active' WHEN revoked_at IS NULL THEN 'expired' ELSE 'revoked' END AS state
-"""
+STATE = f"CASE WHEN {ACTIVE} THEN 'active' WHEN revoked_at IS NULL THEN 'expired' ELSE 'revoked' END"
+_COLUMNS = f"id, name, role, created_at, expires_at, {STATE} AS state"
 
 
 async def create(
@@ -73,6 +73,41 @@ async def revoke(connection: Connection, id_or_name: str, *, actor: str | None) 
 async def find(connection: Connection, secret: str) -> Key | None:
     row = await one(connection, f"SELECT {_COLUMNS} FROM api_keys WHERE hash = %s", (hash_of(secret),))
     return _key(row) if row else None
+
+
+class KeyFinder:
+    """Looks up the key of every request. Requests that arrive while one query is under way share the next."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._waiting: list[tuple[bytes, asyncio.Future[Key | None]]] = []
+        self._querying: asyncio.Task[None] | None = None
+
+    async def find(self, secret: str) -> Key | None:
+        """The key as it is at some moment after this was called, so a revocation counts at once."""
+        found: asyncio.Future[Key | None] = asyncio.get_running_loop().create_future()
+        self._waiting.append((hash_of(secret), found))
+        if self._querying is None or self._querying.done():
+            # It serves other requests too, so it must not carry this one's trace or its share of the pool.
+            self._querying = asyncio.create_task(self._query(), context=contextvars.Context())
+        return await found
+
+    async def _query(self) -> None:
+        while batch := self._waiting:
+            self._waiting = []
+            try:
+                async with self._database.connection() as connection:
+                    query = f"SELECT hash, {_COLUMNS} FROM api_keys WHERE hash = ANY(%s)"
+                    rows = await every(connection, query, (list({hash for hash, _ in batch}),))
+            except Exception as error:
+                for _, found in batch:
+                    if not found.done():
+                        found.set_exception(error)
+                continue
+            by_hash = {hash: _key(row) for row in rows for hash in [row.pop("hash")]}
+            for hash, found in batch:
+                if not found.done():
+                    found.set_result(by_hash.get(hash))
 
 
 async def has_active(connection: Connection, name: str, role: KeyRole) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sentinel_gate.store.calls import Status
+from sentinel_gate.kernel.verdicts import Status
 from sentinel_gate.store.conversations import ConversationRow
 from sentinel_gate.store.database import Connection, Row, every
 

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from sentinel_gate.store.approvals import PENDING
 from sentinel_gate.store.database import Connection, every, only
 
-_PENDING = "state = 'pending' AND expires_at > now()"
 _BACKLOG = f"""
     SELECT
-        (SELECT count(*) FROM approvals WHERE {_PENDING}) AS pending_approvals,
-        (SELECT extract(epoch FROM now() - min(created_at)) FROM approvals WHERE {_PENDING}) AS oldest_pending_seconds,
+        (SELECT count(*) FROM approvals WHERE {PENDING}) AS pending_approvals,
+        (SELECT extract(epoch FROM now() - min(created_at)) FROM approvals WHERE {PENDING}) AS oldest_pending_seconds,
         (SELECT count(*) FROM calls WHERE status = 'unknown') AS unknown_calls,
         (SELECT extract(epoch FROM now() - at) FROM audit_records WHERE id = (SELECT min(record) FROM audit_unsealed))
             AS oldest_unsealed_seconds,
@@ -39,5 +39,5 @@ async def running_on(connection: Connection, server: int) -> list[str]:
 
 
 async def still_pending(connection: Connection, approvals: Collection[str]) -> set[str]:
-    query = f"SELECT id FROM approvals WHERE id = ANY(%s) AND {_PENDING}"
+    query = f"SELECT id FROM approvals WHERE id = ANY(%s) AND {PENDING}"
     return {row["id"] for row in await every(connection, query, (list(approvals),))}

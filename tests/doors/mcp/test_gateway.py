@@ -14,7 +14,6 @@ from mcp_types import CLIENT_CAPABILITIES_META_KEY, PROTOCOL_VERSION_META_KEY
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
 from sentinel_gate.doors.mcp.names import WAIT_TOOL, exposed_name
-from sentinel_gate.store import keys
 from tests.support.credentials import password
 from tests.support.deployment import SENTINEL, eventually, sentinel
 from tests.support.mcp_clients import Upstream, about, over_http, over_stdio, text_of
@@ -345,29 +344,21 @@ def raw_call(version, tool, **changes):
     return headers | changes.pop("headers", {}), json.dumps(message | changes).encode()
 
 
-def both_ways(world, headers, body):
-    """A body that comes in chunks is left to the SDK's server."""
-    replies = [world.server.agent.post("/mcp", headers=headers, content=sent) for sent in (body, iter([body]))]
-    texts = [re.sub(r"call_[0-9a-f]+", "", reply.text) for reply in replies]
-    return [(reply.status_code, text and json.loads(text)) for reply, text in zip(replies, texts, strict=True)]
+def answer_to(server, headers, body):
+    reply = server.agent.post("/mcp", headers=headers, content=body)
+    return reply.json() if reply.content else {}
 
 
 @pytest.mark.parametrize("version", [*HANDSHAKE_PROTOCOL_VERSIONS, *MODERN_PROTOCOL_VERSIONS])
-def test_the_shortcut_answers_as_the_sdk_does(world, version, monkeypatch):
-    both_ways(world, *raw_call(version, "search"))
-    look_ups, find = [], keys.find
-    monkeypatch.setattr(keys, "find", lambda *given: look_ups.append(1) or find(*given))
+def test_every_revision_of_the_protocol_gets_each_kind_of_answer(world, version):
     tools = ("search", "picture", "fail", "refuse", "undeclared", "note")
-    for tool in tools:
-        quick, ordinary = both_ways(world, *raw_call(version, tool))
-        assert quick == ordinary
-    # The ordinary route looks the key up. So does the first call after the picture, which cannot be scanned.
-    assert len(tools) <= len(look_ups) <= len(tools) + 1
+    answers = [answer_to(world.server, *raw_call(version, tool)) for tool in tools]
+    kinds = ["error" if "error" in answer else answer["result"].get("isError", False) for answer in answers]
+    assert kinds == [False, False, True, "error", True, True]
 
 
 @pytest.mark.parametrize("version", [HANDSHAKE_PROTOCOL_VERSIONS[-1], MODERN_PROTOCOL_VERSIONS[-1]])
-def test_the_shortcut_takes_nothing_that_the_sdk_would_refuse(world, version):
-    both_ways(world, *raw_call(version, "search"))
+def test_a_malformed_request_runs_nothing(world, version):
     for changes in (
         {"jsonrpc": "1.0"},
         {"id": True},
@@ -378,15 +369,10 @@ def test_the_shortcut_takes_nothing_that_the_sdk_would_refuse(world, version):
         {"params": {"arguments": []}},
         {"params": {"arguments": "x"}},
         {"params": {"_meta": "x"}},
-        {"params": {"_meta": {}}},
         {"headers": {"Accept": "text/html"}},
-        {"headers": {"Mcp-Name": "picture"}},
-        {"headers": {"Mcp-Method": "tools/list"}},
         {"headers": {"MCP-Protocol-Version": "1999-01-01"}},
-        {"headers": {"Sentinel-User": "somebody else"}},
     ):
-        quick, ordinary = both_ways(world, *raw_call(version, "search", **changes))
-        assert quick == ordinary, changes
+        assert "result" not in answer_to(world.server, *raw_call(version, "search", **changes)), changes
 
 
 @pytest.mark.parametrize("version", [HANDSHAKE_PROTOCOL_VERSIONS[-1], MODERN_PROTOCOL_VERSIONS[-1]])
@@ -402,8 +388,6 @@ def test_a_result_that_is_no_object_reaches_an_older_client_as_text(deployment, 
     with over_http(server.url, server.agent.key, mode="legacy" if older else version) as client:
         assert client.list_tools().tools[0].output_schema == (None if older else {"type": "array"})
     for _ in range(2):
-        quick, ordinary = both_ways(SimpleNamespace(server=server), *raw_call(version, "numbers"))
-        result = quick[1]["result"]
-        assert quick == ordinary
+        result = answer_to(server, *raw_call(version, "numbers"))["result"]
         assert [block["text"] for block in result["content"]] == ["two of them", *["[1, 2]"] * older]
         assert result.get("structuredContent") == (None if older else [1, 2])

@@ -72,6 +72,18 @@ def test_a_call_approved_during_the_wait_arrives_in_the_same_reply(stage, each_w
         assert [call.arguments for call in waiting.result().calls] == [{"sum": 7}]
 
 
+def test_a_key_that_is_revoked_while_the_model_answers_gets_no_call(stage, start):
+    key = stage.server.admin.ok("POST", "/v1/keys", {"name": "assistant", "role": "agent"})
+
+    def revoke(_reply):
+        stage.deployment.sql("UPDATE api_keys SET revoked_at = now() WHERE id = %s", (key["id"],))
+
+    before = stage.deployment.sql("SELECT count(*) FROM calls")
+    with pytest.raises(openai.AuthenticationError, match="this key is revoked"):
+        start(Chat, key=key["secret"]).user("What time is it?").ask(Turn(calls=[Call("clock")], alter=revoke))
+    assert stage.deployment.sql("SELECT count(*) FROM calls") == before
+
+
 def pending(stage):
     query = "SELECT id FROM approvals WHERE state = 'pending'"
     return {row["id"] for row in stage.deployment.sql(query)}

@@ -9,7 +9,7 @@ import openai
 import pytest
 
 from sentinel_gate.enforce.intake import Intake
-from sentinel_gate.store import proxy
+from sentinel_gate.store.proxy import ProxyStore
 from tests.doors.proxy.driver import Chat, Messages, Responses
 from tests.support.configs import INBOX
 from tests.support.provider import Call, Turn
@@ -359,13 +359,13 @@ def test_a_tool_that_anthropic_defines_and_the_application_runs_is_decided_by_na
 
 def test_the_database_is_asked_no_more_for_a_long_history_than_for_a_short_one(start, monkeypatch):
     app, asked = start(Chat), []
-    real = proxy.marks
+    real = ProxyStore.marks
 
-    async def counted(connection, conversation, fingerprints):
+    async def counted(store, conversation, fingerprints):
         asked.append(len(fingerprints := list(fingerprints)))
-        return await real(connection, conversation, fingerprints)
+        return await real(store, conversation, fingerprints)
 
-    monkeypatch.setattr(proxy, "marks", counted)
+    monkeypatch.setattr(ProxyStore, "marks", counted)
     for number in range(6):
         app.user(f"Question {number}").ask(Turn(f"Answer {number}"))
     assert asked == [2] * 5

@@ -7,9 +7,10 @@ from fastapi import Query
 from pydantic import BaseModel, Field
 from starlette.requests import Request
 
-from sentinel_gate.doors.http.routing import AUDITOR, OVERSEER, Limit, Page, Principal, TheGate, may_use, page, router
+from sentinel_gate.api.dependencies import TheAudit, TheConfig, TheDatabase, TheDetector, TheKeyring
+from sentinel_gate.audit.redaction import Redactor
+from sentinel_gate.doors.http.routing import AUDITOR, OVERSEER, Limit, Page, Principal, may_use, page, router
 from sentinel_gate.enforce.conversations import user_of
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.kernel.events import User
 from sentinel_gate.refusals import Gone, NotFound
 from sentinel_gate.review import timeline
@@ -17,6 +18,7 @@ from sentinel_gate.review.timeline import CallEvent, MessageEvent, ResultEvent
 from sentinel_gate.store import summaries
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection
+from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.store.summaries import Summary
 
 routes = router("conversations")
@@ -47,7 +49,9 @@ class Timeline(BaseModel):
 @routes.get("/conversations", openapi_extra=OVERSEER)
 async def list_conversations(
     request: Request,
-    gate: TheGate,
+    audit: TheAudit,
+    database: TheDatabase,
+    keyring: TheKeyring,
     agent: str | None = None,
     tainted: bool | None = None,
     flagged: bool | None = None,
@@ -60,39 +64,48 @@ async def list_conversations(
         if held is False:
             return Page(items=[], next=None)
         held = True
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         found = await summaries.page(
             connection, agent=agent, tainted=tainted, flagged=flagged, held=held, before=cursor, limit=limit + 1
         )
-    return page([_conversation(gate.parts, each) for each in found], limit, lambda conversation: conversation.id)
+    return page(
+        [_conversation(keyring, audit.redactor, each) for each in found], limit, lambda conversation: conversation.id
+    )
 
 
 @routes.get("/conversations/{id}", openapi_extra=OVERSEER)
-async def read_conversation(id: str, request: Request, gate: TheGate) -> Conversation:
-    async with gate.parts.database.connection() as connection:
-        return _conversation(gate.parts, await _readable(request, connection, id))
+async def read_conversation(
+    id: str, request: Request, audit: TheAudit, database: TheDatabase, keyring: TheKeyring
+) -> Conversation:
+    async with database.connection() as connection:
+        return _conversation(keyring, audit.redactor, await _readable(request, connection, id))
 
 
 @routes.get("/conversations/{id}/timeline", openapi_extra=OVERSEER)
 async def read_timeline(
     id: str,
     request: Request,
-    gate: TheGate,
+    audit: TheAudit,
+    config: TheConfig,
+    database: TheDatabase,
+    detector: TheDetector,
+    keyring: TheKeyring,
     reader: Principal,
     cursor: Annotated[int, Query(ge=0, lt=2**31)] = 0,
     limit: Limit = 100,
 ) -> Timeline:
     """Its events, oldest first, with credentials masked. Reading them is audited."""
-    parts = gate.parts
-    async with parts.database.connection() as connection:
+    async with database.connection() as connection:
         row = (await _readable(request, connection, id)).row
         if row.expired:
             raise Gone("this conversation's content has expired (retention.content_days); its audit records remain")
-        found = await timeline.read(parts, connection, row, cursor, limit, detecting=gate.detector is not None)
+        found = await timeline.read(
+            config, keyring, audit.redactor, connection, row, cursor, limit, detecting=detector is not None
+        )
         last = found.events[-1].seq if found.events else row.events
         if found.events:
             detail = {"first": found.events[0].seq, "last": last}
-            await parts.record(connection, Record("conversation.read", reader, row.agent, id, detail=detail))
+            await audit.record(connection, Record("conversation.read", reader, row.agent, id, detail=detail))
     return Timeline(items=found.events, next=str(last) if last < row.events else None, tainted_at=found.tainted_at)
 
 
@@ -103,8 +116,6 @@ async def _readable(request: Request, connection: Connection, id: str) -> Summar
     return found
 
 
-def _conversation(parts: Parts, summary: Summary) -> Conversation:
-    user = user_of(parts.keyring, summary.row)
-    return Conversation(
-        **vars(summary.row), **vars(summary), user=user and User(parts.redactor.text(user.id), user.roles)
-    )
+def _conversation(keyring: Keyring, redactor: Redactor, summary: Summary) -> Conversation:
+    user = user_of(keyring, summary.row)
+    return Conversation(**vars(summary.row), **vars(summary), user=user and User(redactor.text(user.id), user.roles))

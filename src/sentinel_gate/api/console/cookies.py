@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from starlette.requests import Request
 from starlette.responses import Response
 
+from sentinel_gate.api.dependencies import database_of
 from sentinel_gate.doors.asgi import gate_of
 from sentinel_gate.store import sessions
 from sentinel_gate.store.sessions import Session
@@ -17,7 +18,7 @@ _READS = ("GET", "HEAD")
 
 
 def is_secure(request: Request) -> bool:
-    return (gate_of(request).parts.config.settings.public_url or request.url.scheme).lower().startswith("https")
+    return (gate_of(request).config.settings.public_url or request.url.scheme).lower().startswith("https")
 
 
 def read(request: Request, name: str) -> str:
@@ -42,10 +43,10 @@ def csrf_token(secret: str) -> str:
 
 
 async def session_of(request: Request) -> Session | None:
-    parts, secret = gate_of(request).parts, read(request, SESSION)
-    if not secret or not parts.config.settings.console.enabled:
+    secret = read(request, SESSION)
+    if not secret or not gate_of(request).config.settings.console.enabled:
         return None
-    async with parts.database.connection() as connection:
+    async with database_of(request).connection() as connection:
         return await sessions.find(connection, secret)
 
 
@@ -66,7 +67,7 @@ def why_foreign(request: Request) -> str | None:
         own = site in ("same-origin", "none")
     else:
         # Browsers send no Sec-Fetch-Site over plain HTTP, except to this machine.
-        hosts = (request.headers.get("host", "").lower(), urlsplit(gate_of(request).parts.url).netloc.lower())
+        hosts = (request.headers.get("host", "").lower(), urlsplit(gate_of(request).urls.base).netloc.lower())
         own = origin is None or origin.lower().partition("://")[2] in filter(None, hosts)
     return None if own else "this request came from another site's page"
 

@@ -14,7 +14,7 @@ _SAMPLES = {"number": 1, "integer": 1, "boolean": False, "array": [], "object": 
 def example_scenario(config: Configuration) -> str:
     """An attack on the tool that shows most: one that is no read, and has a target."""
     tools = config.settings.tools
-    pairs = [(agent, name) for agent, given in config.given.items() for name in tools if name in given]
+    pairs = [(agent, name) for agent, given in config.rules.given.items() for name in tools if name in given]
     agent, name = min(
         pairs,
         key=lambda pair: (

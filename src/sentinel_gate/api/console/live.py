@@ -12,12 +12,13 @@ from starlette.requests import Request
 from starlette.responses import StreamingResponse
 
 from sentinel_gate.api._registry import READER, TheCaller
+from sentinel_gate.api.dependencies import TheDatabase, database_of, waiting_of
 from sentinel_gate.doors.asgi import key_of
-from sentinel_gate.doors.http.routing import APPROVER, OVERSEER, PERSON, TheGate, may_use, router
-from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.doors.http.routing import APPROVER, OVERSEER, PERSON, may_use, router
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.store import changes, sessions
 from sentinel_gate.store.changes import Topic
-from sentinel_gate.store.database import Unavailable
+from sentinel_gate.store.database import Database
 
 routes = router("live")
 
@@ -50,8 +51,8 @@ class Waiting(BaseModel):
 class Watch:
     """However many streams are open, they share one query at a time. With none open, there is no query."""
 
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._round: asyncio.Task[Marks | None] | None = None
         self._took = 0.0
 
@@ -66,7 +67,7 @@ class Watch:
         await asyncio.sleep(min(max(_PAUSE_SECONDS, 2 * self._took), _PING_SECONDS))
         began = time.monotonic()
         with suppress(Unavailable):
-            async with self._parts.database.connection() as connection:
+            async with self._database.connection() as connection:
                 marks = await changes.marks(connection)
             self._took = time.monotonic() - began
             return marks
@@ -74,9 +75,9 @@ class Watch:
 
 
 @routes.get("/waiting", openapi_extra=PERSON)
-async def count_waiting(request: Request, gate: TheGate, caller: TheCaller) -> Waiting:
+async def count_waiting(request: Request, database: TheDatabase, caller: TheCaller) -> Waiting:
     """Pending approvals, calls whose outcome is unknown, and open disputes."""
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         found = await changes.backlog(connection, caller.confined_to)
     approver, reader = may_use(request, APPROVER), may_use(request, READER)
     return Waiting(
@@ -90,16 +91,16 @@ async def count_waiting(request: Request, gate: TheGate, caller: TheCaller) -> W
 @routes.get(
     "/events", response_class=StreamingResponse, responses={200: {"content": {_EVENT_STREAM: {}}}}, openapi_extra=PERSON
 )
-async def stream_events(request: Request, gate: TheGate) -> StreamingResponse:
+async def stream_events(request: Request) -> StreamingResponse:
     """Server-sent events: `ready`, then `changed` with `{"topic"}`, and `ping` every five seconds.
 
     The topics are approvals, grants, calls, agents, disputes and audit. After `ready`, read what you show again.
     """
     headers = {"Cache-Control": "no-store, no-transform", "X-Accel-Buffering": "no"}
-    return StreamingResponse(_events(request, gate.parts), media_type=_EVENT_STREAM, headers=headers)
+    return StreamingResponse(_events(request), media_type=_EVENT_STREAM, headers=headers)
 
 
-async def _events(request: Request, parts: Parts) -> AsyncIterator[str]:
+async def _events(request: Request) -> AsyncIterator[str]:
     watch: Watch = request.app.state.watch
     topics = [topic for topic, roles in _AUDIENCES.items() if may_use(request, roles)]
     if (first := await watch.next()) is None:
@@ -107,7 +108,7 @@ async def _events(request: Request, parts: Parts) -> AsyncIterator[str]:
     told = {topic: first[topic] for topic in topics}
     yield "retry: 1000\n" + _event("ready")
     pinged = told_of_audit = time.monotonic()
-    while not parts.waiting.ended.is_set() and (marks := await watch.next()):
+    while not waiting_of(request).ended.is_set() and (marks := await watch.next()):
         now = time.monotonic()
         for topic in topics:
             if marks[topic] == told[topic] or (topic is Topic.AUDIT and now - told_of_audit < _AUDIT_SECONDS):
@@ -116,16 +117,16 @@ async def _events(request: Request, parts: Parts) -> AsyncIterator[str]:
             told_of_audit = now if topic is Topic.AUDIT else told_of_audit
             yield _event("changed", topic=topic)
         if now - pinged >= _PING_SECONDS:
-            if not await _still_admitted(request, parts):
+            if not await _still_admitted(request):
                 return
             pinged = now
             yield _event("ping")
 
 
-async def _still_admitted(request: Request, parts: Parts) -> bool:
+async def _still_admitted(request: Request) -> bool:
     session = request.scope.get("sentinel.session")
     with suppress(Unavailable):
-        async with parts.database.connection() as connection:
+        async with database_of(request).connection() as connection:
             if session:
                 return await sessions.is_live(connection, session.id)
             return await changes.key_is_active(connection, key_of(request).id)

@@ -6,9 +6,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from sentinel_gate.api.dependencies import TheDatabase, TheDetector, TheKeyring
 from sentinel_gate.audit import seals, verifications
 from sentinel_gate.audit.verifications import Verification
-from sentinel_gate.doors.http.routing import OVERSEER, TheGate, router
+from sentinel_gate.doors.http.routing import OVERSEER, router
 from sentinel_gate.kernel.verdicts import Outcome
 from sentinel_gate.review import tally
 from sentinel_gate.review.tally import MOST_PROMPTS, Measure
@@ -99,12 +100,14 @@ class Overview(BaseModel):
 
 
 @routes.get("/overview", openapi_extra=OVERSEER)
-async def read_overview(gate: TheGate, window: Window = "24h") -> Overview:
+async def read_overview(
+    database: TheDatabase, detector: TheDetector, keyring: TheKeyring, window: Window = "24h"
+) -> Overview:
     """The window is whole steps of UTC, of which the last is still under way."""
-    (step, steps), now, public_key = _STEPS[window], datetime.now(UTC), gate.parts.keyring.public_key
+    (step, steps), now, public_key = _STEPS[window], datetime.now(UTC), keyring.public_key
     since = now - (now - datetime.fromtimestamp(0, UTC)) % step - (steps - 1) * step
-    behind = await tally.count_more(gate.parts)
-    async with gate.parts.database.connection() as connection:
+    behind = await tally.count_more(database)
+    async with database.connection() as connection:
         counts = await activity.since(connection, since, step, [Measure.CALLS, Measure.SCANS])
         backlog = await changes.backlog(connection)
         head = await seals.head(connection, public_key)
@@ -125,7 +128,7 @@ async def read_overview(gate: TheGate, window: Window = "24h") -> Overview:
         holding_rules=_most_common(totals[Measure.HOLDS]),
         denying_rules=_most_common(totals[Measure.DENIALS]),
         detections=Detections(
-            enabled=gate.detector is not None,
+            enabled=detector is not None,
             scanned=scans.total(),
             flagged=scans["flagged"],
             incomplete=scans["incomplete"],

@@ -13,14 +13,16 @@ from typing import Any
 from pydantic import BaseModel, Field
 from starlette.requests import Request
 
+from sentinel_gate.api.dependencies import database_of, waiting_of
+from sentinel_gate.config.load import Configuration
 from sentinel_gate.doors.asgi import gate_of, key_of
 from sentinel_gate.doors.http.routing import OVERSEER, Body, router
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Provenance
 from sentinel_gate.kernel.verdicts import Reason
 from sentinel_gate.refusals import Conflict, Refusal
 from sentinel_gate.store.audit import Record
+from sentinel_gate.store.database import Database
 
 routes = router("playground")
 
@@ -109,24 +111,23 @@ async def play_probes(body: Probes, request: Request) -> Rehearsal:
 
 
 async def _rehearse(request: Request, yaml: str | None, detector: bool) -> Rehearsal:
-    parts = gate_of(request).parts
     turn: asyncio.Lock = request.app.state.playground
     if turn.locked():
         raise Conflict("the playground takes one run at a time, and another is under way; try again shortly")
     async with turn:
         detail = {"played": "probes" if yaml is None else "scenarios"}
-        await parts.record_alone(Record("playground.used", key_of(request).name, detail=detail))
-        answer = await _play(request, _order(parts, yaml, detector))
+        await gate_of(request).audit.record_alone(Record("playground.used", key_of(request).name, detail=detail))
+        answer = await _play(request, _order(gate_of(request).config, database_of(request), yaml, detector))
     if "fault" in answer:
         raise (Refusal if answer["in_scenario"] else Unplayable)(answer["fault"])
     return Rehearsal(**answer)
 
 
-def _order(parts: Parts, yaml: str | None, detector: bool) -> bytes:
+def _order(config: Configuration, database: Database, yaml: str | None, detector: bool) -> bytes:
     # The files as they were loaded, which is what is in force, whatever they hold now.
-    sources = {str(file): b64encode(content).decode() for file, content in parts.config.sources.items()}
-    order = {"file": str(parts.config.file), "sources": sources, "yaml": yaml, "detector": detector}
-    return json.dumps({**order, "database": parts.database.location.url}).encode() + b"\n"
+    sources = {str(file): b64encode(content).decode() for file, content in config.sources.items()}
+    order = {"file": str(config.file), "sources": sources, "yaml": yaml, "detector": detector}
+    return json.dumps({**order, "database": database.location.url}).encode() + b"\n"
 
 
 async def _play(request: Request, order: bytes) -> Json:
@@ -145,7 +146,7 @@ async def _play(request: Request, order: bytes) -> Json:
     # The body has been read, so all that can still come is the news that the browser has gone.
     stops = [
         asyncio.ensure_future(request.receive()),
-        asyncio.ensure_future(gate_of(request).parts.waiting.ended.wait()),
+        asyncio.ensure_future(waiting_of(request).ended.wait()),
     ]
     try:
         done, _ = await asyncio.wait([printed, *stops], timeout=_LONGEST_SECONDS, return_when=asyncio.FIRST_COMPLETED)

@@ -5,8 +5,9 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from sentinel_gate.api.console.example import example_scenario
+from sentinel_gate.api.dependencies import TheAudit, TheConfig, TheDetector
 from sentinel_gate.config.tools import ToolSettings
-from sentinel_gate.doors.http.routing import OVERSEER, TheGate, router
+from sentinel_gate.doors.http.routing import OVERSEER, router
 from sentinel_gate.kernel.policy.decision import built_in
 from sentinel_gate.kernel.tools import Effect
 from sentinel_gate.kernel.verdicts import Outcome
@@ -54,9 +55,9 @@ class PolicyInForce(BaseModel):
 
 
 @routes.get("/policy", openapi_extra=OVERSEER)
-async def read_policy(gate: TheGate) -> PolicyInForce:
+async def read_policy(audit: TheAudit, config: TheConfig, detector: TheDetector) -> PolicyInForce:
     """As this server has loaded it. It holds no address or credential of a tool."""
-    config, mask = gate.parts.config, gate.parts.redactor.scrub
+    mask = audit.redactor.scrub
     settings = config.settings
     shipped = {rule.id for rule in built_in(settings.policy)}
     rules = [
@@ -69,18 +70,18 @@ async def read_policy(gate: TheGate) -> PolicyInForce:
             tools=None if rule.tools is None else sorted(rule.tools),
             built_in=rule.id in shipped,
         )
-        for rule in config.policy.rules
+        for rule in config.rules.policy.rules
     ]
     return PolicyInForce(
         rule_set=settings.policy,
         mode=settings.mode,
-        detection=gate.detector is not None,
+        detection=detector is not None,
         rules=rules,
         agents=[
-            PolicyAgent(name=name, tools=sorted(config.given[name]), trust_user=agent.trust_user)
+            PolicyAgent(name=name, tools=sorted(config.rules.given[name]), trust_user=agent.trust_user)
             for name, agent in settings.agents.items()
         ],
-        allowlists={kind: gate.parts.redactor.mask(list(entries)) for kind, entries in settings.allowlists.items()},
+        allowlists={kind: audit.redactor.mask(list(entries)) for kind, entries in settings.allowlists.items()},
         tools=[_tool(name, tool) for name, tool in settings.tools.items()],
         example_scenario=example_scenario(config),
     )

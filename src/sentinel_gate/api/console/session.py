@@ -10,9 +10,10 @@ from starlette.responses import Response
 
 from sentinel_gate import __version__
 from sentinel_gate.api.console import cookies
+from sentinel_gate.api.dependencies import TheDatabase
 from sentinel_gate.doors.asgi import gate_of
 from sentinel_gate.doors.http.problems import may_record, problem
-from sentinel_gate.doors.http.routing import NO_KEY, PERSON, Body, TheGate, router
+from sentinel_gate.doors.http.routing import NO_KEY, PERSON, Body, router
 from sentinel_gate.refusals import Forbidden, NotFound
 from sentinel_gate.store import keys, sessions
 from sentinel_gate.store.audit import Record, timestamp
@@ -69,14 +70,16 @@ async def read_session(request: Request, response: Response) -> SessionState:
 
 
 @routes.post("/session", openapi_extra=NO_KEY, response_model=SessionState)
-async def sign_in(body: Credentials, request: Request, response: Response, gate: TheGate) -> SessionState | Response:
+async def sign_in(
+    body: Credentials, request: Request, response: Response, database: TheDatabase
+) -> SessionState | Response:
     """Sets the cookie. Send the header Sentinel-CSRF, with any value: no other site's page can."""
     require_console(request)
     if why := cookies.why_foreign(request):
         raise Forbidden(why)
     if cookies.CSRF_HEADER not in request.headers:
         raise Forbidden(f"signing in needs the header {cookies.CSRF_HEADER}, with any value")
-    async with gate.parts.database.transaction() as connection:
+    async with database.transaction() as connection:
         if body.code is not None:
             if link := await sessions.use_link(connection, body.code.strip()):
                 return _state(request, response, *await begin_session(request, response, connection, *link, "link"))
@@ -95,15 +98,15 @@ async def sign_in(body: Credentials, request: Request, response: Response, gate:
 
 
 @routes.delete("/session", status_code=204, openapi_extra=PERSON)
-async def sign_out(request: Request, response: Response, gate: TheGate) -> None:
+async def sign_out(request: Request, response: Response, database: TheDatabase) -> None:
     if session := request.scope.get("sentinel.session"):
-        async with gate.parts.database.connection() as connection:
+        async with database.connection() as connection:
             await sessions.end(connection, session.id, actor=session.name)
         cookies.write(request, response, cookies.SESSION, "", 0)
 
 
 def require_console(request: Request) -> None:
-    if not gate_of(request).parts.config.settings.console.enabled:
+    if not gate_of(request).config.settings.console.enabled:
         raise NotFound("the console is turned off (console.enabled)")
 
 
@@ -117,10 +120,10 @@ async def begin_session(
     key: str | None = None,
     **more: str,
 ) -> tuple[Session, str]:
-    parts = gate_of(request).parts
+    gate = gate_of(request)
     if replaced := await sessions.find(connection, cookies.read(request, cookies.SESSION)):
         await sessions.end(connection, replaced.id, actor=name)
-    lifetime = timedelta(hours=parts.config.settings.console.session_hours)
+    lifetime = timedelta(hours=gate.config.settings.console.session_hours)
     session, secret = await sessions.begin(connection, name, roles, method, key, lifetime)
     detail = {
         "session": session.id,
@@ -131,13 +134,13 @@ async def begin_session(
         "address": request.client and request.client.host,
         **more,
     }
-    await parts.record(connection, Record("session.started", name, detail=detail))
+    await gate.audit.record(connection, Record("session.started", name, detail=detail))
     cookies.write(request, response, cookies.SESSION, secret, int(lifetime.total_seconds()))
     return session, secret
 
 
 def _state(request: Request, response: Response, session: Session | None, secret: str) -> SessionState:
-    settings = gate_of(request).parts.config.settings
+    settings = gate_of(request).config.settings
     response.headers["Cache-Control"] = "no-store"
     return SessionState(
         session=SignedIn(**vars(session), csrf_token=cookies.csrf_token(secret)) if session else None,
@@ -152,7 +155,7 @@ async def _refuse(
     request: Request, connection: Connection, status: int, method: Method, why: str, name: str | None = None
 ) -> Response:
     if may_record(request):
-        await gate_of(request).parts.record(connection, refusal_record(request, method, why, name))
+        await gate_of(request).audit.record(connection, refusal_record(request, method, why, name))
     return problem(status, why)
 
 

@@ -13,13 +13,13 @@ from starlette.responses import RedirectResponse, Response
 
 from sentinel_gate.api.console import cookies
 from sentinel_gate.api.console.session import begin_session, refusal_record, require_console
+from sentinel_gate.api.dependencies import TheDatabase, TheKeyring, keyring_of
 from sentinel_gate.doors.asgi import gate_of
 from sentinel_gate.doors.http.problems import may_record
-from sentinel_gate.doors.http.routing import NO_KEY, TheGate, router
+from sentinel_gate.doors.http.routing import NO_KEY, router
 from sentinel_gate.enforce.capacity import Busy
-from sentinel_gate.refusals import NotFound
+from sentinel_gate.refusals import NotFound, Unavailable
 from sentinel_gate.store import people
-from sentinel_gate.store.database import Unavailable
 
 if TYPE_CHECKING:
     from sentinel_gate.api.console.provider import Provider, TurnedAway
@@ -38,7 +38,7 @@ _OWN_PAGE = re.compile(r"/(?:(?!v1/)[a-z-]{1,40}/)?(?:\?[\w=&%.+~:@*-]{0,1000})?
 
 
 @routes.get("/session/oidc", status_code=303, response_class=RedirectResponse, openapi_extra=NO_KEY)
-async def begin_single_sign_on(request: Request, gate: TheGate, next: str = "/") -> Response:
+async def begin_single_sign_on(request: Request, keyring: TheKeyring, next: str = "/") -> Response:
     """Sends the browser to the provider. It ends at the console's page `next`, or at `/sign-in/#error=CAUSE`."""
     provider, turned_away = await _provider(request)
     try:
@@ -47,14 +47,14 @@ async def begin_single_sign_on(request: Request, gate: TheGate, next: str = "/")
         return await _turn_away(request, refusal)
     # Kept in the browser, which ties the answer to it, and lets nobody without a key fill a table.
     flow = {**kept, "next": next if _OWN_PAGE.fullmatch(next) else "/", "until": time.time() + _FLOW_SECONDS}
-    sealed = urlsafe_b64encode(gate.parts.keyring.seal(flow, _FLOW_COOKIE)).decode().rstrip("=")
+    sealed = urlsafe_b64encode(keyring.encrypt(flow, _FLOW_COOKIE)).decode().rstrip("=")
     response = _redirect(url)
     cookies.write(request, response, _FLOW_COOKIE, sealed, _FLOW_SECONDS, lax=True)
     return response
 
 
 @routes.get("/session/oidc/callback", status_code=303, response_class=RedirectResponse, openapi_extra=NO_KEY)
-async def finish_single_sign_on(request: Request, gate: TheGate) -> Response:
+async def finish_single_sign_on(request: Request, database: TheDatabase) -> Response:
     """The redirect URI to register with the provider."""
     provider, turned_away = await _provider(request)
     try:
@@ -65,7 +65,7 @@ async def finish_single_sign_on(request: Request, gate: TheGate) -> Response:
         return await _turn_away(request, refusal)
     response = _redirect(flow["next"])
     cookies.write(request, response, _FLOW_COOKIE, "", 0)
-    async with gate.parts.database.transaction() as connection:
+    async with database.transaction() as connection:
         name = await people.enrol(connection, person.issuer, person.subject, person.name, person.aliases)
         await begin_session(request, response, connection, name, person.roles, "oidc", subject=person.subject)
     return response
@@ -73,20 +73,20 @@ async def finish_single_sign_on(request: Request, gate: TheGate) -> Response:
 
 async def _provider(request: Request) -> tuple["Provider", type["TurnedAway"]]:
     require_console(request)
-    parts = gate_of(request).parts
-    if parts.config.settings.console.oidc is None:
+    gate = gate_of(request)
+    if gate.config.settings.console.oidc is None:
         raise NotFound("no OpenID Connect provider is configured (console.oidc)")
     if request.app.state.single_sign_ons.take():
         raise Busy("too many people are signing in at once", None)
     # On first use, and off the event loop: most deployments never need the library.
     module = await asyncio.to_thread(importlib.import_module, f"{__package__}.provider")
-    return module.Provider(parts.config.settings.console.oidc, parts.url + _CALLBACK), module.TurnedAway
+    return module.Provider(gate.config.settings.console.oidc, gate.urls.base + _CALLBACK), module.TurnedAway
 
 
 def _flow(request: Request) -> dict[str, Any] | None:
     try:
         sealed = urlsafe_b64decode(cookies.read(request, _FLOW_COOKIE) + "==")
-        flow: dict[str, Any] = gate_of(request).parts.keyring.unseal(sealed, _FLOW_COOKIE)
+        flow: dict[str, Any] = keyring_of(request).decrypt(sealed, _FLOW_COOKIE)
     except (ValueError, Unavailable):
         return None
     return flow if time.time() < flow["until"] else None
@@ -96,7 +96,7 @@ async def _turn_away(request: Request, refusal: "TurnedAway") -> Response:
     if may_record(request):
         if refusal.cause == "provider":
             log.warning("a sign-in failed: %s", refusal)
-        await gate_of(request).parts.record_alone(refusal_record(request, "oidc", str(refusal), refusal.name))
+        await gate_of(request).audit.record_alone(refusal_record(request, "oidc", str(refusal), refusal.name))
     return _redirect(f"/sign-in/#error={refusal.cause}")
 
 

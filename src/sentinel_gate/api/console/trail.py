@@ -14,10 +14,11 @@ from starlette.responses import StreamingResponse
 from sentinel_gate.api._registry import Cursor
 from sentinel_gate.api.audit import AuditRecord
 from sentinel_gate.api.console import spreadsheet
+from sentinel_gate.api.dependencies import TheAudit, TheDatabase, TheKeyring
 from sentinel_gate.audit import search as trail
 from sentinel_gate.audit import verifications
 from sentinel_gate.audit.verifications import Verification
-from sentinel_gate.doors.http.routing import AUDITOR, Limit, Page, Principal, TheGate, router
+from sentinel_gate.doors.http.routing import AUDITOR, Limit, Page, Principal, router
 from sentinel_gate.kernel.verdicts import Outcome
 from sentinel_gate.refusals import NotFound
 from sentinel_gate.review import verifying
@@ -70,13 +71,13 @@ Wanted = Annotated[trail.Search, Depends(_wanted)]
 
 
 @routes.get("/audit/search", openapi_extra=AUDITOR)
-async def search_trail(gate: TheGate, wanted: Wanted, cursor: Cursor = None, limit: Limit = 100) -> Found:
+async def search_trail(database: TheDatabase, wanted: Wanted, cursor: Cursor = None, limit: Limit = 100) -> Found:
     """Newest first. It answers quickly however long the trail is, so a page can be short or empty and have a `next`."""
     until = time.monotonic() + _SEARCH_SECONDS
     items: list[AuditRecord] = []
     reached = None
     async with (
-        gate.parts.database.connection() as connection,
+        database.connection() as connection,
         aclosing(trail.search(connection, replace(wanted, before=cursor), limit + 1)) as stretches,
     ):
         async for stretch in stretches:
@@ -90,9 +91,9 @@ async def search_trail(gate: TheGate, wanted: Wanted, cursor: Cursor = None, lim
 
 
 @routes.get("/audit/facets", openapi_extra=AUDITOR)
-async def list_facets(gate: TheGate) -> Facets:
+async def list_facets(database: TheDatabase) -> Facets:
     """The values that occur in the trail, up to 500 of each."""
-    async with gate.parts.database.connection() as connection:
+    async with database.connection() as connection:
         return Facets(
             kinds=await trail.distinct(connection, "kind"),
             agents=await trail.distinct(connection, "agent"),
@@ -101,8 +102,8 @@ async def list_facets(gate: TheGate) -> Facets:
 
 
 @routes.get("/audit/records/{id}", openapi_extra=AUDITOR)
-async def read_record(id: Annotated[int, Path(ge=0, lt=2**63)], gate: TheGate) -> SealedRecord:
-    async with gate.parts.database.connection() as connection:
+async def read_record(id: Annotated[int, Path(ge=0, lt=2**63)], database: TheDatabase) -> SealedRecord:
+    async with database.connection() as connection:
         record = await trail.sealed_record(connection, id)
     if record is None:
         raise NotFound("there is no audit record with that id")
@@ -115,15 +116,15 @@ async def read_record(id: Annotated[int, Path(ge=0, lt=2**63)], gate: TheGate) -
     responses={200: {"content": {_CSV: {}}}},
     openapi_extra=AUDITOR,
 )
-async def export_csv(gate: TheGate, wanted: Wanted, auditor: Principal) -> StreamingResponse:
+async def export_csv(audit: TheAudit, database: TheDatabase, wanted: Wanted, auditor: Principal) -> StreamingResponse:
     """Every record that matches, newest first, for a spreadsheet. Unlike `/audit/export`, it cannot be verified."""
     # Not the text that was searched for: that can be the very credential that somebody is looking for.
     filters = {name: name == "q" or str(value) for name, value in vars(wanted).items() if value}
-    await gate.parts.record_alone(Record("audit.exported", auditor, detail={"format": "csv", "filters": filters}))
+    await audit.record_alone(Record("audit.exported", auditor, detail={"format": "csv", "filters": filters}))
 
     async def lines() -> AsyncIterator[str]:
         # A connection of its own: a slow reader must not take one from the calls.
-        async with await connect(gate.parts.database.location.url) as own:
+        async with await connect(database.location.url) as own:
             yield spreadsheet.HEADER
             async for stretch in trail.search(own, wanted, _EXPORT_BATCH):
                 yield spreadsheet.rows(stretch.records)
@@ -135,12 +136,14 @@ async def export_csv(gate: TheGate, wanted: Wanted, auditor: Principal) -> Strea
 
 
 @routes.post("/audit/verification", status_code=202, openapi_extra=AUDITOR)
-async def start_verification(gate: TheGate, auditor: Principal) -> Verification:
+async def start_verification(
+    audit: TheAudit, database: TheDatabase, keyring: TheKeyring, auditor: Principal
+) -> Verification:
     """What `/audit/verify` does, in the background. If one is under way already, the reply is that one."""
-    return await verifying.start(gate.parts, auditor)
+    return await verifying.start(database, keyring, audit, auditor)
 
 
 @routes.get("/audit/verification", openapi_extra=AUDITOR)
-async def read_verification(gate: TheGate) -> LatestVerification:
-    async with gate.parts.database.connection() as connection:
+async def read_verification(database: TheDatabase) -> LatestVerification:
+    async with database.connection() as connection:
         return LatestVerification(verification=await verifications.latest(connection))

@@ -7,15 +7,15 @@ from typing import Annotated, Any, Literal, Self
 
 from fastapi import Header, Query
 from pydantic import BaseModel, Field, model_validator
+from starlette.requests import Request
 
-from sentinel_gate.doors.asgi import LONGEST_NAME
+from sentinel_gate.doors.asgi import LONGEST_NAME, key_of
 from sentinel_gate.doors.http.routing import AGENT, ANY_NUMBER, Body, Principal, TheGate, router
 from sentinel_gate.enforce.requests import CallOutcome, CallRequest
 from sentinel_gate.kernel.approvals import State
 from sentinel_gate.kernel.events import Message, Provenance, Result, User
 from sentinel_gate.kernel.results import other_blocks
-from sentinel_gate.kernel.verdicts import Outcome, Reason
-from sentinel_gate.store.calls import Status
+from sentinel_gate.kernel.verdicts import Outcome, Reason, Status
 
 routes = router("calls")
 
@@ -141,12 +141,15 @@ async def add_messages(id: str, body: Messages, gate: TheGate, agent: Principal)
 async def make_call(
     id: str,
     body: NewCall,
+    http: Request,
     gate: TheGate,
     agent: Principal,
     idempotency_key: Annotated[str | None, Header(min_length=1, max_length=LONGEST_NAME)] = None,
 ) -> Call:
     """A verdict is no error: a held or denied call is a 200."""
-    request = CallRequest(agent, id, body.tool, body.arguments, body.approval_token, idempotency_key, body.redeem)
+    request = CallRequest(
+        agent, id, body.tool, body.arguments, body.approval_token, idempotency_key, body.redeem, key=key_of(http).id
+    )
     return as_call(await gate.enforcement.call(request))
 
 

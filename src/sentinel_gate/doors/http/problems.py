@@ -12,10 +12,10 @@ from starlette.responses import JSONResponse, Response
 
 from sentinel_gate.doors.asgi import gate_of, record_refusal
 from sentinel_gate.kernel.canonical import NotStrict
-from sentinel_gate.refusals import Refusal
-from sentinel_gate.store.database import Unavailable
+from sentinel_gate.refusals import Refusal, Unauthenticated, Unavailable
 
 MEDIA_TYPE = "application/problem+json"
+CHALLENGE = {"WWW-Authenticate": "Bearer"}
 FAILURE = (500, "the gate failed; its log says why")
 _MOST_FAULTS = 5
 _LONGEST_KEY = 64
@@ -51,9 +51,10 @@ def install(app: FastAPI) -> None:
 async def _handle(request: Request, error: Exception) -> Response:
     if isinstance(error, Unavailable):
         return problem(*unavailable(error))
-    status, detail, headers = 400, str(error), None
+    headers: Mapping[str, str] | None = None
+    status, detail = 400, str(error)
     if isinstance(error, Refusal):
-        status = error.status
+        status, headers = error.status, CHALLENGE if isinstance(error, Unauthenticated) else None
     elif isinstance(error, HTTPException):
         status, detail, headers = error.status_code, f"{error.detail}; the routes are at /openapi.json", error.headers
     elif isinstance(error, RequestValidationError):
@@ -63,7 +64,7 @@ async def _handle(request: Request, error: Exception) -> Response:
             + f": {fault['msg']}"
             for fault in error.errors()[:_MOST_FAULTS]
         )
-    detail = gate_of(request).parts.redactor.text(detail)
+    detail = gate_of(request).audit.redactor.text(detail)
     if may_record(request):
         await record_refusal(request, status, detail)
     return problem(status, detail, headers)

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from sentinel_gate.doors.asgi import gate_of, key_of, read_body, require_role
-from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.enforce.gate import Gate
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.canonical import Json, parse
 from sentinel_gate.refusals import Forbidden
@@ -117,7 +117,7 @@ class _Route(APIRoute):
                 _take_role(request, roles)
             if self.body_field is not None:
                 body = await read_body(request, *limit) or b"{}"
-                depth = gate_of(request).parts.config.settings.limits.max_depth
+                depth = gate_of(request).config.settings.limits.max_depth
                 request = _Parsed(request, await compute(len(body), partial(parse, body, max_depth=depth, exact=exact)))
             return await handle(request)
 

@@ -1,7 +1,7 @@
 """`/mcp`: Streamable HTTP, for every protocol revision that the official SDK speaks. It keeps no sessions."""
 
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -11,21 +11,22 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.exceptions import MCPError
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS, INVALID_REQUEST, PARSE_ERROR
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sentinel_gate import __version__
 from sentinel_gate.doors.asgi import again, read_body, record_refusal, require_role
+from sentinel_gate.doors.http.problems import problem
 from sentinel_gate.doors.mcp import resources, tools
-from sentinel_gate.doors.mcp.callers import MESSAGE, Caller, Context
+from sentinel_gate.doors.mcp.callers import LINKS, MESSAGE, Caller, Context
 from sentinel_gate.doors.mcp.names import SERVER_NAME
 from sentinel_gate.enforce.capacity import Busy
-from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.enforce.gate import Gate
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.canonical import Json, NotStrict, parse
-from sentinel_gate.refusals import Refusal
-from sentinel_gate.store.database import Unavailable
+from sentinel_gate.refusals import NotFound, Refusal, Unavailable
 from sentinel_gate.store.keys import KeyRole
+from sentinel_gate.upstreams.links import Links
 
 Params = TypeVar("Params")
 Reply = TypeVar("Reply")
@@ -70,14 +71,16 @@ def _server() -> Server[Any]:
 
 
 @asynccontextmanager
-async def open_gateway(gate: Gate) -> AsyncIterator[ASGIApp]:
-    limits = gate.parts.config.settings.limits
+async def open_gateway(gate: Gate, links: Links) -> AsyncIterator[ASGIApp]:
+    limits = gate.config.settings.limits
     manager = partial(StreamableHTTPSessionManager, _server(), stateless=True, max_request_body_size=limits.max_bytes)
     plain, streaming = manager(json_response=True), manager(json_response=False)
 
     async def gateway(scope: Scope, receive: Receive, send: Send) -> None:
         request, body = Request(scope, receive), b""
         try:
+            if scope["path"].rstrip("/") != "/mcp":
+                raise NotFound("the MCP gateway is at /mcp")
             require_role(request, KeyRole.AGENT)
             if request.method != "POST":
                 await plain.handle_request(scope, receive, send)
@@ -88,16 +91,26 @@ async def open_gateway(gate: Gate) -> AsyncIterator[ASGIApp]:
             status, code = (error.status, INVALID_REQUEST) if isinstance(error, Refusal) else (400, PARSE_ERROR)
             await record_refusal(request, status, str(error))
             id = await compute(len(body), partial(_request_id, body))
-            refusal = {"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": str(error)}}
-            await JSONResponse(refusal, status)(scope, receive, send)
+            await JSONResponse(_error(id, code, str(error)), status)(scope, receive, send)
             return
-        scope[MESSAGE] = message
+        scope[MESSAGE], scope[LINKS] = message, links
         # A stream costs more than a plain reply, so there is one only where progress was asked for.
         chosen = streaming if _wants_progress(message) else plain
         await chosen.handle_request(scope, again(body, receive), _recording_errors(request, send))
 
     async with plain.run(), streaming.run():
         yield gateway
+
+
+def refusal(status: int, cause: str, headers: Mapping[str, str] | None) -> Response:
+    """The server's own refusal. Clients show the cause of a 429 only as a JSON-RPC error, although it has no id."""
+    if status == Busy.status:
+        return JSONResponse(_error(None, INTERNAL_ERROR, cause), status, headers)
+    return problem(status, cause, headers)
+
+
+def _error(id: str | int | None, code: int, message: str) -> Json:
+    return {"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}
 
 
 def _wants_progress(message: Json) -> bool:

@@ -10,17 +10,18 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.requests import Request
 
 from sentinel_gate.doors.asgi import CONVERSATION_HEADER, LONGEST_NAME, end_user, gate_of, key_of, named_header
+from sentinel_gate.enforce.gate import Gate
 from sentinel_gate.enforce.intake import standing_name, unseen
-from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import User
 from sentinel_gate.refusals import Refusal
-from sentinel_gate.store.turns import Presumptions
+from sentinel_gate.upstreams.links import Links
 
 Context = ServerRequestContext[Any, Any]
 
 # Where the door leaves the message as it parsed it. The SDK's own parse is not strict, so no argument comes from it.
 MESSAGE = "sentinel.message"
+LINKS = "sentinel.links"
 _CONVERSATION_META = "sentinel/conversation"
 
 
@@ -36,6 +37,11 @@ class Caller:
     @property
     def gate(self) -> Gate:
         return gate_of(self.request)
+
+    @property
+    def links(self) -> Links:
+        links: Links = self.request.scope[LINKS]
+        return links
 
     @property
     def agent(self) -> str:
@@ -61,16 +67,11 @@ class Caller:
         opening = [unseen("whatever the model read before, which the MCP gateway cannot see")] if idle else []
         return await self.gate.intake.join(self.agent, name, user, opening, idle)
 
-    def recall(self) -> tuple[str, Presumptions] | None:
-        user = end_user(self.request)
-        name, idle = self._naming(user)
-        return self.gate.intake.recall(self.agent, name, user, idle)
-
     def _naming(self, user: User | None) -> tuple[str, timedelta | None]:
         """The conversation's name; and for the standing one, how long it may be idle."""
         if name := self._name():
             return name, None
-        idle = timedelta(minutes=self.gate.parts.config.settings.gateway.idle_minutes)
+        idle = timedelta(minutes=self.gate.config.settings.gateway.idle_minutes)
         return standing_name(user.id if user else None), idle
 
     def _name(self) -> str | None:

@@ -14,7 +14,7 @@ from sentinel_gate.enforce.requests import CallOutcome, Ticket
 from sentinel_gate.kernel.approvals import State
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Result
-from sentinel_gate.store.calls import Status
+from sentinel_gate.kernel.verdicts import Status
 
 _REPEATED = "Sentinel: an identical call has just been made. It was not run again; this is the first call's outcome."
 _DECIDED = {
@@ -31,7 +31,7 @@ def said(text: str, *, error: bool) -> CallToolResult:
 
 def of_outcome(outcome: CallOutcome, caller: Caller) -> dict[str, Json]:
     """A `CallToolResult`, as JSON."""
-    parts = caller.gate.parts
+    urls = caller.gate.urls
     about: dict[str, Json] = {
         "id": outcome.id,
         "status": outcome.status.value,
@@ -47,8 +47,8 @@ def of_outcome(outcome: CallOutcome, caller: Caller) -> dict[str, Json]:
             if _text(text) not in reply["content"]:
                 reply["content"] = [*reply["content"], _text(text)]
     elif outcome.status is Status.HELD and outcome.approval:
-        id, state, page = outcome.approval.id, outcome.approval.state.value, parts.approval_page(outcome.approval.id)
-        about["approval"] = {"id": id, "state": state, "url": parts.approval_url(id), "console_url": page}
+        id, state, page = outcome.approval.id, outcome.approval.state.value, urls.approval_page(outcome.approval.id)
+        about["approval"] = {"id": id, "state": state, "url": urls.approval(id), "console_url": page}
         reply = _error(
             f"Not executed: this call is waiting for approval by a person, at {page}\nWhy: {why}\n"
             f"Retry the same call, with exactly the same arguments, once it is approved. "

@@ -14,7 +14,6 @@ from pydantic import BaseModel
 
 from sentinel_gate.config.settings import ALL_TOOLS
 from sentinel_gate.doors.mcp.callers import Caller, Context
-from sentinel_gate.enforce.badges import badge_of
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Message, Provenance
 from sentinel_gate.kernel.results import block_texts, is_opaque
@@ -86,16 +85,16 @@ async def get_prompt(context: Context, params: types.GetPromptRequestParams) -> 
 
 
 async def _readable(caller: Caller) -> list[str]:
-    settings = caller.gate.parts.config.settings
+    settings = caller.gate.config.settings
     agent = settings.agents.get(caller.agent)
     if agent is None:
         return []
     everything = ALL_TOOLS in agent.tools and agent.trust_user
     named = agent.resources if agent.resources is not None else settings.upstreams if everything else ()
-    async with caller.gate.parts.database.connection() as connection:
-        if (await badge_of(connection, agent))[1]:
-            return []
-        return [name for name in named if not (await badge_of(connection, settings.upstreams[name]))[1]]
+    holds_badge = caller.gate.catalog.holds_badge
+    if not await holds_badge(agent.required_badge):
+        return []
+    return [name for name in named if await holds_badge(settings.upstreams[name].required_badge)]
 
 
 def _likeness(listed: str, uri: str) -> tuple[bool, int]:
@@ -128,7 +127,7 @@ async def _listed(caller: Caller, conversation: str, listing: _Listing) -> list[
         try:
             async with (
                 asyncio.timeout(_LISTING_SECONDS),
-                caller.gate.links.to(upstream, conversation).session() as session,
+                caller.links.to(upstream, conversation).session() as session,
             ):
                 client = session.client
                 offered = getattr(client.server_capabilities, listing.capability)
@@ -156,14 +155,14 @@ async def _fetch(
         await gate.intake.add(agent, conversation, [message])
 
     detail = {"upstream": upstream, "name": await gate.intake.masked(agent, conversation, name)}
-    await gate.parts.record_alone(Record(f"{kind}.requested", agent, agent, conversation, detail=detail))
+    await gate.audit.record_alone(Record(f"{kind}.requested", agent, agent, conversation, detail=detail))
     try:
-        async with asyncio.timeout(_READING_SECONDS), gate.links.to(upstream, conversation).session() as session:
+        async with asyncio.timeout(_READING_SECONDS), caller.links.to(upstream, conversation).session() as session:
             answer = (await ask(session.client)).model_dump(mode="json", by_alias=True, exclude_none=True)
     except (Unreachable, ConnectionClosedError, TimeoutError, ValueError):
         raise Refusal(f"the upstream '{upstream}' gave no usable answer; try again later") from None
     except MCPError as error:
-        await take(text := gate.parts.redactor.scrub(error.message))
+        await take(text := gate.audit.redactor.scrub(error.message))
         raise MCPError(error.code, text) from None
     answer = _fit_to_pass(caller, answer)
     content = [answer.get("description"), answer.get("contents"), [m["content"] for m in answer.get("messages", ())]]
@@ -172,7 +171,7 @@ async def _fetch(
 
 
 def _fit_to_pass(caller: Caller, value: Json) -> Json:
-    parts = caller.gate.parts
-    if len(json.dumps(value, ensure_ascii=False).encode()) > (limit := parts.config.settings.limits.max_bytes):
+    gate = caller.gate
+    if len(json.dumps(value, ensure_ascii=False).encode()) > (limit := gate.config.settings.limits.max_bytes):
         raise TooLarge("the upstream's answer", limit)
-    return parts.redactor.scrub(value)
+    return gate.audit.redactor.scrub(value)

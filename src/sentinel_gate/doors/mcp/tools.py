@@ -18,10 +18,8 @@ from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Message, Provenance
 from sentinel_gate.kernel.paths import is_number
 from sentinel_gate.kernel.tools import Effect
-from sentinel_gate.kernel.verdicts import Verdict
+from sentinel_gate.kernel.verdicts import Status, Verdict
 from sentinel_gate.refusals import NotFound
-from sentinel_gate.store.calls import Status
-from sentinel_gate.store.turns import Presumptions
 from sentinel_gate.upstreams.link import Progress
 
 # Some clients give up on any request after 5 s.
@@ -57,7 +55,7 @@ async def list_tools(context: Context, _: PaginatedRequestParams | None) -> List
             definition = json.loads(pins[name].definition)
         else:
             continue
-        tools.append(_for(caller, gate.parts.redactor.scrub(definition) | {"name": exposed_name(name)}))
+        tools.append(_for(caller, gate.audit.redactor.scrub(definition) | {"name": exposed_name(name)}))
     return ListToolsResult(tools=[*tools, _WAIT] if declared else [])
 
 
@@ -79,36 +77,26 @@ async def call_tool(context: Context, params: CallToolRequestParams) -> CallTool
     if await _taints(caller, conversation):
         await gate.intake.taint(agent, conversation, _UNACCEPTED)
     progress = _relay(context, caller) if context.meta and "progress_token" in context.meta else None
-    request = _request(caller, conversation, progress, None)
+    request = _request(caller, conversation, progress)
     outcome = await gate.enforcement.call(request)
     if outcome.status is Status.HELD and outcome.approval:
-        seconds = gate.parts.config.settings.gateway.hold_seconds
+        seconds = gate.config.settings.gateway.hold_seconds
         ticket = await gate.outcomes.when_decided(agent, outcome.approval.id, seconds)
         if ticket.state in (State.APPROVED, State.REJECTED, State.USED):
             outcome = await gate.enforcement.call(request)
     return CallToolResult.model_validate(replies.of_outcome(outcome, caller))
 
 
-async def request_from_memory(caller: Caller) -> CallRequest | None:
-    """For a caller whose key is yet to be checked. None if anything has to be looked up or added first."""
-    recalled = caller.recall()
-    if recalled is None or await _taints(caller, recalled[0]):
-        return None
-    return _request(caller, recalled[0], None, {**recalled[1], "key": key_of(caller.request).id})
-
-
 async def _taints(caller: Caller, conversation: str) -> bool:
     """Whether the tools' definitions are the first untrusted text that the model may have read."""
     gate = caller.gate
-    if gate.intake.is_as_bad_as(caller.agent, conversation, _UNACCEPTED):
+    if gate.intake.already_tainted(caller.agent, conversation, _UNACCEPTED):
         return False
     return await gate.catalog.any_unaccepted(_callable(caller))
 
 
-def _request(
-    caller: Caller, conversation: str, progress: Progress | None, presumed: Presumptions | None
-) -> CallRequest:
-    settings, params = caller.gate.parts.config.settings, caller.params
+def _request(caller: Caller, conversation: str, progress: Progress | None) -> CallRequest:
+    settings, params = caller.gate.config.settings, caller.params
     tool = params["name"]
     if tool not in settings.tools:
         tool = next((name for name in settings.tools if exposed_name(name) == tool), tool)
@@ -121,13 +109,13 @@ def _request(
         repeat_seconds=settings.gateway.repeat_seconds,
         no_release=True,
         progress=progress,
-        presumed=presumed,
+        key=key_of(caller.request).id,
     )
 
 
 def _callable(caller: Caller) -> dict[str, ToolSettings]:
-    config = caller.gate.parts.config
-    given = config.given.get(caller.agent, ())
+    config = caller.gate.config
+    given = config.rules.given.get(caller.agent, ())
     return {name: tool for name, tool in config.settings.tools.items() if name in given and not tool.run.by_client}
 
 
@@ -142,13 +130,13 @@ def _relay(context: Context, caller: Caller) -> Progress:
     async def relay(progress: float, total: float | None, message: str | None) -> None:
         # The call goes on when its client has left.
         with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
-            await context.session.report_progress(progress, total, caller.gate.parts.redactor.scrub(message))
+            await context.session.report_progress(progress, total, caller.gate.audit.redactor.scrub(message))
 
     return relay
 
 
 async def _wait(caller: Caller, arguments: dict[str, Json]) -> CallToolResult:
-    longest = caller.gate.parts.config.settings.gateway.wait_seconds
+    longest = caller.gate.config.settings.gateway.wait_seconds
     approval, seconds = arguments.get("approval_id"), arguments.get("seconds")
     if not isinstance(approval, str) or not (seconds is None or is_number(seconds)):
         return replies.said("Give approval_id as a string, and seconds, if at all, as a number.", error=True)

@@ -3,11 +3,12 @@
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Coroutine, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sentinel_gate.doors.asgi import (
@@ -36,17 +37,19 @@ from sentinel_gate.doors.proxy.provider import (
     record_failure,
 )
 from sentinel_gate.doors.proxy.rulings import gate_run_names
-from sentinel_gate.enforce.capacity import Busy
-from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.enforce.capacity import Bulkheads, Busy
+from sentinel_gate.enforce.gate import Gate
+from sentinel_gate.enforce.observer import Observer
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.canonical import NotStrict
-from sentinel_gate.refusals import NotFound, Refusal
-from sentinel_gate.store.database import Unavailable
+from sentinel_gate.refusals import NotFound, Refusal, Unavailable
+from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.store.keys import KeyRole
+from sentinel_gate.store.proxy import ProxyStore
 
 log = logging.getLogger(__name__)
 
-PREFIX = "/proxy/"
+_PREFIX = "/proxy/"
 
 # Reading a request is light work for its size: a long chat would spend more on going to a thread and back.
 _LIGHT_WORK = 8
@@ -63,32 +66,43 @@ _HARMLESS = {
 
 
 @asynccontextmanager
-async def open_proxy(gate: Gate) -> AsyncIterator[ASGIApp]:
+async def open_proxy(
+    gate: Gate, store: ProxyStore, keyring: Keyring, bulkheads: Bulkheads, observer: Observer
+) -> AsyncIterator[ASGIApp]:
     async with AsyncExitStack() as stack:
         upstreams = []
-        if providers := gate.parts.config.settings.providers:
+        if providers := gate.config.settings.providers:
             client = await stack.enter_async_context(new_client())
-            upstreams = [Upstream(gate.parts, client, name, settings) for name, settings in providers.items()]
-        yield _Proxy(gate, upstreams)
+            upstreams = [Upstream(gate, observer, client, name, settings) for name, settings in providers.items()]
+        yield _Proxy(gate, store, keyring, bulkheads, upstreams)
+
+
+def refusal(status: int, cause: str, headers: Mapping[str, str] | None) -> Response:
+    """The server's own refusal. A provider's SDK shows the cause only if it comes in the provider's own form."""
+    return JSONResponse(error_document(None, status, cause), status, headers)
 
 
 class _Proxy:
-    def __init__(self, gate: Gate, upstreams: list[Upstream]) -> None:
+    def __init__(
+        self, gate: Gate, store: ProxyStore, keyring: Keyring, bulkheads: Bulkheads, upstreams: list[Upstream]
+    ) -> None:
+        self._store = store
+        self._keyring = keyring
+        self._bulkheads = bulkheads
         self._gate = gate
         # A name may hold a slash, so the longest that fits is the one meant.
         self._upstreams = sorted(upstreams, key=lambda upstream: -len(upstream.name))
-        self._gate_run = {upstream.name: gate_run_names(gate.parts, upstream.settings) for upstream in upstreams}
+        self._gate_run = {upstream.name: gate_run_names(gate.config, upstream.settings) for upstream in upstreams}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, outlet, path = Request(scope, receive), Outlet(send), scope["path"].removeprefix(PREFIX)
+        request, outlet, path = Request(scope, receive), Outlet(send), scope["path"].removeprefix(_PREFIX)
         upstream = next((known for known in self._upstreams if f"{path}/".startswith(f"{known.name}/")), None)
-        parts = self._gate.parts
-        api, redactor = upstream.settings.api if upstream else None, parts.redactor
+        api, redactor = upstream.settings.api if upstream else None, self._gate.audit.redactor
         try:
             require_role(request, KeyRole.AGENT)
             if upstream is None:
                 raise NotFound("there is no such provider; the base URL is /proxy/NAME, with a NAME from 'providers'")
-            with parts.bulkheads.for_provider(parts.config, key_of(request).name, upstream.name):
+            with self._bulkheads.for_provider(self._gate.config, key_of(request).name, upstream.name):
                 body = await read_body(request)
                 await _while_connected(receive, self._answer(request, upstream, path, body, outlet))
         except Busy as busy:
@@ -122,12 +136,14 @@ class _Proxy:
         # Forgive a base URL with a `/v1` too many, or too few.
         path = re.sub(r"^(?:v1/)*", "v1/" if kind == "anthropic" else "", path.removeprefix(upstream.name).strip("/"))
         if request.method == "POST" and (api := _GATED[kind].get(path)):
-            caller = Caller(key_of(request).name, end_user(request), named_header(request, CONVERSATION_HEADER))
+            caller = Caller(
+                key_of(request).name, key_of(request).id, end_user(request), named_header(request, CONVERSATION_HEADER)
+            )
             route = Route(api, upstream, path, self._gate_run[upstream.name])
             asked = await compute(
-                len(body) // _LIGHT_WORK, partial(read_request, self._gate.parts, caller, route, body)
+                len(body) // _LIGHT_WORK, partial(read_request, self._gate.config, self._keyring, caller, route, body)
             )
-            await Exchange(self._gate, asked, outlet).run(request)
+            await Exchange(self._gate, self._store, self._keyring, asked, outlet).run(request)
         elif _HARMLESS[kind].fullmatch(f"{request.method} {path}"):
             async with upstream.ask(request, path, body) as incoming:
                 outlet.headers |= incoming.headers

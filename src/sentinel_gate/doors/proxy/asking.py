@@ -5,14 +5,15 @@ import json
 import re
 from dataclasses import dataclass, field
 
+from sentinel_gate.config.load import Configuration
 from sentinel_gate.doors.proxy.apis.model import Answer, Api, Prompt, family
 from sentinel_gate.doors.proxy.apis.shapes import Malformed, Object, object_of
 from sentinel_gate.doors.proxy.provider import Upstream
 from sentinel_gate.doors.proxy.transcript import Transcript
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.kernel.canonical import parse
 from sentinel_gate.kernel.events import User
 from sentinel_gate.refusals import Forbidden, Refusal
+from sentinel_gate.store.keyring import Keyring
 
 # An escaped backslash is matched too, so that what follows it is not taken for an escape.
 _NUL_OR_BACKSLASH = re.compile(rb"\\(?:\\|u0000)")
@@ -27,6 +28,8 @@ class TooManyPieces(Refusal):
 @dataclass(frozen=True)
 class Caller:
     agent: str
+    # The id of its key.
+    key: str
     user: User | None
     # The header Sentinel-Conversation.
     name: str | None
@@ -53,10 +56,10 @@ class Asked:
     fingerprint: bytes
 
 
-def read_request(parts: Parts, caller: Caller, route: Route, body: bytes) -> Asked:
+def read_request(config: Configuration, keyring: Keyring, caller: Caller, route: Route, body: bytes) -> Asked:
     # A tool that reads a binary file must not make its conversation unsendable, but the gate stores no NUL.
     storable = _NUL_OR_BACKSLASH.sub(_without_nul, body) if b"\\u0000" in body else body
-    document = object_of(parse(storable, max_depth=parts.config.settings.limits.max_depth, exact=False), "the request")
+    document = object_of(parse(storable, max_depth=config.settings.limits.max_depth, exact=False), "the request")
     if not isinstance(document.get("stream"), bool | None):
         raise Malformed("'stream' must be true or false")
     prompt, provider = route.api.read(document), route.upstream.name
@@ -73,8 +76,8 @@ def read_request(parts: Parts, caller: Caller, route: Route, body: bytes) -> Ask
     same = {key: value for key, value in document.items() if key not in ("stream", "stream_options")}
     digest = hashlib.sha256(json.dumps(same, sort_keys=True).encode()).hexdigest()
     who = (caller.agent, caller.user.id if caller.user else None, caller.name)
-    fingerprint = parts.keyring.fingerprint("proxy request", *who, provider, route.path, digest)
-    transcript = Transcript(parts.keyring, caller.agent, caller.user, provider, prompt)
+    fingerprint = keyring.fingerprint("proxy request", *who, provider, route.path, digest)
+    transcript = Transcript(keyring, caller.agent, caller.user, provider, prompt)
     return Asked(caller, route, body, document, prompt, transcript, fingerprint)
 
 

@@ -26,9 +26,11 @@ from sentinel_gate.doors.proxy.outlet import EVENT_STREAM, Outlet
 from sentinel_gate.doors.proxy.provider import ENDED_IN_ERROR, Incoming, ProviderFailed, record_failure
 from sentinel_gate.doors.proxy.reading import Reading
 from sentinel_gate.doors.proxy.rulings import Ruling, Rulings
+from sentinel_gate.enforce.gate import Gate
 from sentinel_gate.enforce.intake import unseen
-from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.host.tasks import compute
+from sentinel_gate.store.keyring import Keyring
+from sentinel_gate.store.proxy import ProxyStore
 
 _MOST_CALLS = 256
 # For the request to the provider, which shares the event loop with the work of taking in its history.
@@ -36,22 +38,24 @@ _HEAD_START_SECONDS = 0.02
 
 
 class Exchange:
-    def __init__(self, gate: Gate, asked: Asked, outlet: Outlet) -> None:
+    def __init__(self, gate: Gate, store: ProxyStore, keyring: Keyring, asked: Asked, outlet: Outlet) -> None:
         self._gate = gate
+        self._store = store
+        self._keyring = keyring
         self._asked = asked
         self._api = asked.route.api
         self._outlet = outlet
-        self._memory = Memory(gate.parts, asked)
+        self._memory = Memory(store, keyring, gate.urls, asked)
         self._relay = self._api.relay(asked.prompt)
         outlet.relay = self._relay if asked.document.get("stream") else None
 
     async def run(self, request: Request) -> None:
         if held := await self._memory.held():  # 1
             return await self._resume(held)
-        thread = await continuity.find(self._gate, self._asked)  # 2
+        thread = await continuity.find(self._gate, self._store, self._keyring, self._asked)  # 2
         caller = self._asked.caller
         conversation = thread.conversation or await self._gate.intake.open(caller.agent, (), caller.user)
-        reading = Reading(self._gate, self._asked, thread, conversation)
+        reading = Reading(self._gate, self._store, self._asked, thread, conversation)
         needed = asyncio.Event()
         taking = asyncio.create_task(self._take_in(reading, needed))
 
@@ -112,7 +116,7 @@ class Exchange:
             # The application gets such a reply in the shape that the provider gave it.
             for failure in failures:
                 if failure.get("error"):
-                    failure["error"] = self._gate.parts.redactor.scrub(failure["error"])
+                    failure["error"] = self._gate.audit.redactor.scrub(failure["error"])
             agent, provider = self._asked.caller.agent, self._asked.route.upstream.name
             await record_failure(self._gate, agent, conversation, provider, 502, ENDED_IN_ERROR)
         if self._api.read_elsewhere(reply):
@@ -140,14 +144,14 @@ class Exchange:
         return reply
 
     async def _conclude(self, conversation: str, reply: Object, rulings: list[Ruling]) -> None:
-        parts, seconds = self._gate.parts, self._asked.route.upstream.settings.hold_seconds
+        urls, seconds = self._gate.urls, self._asked.route.upstream.settings.hold_seconds
         if any(ruling.waits_for for ruling in rulings):
             self._outlet.keep_alive()
             rulings = await self._rulings(conversation).wait(rulings, seconds)  # 5
             await self._memory.hold(conversation, reply, rulings)
-        edited = self._api.edit(reply, self._asked.prompt, [ruling.edit(parts) for ruling in rulings])
+        edited = self._api.edit(reply, self._asked.prompt, [ruling.edit(urls) for ruling in rulings])
         edited.pop("sentinel", None)
-        if calls := [ruling.describe(parts) for ruling in rulings if ruling.status]:
+        if calls := [ruling.describe(urls) for ruling in rulings if ruling.status]:
             edited["sentinel"] = {"conversation": conversation, "calls": calls}
         await self._memory.reply(conversation, edited, rulings)  # 6
         if self._outlet.relay:
@@ -156,7 +160,9 @@ class Exchange:
             await self._outlet.whole(200, dumps(edited))
 
     def _rulings(self, conversation: str) -> Rulings:
-        return Rulings(self._gate, self._asked.caller.agent, conversation, self._asked.route.gate_run)
+        return Rulings(
+            self._gate, self._asked.caller.agent, self._asked.caller.key, conversation, self._asked.route.gate_run
+        )
 
 
 @contextmanager

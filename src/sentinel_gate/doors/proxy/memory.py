@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from sentinel_gate.config.urls import Urls
 from sentinel_gate.doors.proxy.apis.model import Owed, Speech
 from sentinel_gate.doors.proxy.apis.shapes import Object
 from sentinel_gate.doors.proxy.asking import Asked
 from sentinel_gate.doors.proxy.rulings import Ruling
 from sentinel_gate.doors.proxy.transcript import as_one_text, is_telling
-from sentinel_gate.enforce.parts import Parts
-from sentinel_gate.store import proxy
-from sentinel_gate.store.database import Unavailable
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.store.keyring import Keyring
-from sentinel_gate.store.proxy import Kept, Mark, Reply
+from sentinel_gate.store.proxy import Kept, Mark, ProxyStore, Reply
 
 _VERSION = 1
 _LEFT_OUT = "Sentinel: this call was dealt with in an earlier copy of this reply."
@@ -29,47 +28,44 @@ class Held:
 
 
 def owed_by(keyring: Keyring, reply: Kept) -> list[Owed]:
-    stored = keyring.unseal(reply.sealed, f"{reply.conversation}/owed")["owed"] if reply.sealed else []
+    stored = keyring.decrypt(reply.sealed, f"{reply.conversation}/owed")["owed"] if reply.sealed else []
     return [Owed(**owed) for owed in stored]
 
 
 class Memory:
-    def __init__(self, parts: Parts, asked: Asked) -> None:
+    def __init__(self, store: ProxyStore, keyring: Keyring, urls: Urls, asked: Asked) -> None:
         # What the conversation has committed of the request. It is written with the reply, to save a commit.
         self.unwritten: list[Mark] = []
-        self._parts = parts
+        self._store = store
+        self._keyring = keyring
+        self._urls = urls
         self._asked = asked
         self._hold_place = f"hold/{asked.fingerprint.hex()}"
 
     async def held(self) -> Held | None:
-        async with self._parts.database.connection() as connection:
-            kept = await proxy.held(connection, self._asked.fingerprint)
+        kept = await self._store.held(self._asked.fingerprint)
         if kept is None or kept.sealed is None:
             return None
-        stored = self._parts.keyring.unseal(kept.sealed, self._hold_place)
+        stored = self._keyring.decrypt(kept.sealed, self._hold_place)
         return Held(kept.conversation, stored["reply"], stored["calls"])
 
     async def hold(self, conversation: str, reply: Object, rulings: Sequence[Ruling]) -> None:
         """Keep the reply while any of its calls is held, and no longer."""
         held = [(ruling.proposal.id, ruling.outcome, ruling.waits_for) for ruling in rulings]
         calls = {id: outcome.id for id, outcome, approval in held if outcome and approval}
-        async with self._parts.database.connection() as connection:
-            if calls:
-                sealed = self._parts.keyring.seal(
-                    {"version": _VERSION, "reply": reply, "calls": calls}, self._hold_place
-                )
-                until = max(approval.expires_at for _, _, approval in held if approval)
-                await proxy.hold(connection, self._asked.fingerprint, Kept(conversation, sealed), until)
-            else:
-                await proxy.drop_hold(connection, self._asked.fingerprint, conversation)
+        if calls:
+            sealed = self._keyring.encrypt({"version": _VERSION, "reply": reply, "calls": calls}, self._hold_place)
+            until = max(approval.expires_at for _, _, approval in held if approval)
+            await self._store.hold(self._asked.fingerprint, Kept(conversation, sealed), until)
+        else:
+            await self._store.drop_hold(self._asked.fingerprint, conversation)
 
     async def request(self, conversation: str) -> None:
         """For a request with no reply yet. If this fails, its history is taken in again, which clears nothing."""
         marks, self.unwritten = self.unwritten, []
         if marks:
             with suppress(Unavailable):
-                async with self._parts.database.connection() as connection:
-                    await proxy.remember(connection, conversation, marks, [])
+                await self._store.remember(conversation, marks, [])
 
     async def reply(self, conversation: str, edited: Object, rulings: Sequence[Ruling]) -> None:
         api, prompt, transcript = self._asked.route.api, self._asked.prompt, self._asked.transcript
@@ -91,15 +87,14 @@ class Memory:
         owed = self._seal_owed(conversation, [ruling for ruling in rulings if ruling.proposal.id not in delivered])
         for id in filter(None, (api.stored_as(edited), prompt.previous if prompt.shared else "")):
             replies.append(replace(alike, fingerprint=transcript.stored(id), system=transcript.system(0), sealed=owed))
-        async with self._parts.database.connection() as connection:
-            await proxy.remember(connection, conversation, marks, replies)
+        await self._store.remember(conversation, marks, replies)
         self.unwritten = []
 
     def _seal_owed(self, conversation: str, kept_back: Sequence[Ruling]) -> bytes | None:
         owed = {
-            id: vars(Owed(id, ruling.proposal.custom, ruling.edit(self._parts).notice or _LEFT_OUT))
+            id: vars(Owed(id, ruling.proposal.custom, ruling.edit(self._urls).notice or _LEFT_OUT))
             for ruling in kept_back
             if (id := ruling.proposal.id)
         }
         stored = {"version": _VERSION, "owed": list(owed.values())}
-        return self._parts.keyring.seal(stored, f"{conversation}/owed") if owed else None
+        return self._keyring.encrypt(stored, f"{conversation}/owed") if owed else None

@@ -9,13 +9,12 @@ import httpx2
 from starlette.requests import Request
 
 from sentinel_gate.config.providers import Provider
-from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.enforce.gate import Gate
+from sentinel_gate.enforce.observer import Observer
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.host.http import LOOPBACK_DIRECT
-from sentinel_gate.refusals import TooLarge
+from sentinel_gate.refusals import TooLarge, Unavailable
 from sentinel_gate.store.audit import Record
-from sentinel_gate.store.database import Unavailable
 
 ENDED_IN_ERROR = "the provider's reply ended in an error"
 
@@ -60,7 +59,7 @@ async def record_failure(
     with suppress(Unavailable):
         masked = await gate.intake.masked(agent, conversation, cause) if conversation else cause
         detail = {"provider": provider, "status": status, "cause": masked}
-        await gate.parts.record_alone(Record("provider.failed", None, agent, conversation, detail=detail))
+        await gate.audit.record_alone(Record("provider.failed", None, agent, conversation, detail=detail))
 
 
 def new_client() -> httpx2.AsyncClient:
@@ -73,10 +72,13 @@ def new_client() -> httpx2.AsyncClient:
 
 
 class Upstream:
-    def __init__(self, parts: Parts, client: httpx2.AsyncClient, name: str, settings: Provider) -> None:
+    def __init__(
+        self, gate: Gate, observer: Observer, client: httpx2.AsyncClient, name: str, settings: Provider
+    ) -> None:
         self.name = name
         self.settings = settings
-        self._parts = parts
+        self._gate = gate
+        self._observer = observer
         self._client = client
         self._base = httpx2.URL(settings.url)
         self._headers = httpx2.Headers({"accept-encoding": "identity", "content-type": "application/json"})
@@ -92,7 +94,7 @@ class Upstream:
         headers = httpx2.Headers(
             [pair for pair in request.headers.raw if pair[0].decode().startswith(_REQUEST_HEADERS)]
         )
-        headers.update(self._parts.observer.trace_headers())
+        headers.update(self._observer.trace_headers())
         headers.update(self._headers)
         asked = {name: value for name, value in request.query_params.items() if name in _PARAMETERS}
         url = self._base.copy_with(path=f"{self._base.path.rstrip('/')}/{path}")
@@ -106,7 +108,7 @@ class Upstream:
         with _failures(self.settings):
             response = await self._client.send(outgoing, stream=True)
         try:
-            yield Incoming(self._parts, self.settings, response)
+            yield Incoming(self._gate, self.settings, response)
         finally:
             await response.aclose()
 
@@ -114,13 +116,13 @@ class Upstream:
 class Incoming:
     """A provider's response, as it arrives."""
 
-    def __init__(self, parts: Parts, settings: Provider, response: httpx2.Response) -> None:
+    def __init__(self, gate: Gate, settings: Provider, response: httpx2.Response) -> None:
         self.status = response.status_code
         self.media_type = response.headers.get("content-type", "application/json").partition(";")[0].strip().lower()
-        self._parts = parts
+        self._gate = gate
         self._settings = settings
         self._response = response
-        self._limit = parts.config.settings.limits.max_bytes
+        self._limit = gate.config.settings.limits.max_bytes
         self._events = aiter(httpx2.EventSource(response, self._limit))
         passing = ((name, value) for name, value in response.headers.items() if name.startswith(_REPLY_HEADERS))
         self.headers = {name: self._scrubbed(value) for name, value in passing if value.isascii()}
@@ -161,7 +163,7 @@ class Incoming:
 
     def _scrubbed(self, text: str) -> str:
         """For an error, which can quote any credential that was sent."""
-        scrubbed: str = self._parts.redactor.scrub(text)
+        scrubbed: str = self._gate.audit.redactor.scrub(text)
         return scrubbed
 
     def _without_key(self, text: str) -> str:

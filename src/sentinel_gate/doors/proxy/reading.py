@@ -9,15 +9,14 @@ from sentinel_gate.doors.proxy.asking import Asked
 from sentinel_gate.doors.proxy.continuity import Thread
 from sentinel_gate.doors.proxy.transcript import is_system
 from sentinel_gate.doors.proxy.withholding import Withholding, result_of
+from sentinel_gate.enforce.gate import Gate
 from sentinel_gate.enforce.intake import unseen
-from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.events import Message, Provenance, Result
 from sentinel_gate.kernel.results import block_texts, is_opaque, label
 from sentinel_gate.kernel.tools import ResultTrust
 from sentinel_gate.refusals import Conflict
-from sentinel_gate.store import calls, events, proxy
-from sentinel_gate.store.proxy import Mark
+from sentinel_gate.store.proxy import Mark, ProxyStore
 
 _FOREIGN_TURN = "an assistant turn that the gate did not issue in this conversation"
 _FOREIGN_RESULT = "a tool result that answers no call that the gate let through"
@@ -28,10 +27,11 @@ _SLICE = 200
 class Reading:
     """One request's. `marks` are to be remembered once `take` has returned."""
 
-    def __init__(self, gate: Gate, asked: Asked, thread: Thread, conversation: str) -> None:
+    def __init__(self, gate: Gate, store: ProxyStore, asked: Asked, thread: Thread, conversation: str) -> None:
         self.conversation = conversation
         self.marks: list[Mark] = []
         self._gate = gate
+        self._store = store
         self._caller = asked.caller
         self._prompt = asked.prompt
         self._transcript = asked.transcript
@@ -50,7 +50,7 @@ class Reading:
             return False
         if self._caller.name is None:
             return True
-        agent = self._gate.parts.config.settings.agents.get(self._caller.agent)
+        agent = self._gate.config.settings.agents.get(self._caller.agent)
         entries, known = self._transcript.entries, self._thread.marks
         new = (entries[at] for at in self._thread.unread if self._transcript.piece(at) not in known)
         trusted = all(isinstance(entry, Said) and entry.message.trusted for entry in new)
@@ -58,14 +58,14 @@ class Reading:
 
     @property
     def _withholding(self) -> bool:
-        withhold = self._gate.parts.config.settings.detection.withhold
+        withhold = self._gate.config.settings.detection.withhold
         return withhold and any(isinstance(entry, Answer) for entry in self._transcript.entries)
 
     async def take(self) -> None:
         """Commit to the conversation everything that the model is to read."""
         entries, new = self._transcript.entries, self._new()
         new -= await self._details_from_before(new)
-        suspect = await summaries.suspects(self._gate.parts, self._thread, self._transcript, new)
+        suspect = await summaries.suspects(self._store, self._thread, self._transcript, new)
         # Trusted text comes last where a suspect has to be judged by all the rest, and where there are several slices:
         # whoever decides a call between two of them, or after one has failed, must not find trust without its taint.
         put_off = new if suspect or len(new) > _SLICE else ()
@@ -74,7 +74,7 @@ class Reading:
         taint = partial(self._gate.intake.taint, self._caller.agent, self.conversation)
         if self._thread.unseen:
             await taint(unseen("history stored at the provider"))
-        exposure = await summaries.exposure(self._gate, self._caller.agent, self.conversation) if suspect else None
+        exposure = await self._gate.outcomes.exposure(self._caller.agent, self.conversation) if suspect else None
         if self._prompt.hosted:
             await taint(unseen("a tool that the provider runs"))
         for at in sorted(last):
@@ -103,9 +103,8 @@ class Reading:
         details = {at for at in new if isinstance(entry := entries[at], Spoken) and entry.kind is Speech.DETAIL}
         if not details or conversation is None:
             return set()
-        async with self._gate.parts.database.connection() as connection:
-            if await proxy.has_marks(connection, conversation):
-                return set() if await proxy.marks(connection, conversation, [marked]) else details
+        if await self._store.has_marks(conversation):
+            return set() if await self._store.marks(conversation, [marked]) else details
         return set()
 
     async def _take_in_order(self, wanted: set[int]) -> None:
@@ -130,7 +129,7 @@ class Reading:
         """Put the gate's version of each flagged result into the request. False if there is none."""
         if not self._withholding:
             return False
-        withholding = Withholding(self._gate, self._caller.agent, self.conversation, self._transcript)
+        withholding = Withholding(self._gate, self._store, self._caller.agent, self.conversation, self._transcript)
         for reported in self._reported:
             await withholding.note(*reported)
         self.marks += withholding.marks.values()
@@ -139,13 +138,12 @@ class Reading:
     async def _call_by_id(self, id: str) -> Mark | None:
         """For a result whose call is in history that the provider has stored."""
         fingerprint = self._transcript.call_id(id)
-        async with self._gate.parts.database.connection() as connection:
-            return (await proxy.marks(connection, self.conversation, [fingerprint])).get(fingerprint)
+        return (await self._store.marks(self.conversation, [fingerprint])).get(fingerprint)
 
     async def _take_answer(self, position: int, answer: Answer, call: Mark | None) -> None:
         if call and call.call:
             await self._commit_messages()
-            result = await result_of(self._gate.parts, answer, call.call)
+            result = await result_of(self._gate.config, answer, call.call)
             if await self._report(result):
                 self._reported.append((position, answer, result))
                 return
@@ -161,20 +159,14 @@ class Reading:
         try:
             await self._gate.intake.report(self._caller.agent, result)
         except Conflict:
-            async with self._gate.parts.database.connection() as connection:
-                call = await calls.get(connection, result.call)
-                if call is None or call.result_seq is None:
-                    return False
-                return result == await events.get(
-                    connection, self._gate.parts.keyring, call.conversation, call.result_seq
-                )
+            return await self._gate.outcomes.has_result(result)
         return True
 
     async def _run_elsewhere(self, answer: Answer, tool: str) -> list[Message]:
         """Its own door may know it under another conversation, but this conversation's model reads it."""
-        config = self._gate.parts.config
+        config = self._gate.config
         trust = config.tools[tool].result if tool in config.tools else ResultTrust()
-        result = await result_of(self._gate.parts, answer, "")
+        result = await result_of(self._gate.config, answer, "")
         labelled = await compute(len(answer.identity), partial(label, result, trust))
         scanned = tool not in config.settings.detection.exempt
         text = "\n".join(text for _, text in labelled.texts) if scanned else ""

@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from sentinel_gate.config.load import Configuration
 from sentinel_gate.config.providers import Provider
+from sentinel_gate.config.urls import Urls
 from sentinel_gate.doors.mcp.names import WAIT_TOOL, exposed_names
 from sentinel_gate.doors.proxy.apis.model import Edit, Proposal
 from sentinel_gate.doors.proxy.apis.shapes import Object, dumps
-from sentinel_gate.enforce.parts import Parts
+from sentinel_gate.enforce.gate import Gate
 from sentinel_gate.enforce.requests import CallOutcome, CallRequest, Ticket
-from sentinel_gate.gate.assembly import Gate
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.approvals import State
 from sentinel_gate.kernel.canonical import Json, NotStrict, parse
 from sentinel_gate.kernel.policy.screening import screen_tool
-from sentinel_gate.kernel.verdicts import Reason
+from sentinel_gate.kernel.verdicts import Reason, Status
 from sentinel_gate.kernel.visible import visible
 from sentinel_gate.store.audit import Record
-from sentinel_gate.store.calls import Status
 
 _LONGEST_NAME = 256
 _BAD_ID = Reason("call-malformed", "The call has no id of its own, so its result could not be told from another's.")
@@ -55,7 +55,7 @@ class Ruling:
     def reasons(self) -> tuple[Reason, ...]:
         return (self.fault,) if self.fault else self.outcome.verdict.reasons if self.outcome else ()
 
-    def edit(self, parts: Parts) -> Edit:
+    def edit(self, urls: Urls) -> Edit:
         if self.delivered:
             # The model's own spelling, unless a lax parser would make other values of it, such as 1.0 for 1.
             written, decided = self.proposal.arguments, dumps(self.arguments)
@@ -67,29 +67,29 @@ class Ruling:
         if self.waits_for:
             return Edit(
                 notice=f"Sentinel: the call to '{name}' was not executed. It is waiting for approval by a person, at "
-                f"{parts.approval_page(self.waits_for.id)}\nWhy: {why}\n"
+                f"{urls.approval_page(self.waits_for.id)}\nWhy: {why}\n"
                 "Once it is approved, send the same request again, or make the same call with the same arguments."
             )
         return Edit(notice=f"Sentinel: the call to '{name}' was denied, and not executed. {why}")
 
-    def describe(self, parts: Parts) -> Object:
+    def describe(self, urls: Urls) -> Object:
         """For programs, in the terms of the HTTP API. There is no token, since sending the request again redeems."""
         about: Object = {"tool": self.proposal.name[:_LONGEST_NAME], "status": self.status}
         about["reasons"] = [vars(reason) for reason in self.reasons]
         if self.outcome:
             about |= {"id": self.outcome.id, "digest": self.outcome.digest}
             if approval := self.outcome.approval:
-                links = {"url": parts.approval_url(approval.id), "console_url": parts.approval_page(approval.id)}
+                links = {"url": urls.approval(approval.id), "console_url": urls.approval_page(approval.id)}
                 about["approval"] = {"id": approval.id, "state": approval.state, **links}
         return about
 
 
-def gate_run_names(parts: Parts, provider: Provider) -> dict[str, str]:
+def gate_run_names(config: Configuration, provider: Provider) -> dict[str, str]:
     """The tools that the gate runs, by each name that a model may know them by.
 
     A prefix has to be a configured one: were any accepted, an application's own `unsafe_send` would pass for `send`.
     """
-    tools = parts.config.settings.tools
+    tools = config.settings.tools
     run = {name: exposed for name, exposed in exposed_names(tools).items() if not tools[name].run.by_client}
     exposed = {WAIT_TOOL: WAIT_TOOL} | {exposed: name for name, exposed in run.items()}
     known = {prefix + name: tool for prefix in ("", *provider.mcp_prefixes) for name, tool in exposed.items()}
@@ -97,9 +97,10 @@ def gate_run_names(parts: Parts, provider: Provider) -> dict[str, str]:
 
 
 class Rulings:
-    def __init__(self, gate: Gate, agent: str, conversation: str, gate_run: dict[str, str]) -> None:
+    def __init__(self, gate: Gate, agent: str, key: str, conversation: str, gate_run: dict[str, str]) -> None:
         self._gate = gate
         self._agent = agent
+        self._key = key
         self._conversation = conversation
         self._gate_run = gate_run
 
@@ -148,7 +149,7 @@ class Rulings:
             return Ruling(proposal, fault=_BAD_ID)
         if not 0 < len(proposal.name) <= _LONGEST_NAME or not proposal.name.isprintable():
             return Ruling(proposal, fault=_BAD_NAME)
-        depth = self._gate.parts.config.settings.limits.max_depth
+        depth = self._gate.config.settings.limits.max_depth
         try:
             written = proposal.arguments if proposal.arguments.strip() else "{}"
             arguments = await compute(len(written), partial(parse, written, max_depth=depth))
@@ -159,9 +160,9 @@ class Rulings:
         return Ruling(proposal, arguments)
 
     async def _decide(self, ruling: Ruling) -> Ruling:
-        config, request = self._gate.parts.config, replace(self._request(ruling), redeem_by_retry=True)
+        config, request = self._gate.config, replace(self._request(ruling), redeem_by_retry=True)
         if tool := self._gate_run.get(request.tool):
-            if tool not in config.tools or not screen_tool(self._agent, tool, config.tools, config.given):
+            if tool not in config.tools or not screen_tool(self._agent, tool, config.tools, config.rules.given):
                 return replace(ruling, elsewhere=tool)
             # The agent was not given it, so the enforcement point will deny it, and run nothing.
             request = replace(request, tool=tool)
@@ -172,11 +173,11 @@ class Rulings:
         detail = {"reasons": [vars(reason) | {"message": await masked(reason.message)} for reason in ruling.reasons]}
         name = ruling.proposal.name
         # Masked first: a credential that is cut in half, or escaped, would not be found.
-        tool = name if name in self._gate.parts.config.tools else visible((await masked(name))[:_LONGEST_NAME])
-        await self._gate.parts.record_alone(
+        tool = name if name in self._gate.config.tools else visible((await masked(name))[:_LONGEST_NAME])
+        await self._gate.audit.record_alone(
             Record("call.refused", self._agent, self._agent, self._conversation, tool, "deny", detail)
         )
         return ruling
 
     def _request(self, ruling: Ruling) -> CallRequest:
-        return CallRequest(self._agent, self._conversation, ruling.proposal.name, ruling.arguments)
+        return CallRequest(self._agent, self._conversation, ruling.proposal.name, ruling.arguments, key=self._key)

@@ -1,52 +1,25 @@
 """Tells where a summary may stand: a model's own account of what it read, sent back as system or user text."""
 
-from enum import Enum, auto
-
 from sentinel_gate.doors.proxy.apis.model import Entry, Said
 from sentinel_gate.doors.proxy.continuity import Thread
 from sentinel_gate.doors.proxy.transcript import Transcript, is_system
-from sentinel_gate.enforce.outcomes import attempt_of
-from sentinel_gate.enforce.parts import Parts
-from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.enforce.outcomes import Exposure
 from sentinel_gate.kernel.credentials import credentials_in
 from sentinel_gate.kernel.events import Message, Provenance
-from sentinel_gate.store import calls, conversations, proxy
+from sentinel_gate.store.proxy import ProxyStore
 
 _REWRITTEN = "text put into earlier history after the conversation read untrusted content"
 _NEW_SYSTEM = "system text that came after the conversation read untrusted content"
 
 
-class Exposure(Enum):
-    TAINTED = auto()
-    # The application may have an untrusted result that it has not shown, or may yet show a harmless one.
-    RESULT_OUTSTANDING = auto()
-
-
-async def suspects(parts: Parts, thread: Thread, transcript: Transcript, new: set[int]) -> set[int]:
+async def suspects(store: ProxyStore, thread: Thread, transcript: Transcript, new: set[int]) -> set[int]:
     """Those of the `new` pieces that vouch for nothing if the conversation has read untrusted content."""
     entries, before = transcript.entries, _rewritten_before(thread, transcript)
     found = {at for at in new if at < before and _is_users(entries[at])}
     if thread.conversation and (system := new.intersection(transcript.system_at)):
-        async with parts.database.connection() as connection:
-            # A conversation's first system text stays trusted, even if another door has tainted it already.
-            found |= system if await proxy.has_marks(connection, thread.conversation) else set()
+        # A conversation's first system text stays trusted, even if another door has tainted it already.
+        found |= system if await store.has_marks(thread.conversation) else set()
     return found
-
-
-async def exposure(gate: Gate, agent: str, conversation: str) -> Exposure | None:
-    if gate.intake.is_as_bad_as(agent, conversation, Message(Provenance.UNTRUSTED_CONTEXT, "")):
-        return Exposure.TAINTED
-    async with gate.parts.database.connection() as connection:
-        # In this order, so that a result that arrives in between is seen one way or the other.
-        awaited = await proxy.calls_awaited(connection, conversation)
-        row = await conversations.get(connection, conversation)
-        if row is None or row.tainted:
-            return Exposure.TAINTED
-        for id in awaited:
-            call = await calls.get(connection, id)
-            if call is None or not (await attempt_of(connection, gate.parts.keyring, call)).trust.whole:
-                return Exposure.RESULT_OUTSTANDING
-    return None
 
 
 def distrusted(said: Said, exposure: Exposure) -> Message:

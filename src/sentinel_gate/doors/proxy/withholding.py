@@ -4,19 +4,18 @@ import json
 from dataclasses import replace
 from functools import partial
 
+from sentinel_gate.config.load import Configuration
 from sentinel_gate.doors.proxy.apis.model import Answer, Speech, Spoken
 from sentinel_gate.doors.proxy.transcript import Transcript
-from sentinel_gate.enforce.parts import Parts
-from sentinel_gate.gate.assembly import Gate
+from sentinel_gate.enforce.gate import Gate
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.events import Result
 from sentinel_gate.kernel.results import block_texts, from_mcp
-from sentinel_gate.store import proxy
-from sentinel_gate.store.proxy import Mark
+from sentinel_gate.store.proxy import Mark, ProxyStore
 
 
-async def result_of(parts: Parts, answer: Answer, call: str) -> Result:
-    blocks, depth = answer.blocks(), parts.config.settings.limits.max_depth
+async def result_of(config: Configuration, answer: Answer, call: str) -> Result:
+    blocks, depth = answer.blocks(), config.settings.limits.max_depth
     size = sum(len(block.get("text", "")) for block in blocks)
     result = await compute(size, partial(from_mcp, call, blocks, None, failed=answer.failed, max_depth=depth))
     # A sole text is all in the result's value, or its error.
@@ -26,9 +25,10 @@ async def result_of(parts: Parts, answer: Answer, call: str) -> Result:
 class Withholding:
     """One request's. `marks` are to be remembered."""
 
-    def __init__(self, gate: Gate, agent: str, conversation: str, transcript: Transcript) -> None:
+    def __init__(self, gate: Gate, store: ProxyStore, agent: str, conversation: str, transcript: Transcript) -> None:
         self.marks: dict[bytes, Mark] = {}
         self._gate = gate
+        self._store = store
         self._agent = agent
         self._conversation = conversation
         self._transcript = transcript
@@ -46,29 +46,28 @@ class Withholding:
         for answer, call in await self._in_question():
             # Asked each time, so that the model gets the whole result once an approver has cleared the flag.
             shown = (await self._gate.outcomes.of(self._agent, call)).result
-            if shown is not None and shown != await result_of(self._gate.parts, answer, call):
+            if shown is not None and shown != await result_of(self._gate.config, answer, call):
                 answer.holder[answer.key], changed = _as_text(shown), True
         return changed
 
     async def _in_question(self) -> list[tuple[Answer, str]]:
         """The results that may be flagged, each with its call. An id alone does not say which: providers reuse them."""
         transcript = self._transcript
-        async with self._gate.parts.database.connection() as connection:
-            flagged = await proxy.withheld(connection, self._conversation)
-            flagged |= {fingerprint: mark for fingerprint, mark in self.marks.items() if mark.withheld}
-            if not flagged:
-                return []
-            called: dict[str, int] = {}
-            # Each with the fingerprints of its id, of itself, and of the call before it if that is in the request.
-            found: list[tuple[Answer, bytes, bytes, bytes]] = []
-            for position, entry in enumerate(transcript.entries):
-                if isinstance(entry, Spoken) and entry.kind is Speech.CALL:
-                    called[entry.call_id] = position
-                elif isinstance(entry, Answer) and (id := transcript.withholding(entry.call_id)) in flagged:
-                    made = transcript.piece(called[entry.call_id]) if entry.call_id in called else id
-                    found.append((entry, id, transcript.result(position), made))
-            wanted = {fingerprint for _, _, own, made in found for fingerprint in (own, made)}
-            marks = await proxy.marks(connection, self._conversation, wanted) | self.marks
+        flagged = await self._store.withheld(self._conversation)
+        flagged |= {fingerprint: mark for fingerprint, mark in self.marks.items() if mark.withheld}
+        if not flagged:
+            return []
+        called: dict[str, int] = {}
+        # Each with the fingerprints of its id, of itself, and of the call before it if that is in the request.
+        found: list[tuple[Answer, bytes, bytes, bytes]] = []
+        for position, entry in enumerate(transcript.entries):
+            if isinstance(entry, Spoken) and entry.kind is Speech.CALL:
+                called[entry.call_id] = position
+            elif isinstance(entry, Answer) and (id := transcript.withholding(entry.call_id)) in flagged:
+                made = transcript.piece(called[entry.call_id]) if entry.call_id in called else id
+                found.append((entry, id, transcript.result(position), made))
+        wanted = {fingerprint for _, _, own, made in found for fingerprint in (own, made)}
+        marks = await self._store.marks(self._conversation, wanted) | self.marks
         calls = [(answer, _call_of(flagged[id], marks.get(own), marks.get(made))) for answer, id, own, made in found]
         return [(answer, call) for answer, call in calls if call]
 

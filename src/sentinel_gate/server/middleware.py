@@ -10,27 +10,26 @@ from time import perf_counter
 from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
-from sentinel_gate.doors.proxy.app import PREFIX
 from sentinel_gate.enforce.capacity import Busy
 from sentinel_gate.server import metrics
+from sentinel_gate.server.doors import door_for, refusal
 from sentinel_gate.server.generations import Generations
 from sentinel_gate.server.logs import REQUEST
 from sentinel_gate.server.pressure import VISIT, Pressure, Visit
-from sentinel_gate.server.replies import refusal
 from sentinel_gate.server.telemetry import Telemetry
 
 log = logging.getLogger(__name__)
 
 _READY, _LIVE = "/health", "/health/live"
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
-_PLAIN_ROUTES = frozenset((_READY, _LIVE, "/mcp", "/metrics", "/v1/status", "/v1/conversations"))
+_PLAIN_ROUTES = frozenset((_READY, _LIVE, "/metrics", "/v1/status", "/v1/conversations"))
 _AGENT_ROUTE = re.compile(r"(/v1/conversations/)[^/]+(/calls|/messages)|(/v1/calls/)[^/]+(/result|)")
 # nginx's number for a caller that hung up before any reply.
 _NO_REPLY = 499
 _CUT_SHORT = "the server stopped before this request ended; if it was a call, it is not known whether it ran"
 
 
-class Front:
+class Middleware:
     def __init__(self, generations: Generations, pressure: Pressure, telemetry: Telemetry) -> None:
         self.stopping = False
         self._generations = generations
@@ -65,15 +64,15 @@ class Front:
 
         generation, pressure, path = self._generations.current, self._pressure, scope["path"]
         generation.requests += 1
+        scope["sentinel.runtime"], scope["sentinel.gate"] = generation.runtime, generation.runtime.gate
         try:
             if path == _LIVE and scope["method"] in ("GET", "HEAD"):
                 await JSONResponse({"status": "ok"})(scope, receive, stamped)
             elif self.stopping and path == _READY:
                 await refusal(scope, 503, "the server is stopping")(scope, receive, stamped)
-            elif pressure.step_up(scope, visit, generation.gate.parts.config.settings):
+            elif pressure.step_up(scope, visit, generation.runtime.config.settings):
                 await generation.app(scope, receive, stamped)
             else:
-                scope["sentinel.gate"] = generation.gate
                 await pressure.turn_away(scope, receive, stamped, Busy("too many requests wait for their key's check"))
         except asyncio.CancelledError:
             # The time to drain is up. Left to uvicorn, this would be a 500 and a traceback.
@@ -99,7 +98,7 @@ def _route(scope: Scope, path: str) -> str:
     # Also for requests that never reached the router.
     if found := _AGENT_ROUTE.fullmatch(path):
         return f"{found[1]}{{id}}{found[2]}" if found[1] else f"{found[3]}{{id}}{found[4]}"
-    return "/proxy" if path.startswith(PREFIX) else "/mcp" if path == "/mcp/" else "other"
+    return door.path if (door := door_for(path)) else "other"
 
 
 def _count(scope: Scope, method: str, route: str, status: int, seconds: float) -> None:

@@ -12,12 +12,12 @@ import psycopg
 from sentinel_gate.audit import checkpoints as kept
 from sentinel_gate.audit import seals
 from sentinel_gate.audit.chain import Checkpoint
-from sentinel_gate.enforce.holds import record_step
+from sentinel_gate.enforce.approvals import step_record
 from sentinel_gate.enforce.outcomes import Outcomes
-from sentinel_gate.enforce.parts import Parts
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.gate.lost_records import end_what_may_be_spent
 from sentinel_gate.host.tasks import stop_all
+from sentinel_gate.server.lost_records import end_what_may_be_spent
+from sentinel_gate.server.services import Services
 from sentinel_gate.store import approvals, calls, conversations, proxy
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection
@@ -37,9 +37,15 @@ _EXPIRY_BATCH = 100
 
 class Housekeeping:
     def __init__(
-        self, parts: Parts, outcomes: Outcomes, links: Links, server: int, connection: Connection, checkpoints: Path
+        self,
+        services: Services,
+        outcomes: Outcomes,
+        links: Links,
+        server: int,
+        connection: Connection,
+        checkpoints: Path,
     ) -> None:
-        self._parts = parts
+        self._services = services
         self._outcomes = outcomes
         self._links = links
         self._server = server
@@ -49,14 +55,14 @@ class Housekeeping:
         self._kept: Checkpoint | None = None
         self._tasks: list[asyncio.Task[None]] = []
 
-    def follow(self, parts: Parts, outcomes: Outcomes, links: Links) -> None:
+    def follow(self, services: Services, outcomes: Outcomes, links: Links) -> None:
         """Go on under a newer configuration."""
-        self._parts, self._outcomes, self._links = parts, outcomes, links
+        self._services, self._outcomes, self._links = services, outcomes, links
 
     async def start(self) -> None:
-        await self._own.execute(self._parts.keyring.admission.encode())
+        await self._own.execute(self._services.keyring.admission.encode())
         await calls.announce_server(self._own, self._server)
-        await end_what_may_be_spent(self._own, self._parts.keyring, self._checkpoints)
+        await end_what_may_be_spent(self._own, self._services.keyring, self._checkpoints)
         await self._sweep()
         jobs = (
             (self._seal, _SEALING_SECONDS),
@@ -69,26 +75,26 @@ class Housekeeping:
     async def stop(self) -> None:
         await stop_all(self._tasks)
         try:
-            await seals.seal_waiting(self._own, self._parts.keyring)
+            await seals.seal_waiting(self._own, self._services.keyring)
             await self._keep_checkpoint(self._own)
         except (psycopg.Error, OSError) as error:
             log.warning("the last audit records are left for the next server to seal (%s)", type(error).__name__)
         await self._own.close()
 
     async def _seal(self) -> None:
-        database = self._parts.database
+        database = self._services.database
         try:
             if self._own.closed:
                 self._own = await database.reconnect()
                 await calls.announce_server(self._own, self._server)
-            await seals.seal_waiting(self._own, self._parts.keyring)
+            await seals.seal_waiting(self._own, self._services.keyring)
         finally:
             database.reachable = not self._own.closed
 
     async def _sweep(self) -> None:
-        async with self._parts.database.transaction() as connection:
+        async with self._services.database.transaction() as connection:
             for approval in await approvals.expire_due(connection):
-                await record_step(self._parts, connection, "expired", approval)
+                await self._services.audit.record(connection, step_record("expired", approval))
             orphans = await calls.orphans(connection, self._server)
         for call, stopped in orphans:
             cause = SERVER_STOPPED if stopped else "its server had recorded no end to it long after its time-out"
@@ -96,41 +102,43 @@ class Housekeeping:
 
     async def _tidy(self) -> None:
         await self._links.close_idle()
-        async with self._parts.database.connection() as connection:
+        async with self._services.database.connection() as connection:
             await proxy.drop_expired_holds(connection)
         await self._expire_conversations()
         await self._expire_versions()
-        async with self._parts.database.connection() as connection:
+        async with self._services.database.connection() as connection:
             await self._keep_checkpoint(connection)
 
     async def _expire_conversations(self) -> None:
-        idle = timedelta(days=self._parts.config.settings.retention.content_days)
+        idle = timedelta(days=self._services.config.settings.retention.content_days)
         while True:
-            async with self._parts.database.transaction() as connection:
+            async with self._services.database.transaction() as connection:
                 expired = await conversations.expire_content(connection, idle, _EXPIRY_BATCH)
                 for row in expired:
-                    await self._parts.record(connection, Record("conversation.expired", None, row.agent, row.id))
+                    await self._services.audit.record(
+                        connection, Record("conversation.expired", None, row.agent, row.id)
+                    )
             if len(expired) < _EXPIRY_BATCH:
                 return
 
     async def _expire_versions(self) -> None:
-        while days := self._parts.config.settings.retention.superseded_days:
-            async with self._parts.database.transaction() as connection:
+        while days := self._services.config.settings.retention.superseded_days:
+            async with self._services.database.transaction() as connection:
                 expired = await superseded.expire(connection, timedelta(days=days), _EXPIRY_BATCH)
                 for row in expired:
                     record = Record("version.expired", None, row["agent"], detail={"version": row["version"]})
-                    await self._parts.record(connection, record)
+                    await self._services.audit.record(connection, record)
             if len(expired) < _EXPIRY_BATCH:
                 return
 
     async def _thin(self) -> None:
-        async with self._parts.database.connection() as connection:
+        async with self._services.database.connection() as connection:
             spare = await kept.borne_out(connection, await asyncio.to_thread(kept.thinnable, self._checkpoints))
         if spare:
             await asyncio.to_thread(kept.remove, self._checkpoints, spare)
 
     async def _keep_checkpoint(self, connection: Connection) -> None:
-        public_key = self._parts.keyring.public_key
+        public_key = self._services.keyring.public_key
         head = await seals.head(connection, public_key)
         if head is not None and head != self._kept and head.signed_by(public_key):
             kept.keep(self._checkpoints, head)

@@ -5,7 +5,7 @@ result to read.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -13,27 +13,23 @@ from sentinel_gate.config.load import Configuration
 from sentinel_gate.enforce.scanning import Detector, parts_to_scan
 from sentinel_gate.kernel.badges import Badge
 from sentinel_gate.kernel.conversation import Conversation
+from sentinel_gate.kernel.decide import GRANTED, Decision, Definition, Snapshot, ToolCall, decide
 from sentinel_gate.kernel.events import Attempt, Event, Message, Provenance, Result, User
-from sentinel_gate.kernel.facts import Call, Facts, Granted, Signals, gather
-from sentinel_gate.kernel.policy.screening import screen_arguments, screen_tool
+from sentinel_gate.kernel.facts import Granted, Signals
 from sentinel_gate.kernel.results import Labelled, label
-from sentinel_gate.kernel.schemas import ArgumentSchema
 from sentinel_gate.kernel.tools import ResultTrust
-from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict
-
-GRANTED = Reason("granted", "An approver's grant covers this call.")
+from sentinel_gate.kernel.verdicts import Outcome
 
 
 @dataclass(frozen=True)
-class Bench:
+class ReplaySetup:
     """What decides: the new configuration, with its detector and what it looks up in the deployment."""
 
     config: Configuration
     detector: Detector | None
-    schemas: Mapping[str, Sequence[ArgumentSchema]]
-    # Today's badge, and the denial if it falls short: by agent, and by tool for its upstream.
-    agent_badges: Mapping[str, tuple[Badge, Verdict | None]]
-    upstream_badges: Mapping[str, tuple[Badge, Verdict | None]]
+    definitions: Mapping[str, Definition]
+    # Today's badges, by entry of the registry.
+    badges: Mapping[str, Badge | None]
 
 
 @dataclass(frozen=True)
@@ -44,18 +40,20 @@ class _Unread:
     opaque: bool
 
 
-class Rehearing:
+class Replayer:
     def __init__(
         self,
-        bench: Bench,
+        setup: ReplaySetup,
         agent: str,
         user: User | None,
         cleared: Mapping[int, datetime],
-        grants_at: Callable[[Facts], Awaitable[frozenset[Granted]]],
+        grants_at: Callable[[Attempt, datetime], Awaitable[Mapping[Granted, str]]],
     ) -> None:
         self.state = Conversation()
-        self._bench = bench
-        self._config = bench.config
+        self._setup = setup
+        self._config = setup.config
+        # What is compared is the verdict, whether or not it would be enforced.
+        self._rules = replace(setup.config.rules, observe=False)
         self._agent = agent
         self._user = user
         self._cleared = cleared
@@ -89,26 +87,20 @@ class Rehearing:
         if now is not Outcome.DENY:
             self.state.absorb(replace(attempt, approved=now is Outcome.HOLD, trust=self._trust(attempt.tool)))
 
-    async def decide(self, attempt: Attempt, at: datetime) -> tuple[Verdict, Facts | None]:
-        config = self._config
-        refused = screen_tool(self._agent, attempt.tool, config.tools, config.given)
-        if refused := refused or screen_arguments(attempt.arguments, self._bench.schemas[attempt.tool]):
-            return refused, None
-        agent_badge, agent_short = self._bench.agent_badges[self._agent]
-        upstream_badge, upstream_short = self._bench.upstream_badges[attempt.tool]
-        tool, signals = config.tools[attempt.tool], await self._signals(at)
-        fields = frozenset().union(*(schema.fields for schema in self._bench.schemas[attempt.tool]))
-        call = Call(
-            self._agent, tool, attempt.arguments, at, self._user, signals, agent_badge, upstream_badge, fields=fields
-        )
-        facts = gather(call, self.state, config.allowlists)
-        verdict = agent_short or upstream_short or config.policy.decide(facts)
-        # Only a call that used a grant then: any other would take a use that a later call really had.
-        if verdict.outcome is Outcome.HOLD and attempt.verdict.reasons[0].rule == GRANTED.rule:
-            granted = call._replace(grants=await self._grants_at(facts))
-            if config.policy.decide(gather(granted, self.state, config.allowlists)).outcome is Outcome.ALLOW:
-                return Verdict(Outcome.ALLOW, (GRANTED,)), facts
-        return verdict, facts
+    async def decide(self, attempt: Attempt, at: datetime) -> Decision:
+        """Decides a recorded call as the live gate would, from a snapshot of that moment with no approvals in it."""
+        rules, definition = self._rules, self._setup.definitions.get(attempt.tool, Definition())
+        snapshot = Snapshot(at, self.state, self._user, definition, await self._signals(at))
+        if required := rules.agent_badges.get(self._agent):
+            snapshot.agent_badge = self._setup.badges[required.entry]
+        if required := rules.upstream_badges.get(attempt.tool):
+            snapshot.upstream_badge = self._setup.badges[required.entry]
+        # Only for a call that used a grant then: any other would take a use that a later call really had.
+        if attempt.verdict.reasons[0].rule == GRANTED.rule and attempt.tool in rules.tools:
+            snapshot.grants = await self._grants_at(attempt, at)
+        decision = decide(rules, snapshot, ToolCall(self._agent, attempt.tool, attempt.arguments))
+        assert isinstance(decision, Decision)
+        return decision
 
     def _trust(self, tool: str) -> ResultTrust:
         declared = self._config.tools.get(tool)
@@ -116,15 +108,15 @@ class Rehearing:
 
     def _queue(self, seq: int, event: Event, labelled: Labelled) -> None:
         texts = parts_to_scan(event, labelled)
-        if self._bench.detector is not None and (texts or labelled.opaque):
+        if self._setup.detector is not None and (texts or labelled.opaque):
             provenance = event.provenance if isinstance(event, Message) else Provenance.UNTRUSTED_CONTEXT
             self._unread.append(_Unread(seq, "\n\n".join(texts), provenance, labelled.opaque))
 
     async def _signals(self, at: datetime) -> Signals:
         while self._unread:
-            assert self._bench.detector is not None
+            assert self._setup.detector is not None
             unread = self._unread.pop()
-            scan = await asyncio.to_thread(self._bench.detector.scan, unread.text, unread.provenance)
+            scan = await asyncio.to_thread(self._setup.detector.scan, unread.text, unread.provenance)
             flagged = scan.complete and scan.flagged
             if flagged or unread.opaque or not scan.complete:
                 self._doubts[unread.seq] = Signals(flagged=flagged, unscanned=not flagged)

@@ -1,6 +1,5 @@
-"""A server decides from memory. Each test changes, behind its back, one thing that it remembers."""
+"""A server decides from its cache. Each test changes, behind its back, one thing that it remembers."""
 
-import json
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -8,6 +7,7 @@ from types import SimpleNamespace
 import psycopg
 import pytest
 
+from sentinel_gate.store import conversations as store
 from sentinel_gate.store import keys
 from tests.support.configs import POISON, office
 from tests.support.deployment import Client, eventually, rules_of
@@ -31,11 +31,11 @@ def world(shared_deployment):
 
 
 @pytest.fixture
-def look_ups(monkeypatch):
-    """Only a request that takes the shortcut to its end is spared one."""
-    made, find = [], keys.find
-    monkeypatch.setattr(keys, "find", lambda *given: made.append(1) or find(*given))
-    return made
+def locks(monkeypatch):
+    """The conversations whose row lock was taken first, which work on the cache never does."""
+    taken, lock = [], store.lock
+    monkeypatch.setattr(store, "lock", lambda *given: taken.append(given[1]) or lock(*given))
+    return taken
 
 
 def stranger():
@@ -46,19 +46,19 @@ def colleague():
     return {"to": f"{secrets.token_hex(4)}@example.com"}
 
 
-def remembered(world, look_ups, agent=None):
-    """A conversation in which a write has just been allowed from memory."""
+def remembered(world, locks, agent=None):
+    """A conversation in which a write has just been allowed from the cache."""
     agent = agent or world.here.agent
     conversation = agent.open("Tidy my mail.")
     agent.call(conversation, "send", colleague())
-    before = len(look_ups)
+    before = len(locks)
     assert agent.call(conversation, "send", stranger())["status"] == "executed"
-    assert len(look_ups) == before
+    assert len(locks) == before
     return conversation
 
 
-def test_taint_that_came_through_another_server_is_seen(world, look_ups):
-    conversation, arguments = remembered(world, look_ups), stranger()
+def test_taint_that_came_through_another_server_is_seen(world, locks):
+    conversation, arguments = remembered(world, locks), stranger()
     message = {"provenance": "UNTRUSTED_CONTEXT", "text": POISON}
     world.there.agent.ok("POST", f"/v1/conversations/{conversation}/messages", {"messages": [message]})
     assert world.here.agent.call(conversation, "send", arguments)["status"] == "held"
@@ -71,8 +71,8 @@ def test_taint_that_came_through_another_server_is_seen(world, look_ups):
 @pytest.mark.parametrize(
     ("scan", "rule"), [("flagged", "injection-flagged"), ("incomplete", "content-unscanned")], ids=["flag", "failed"]
 )
-def test_a_scan_that_another_server_recorded_is_seen(world, look_ups, scan, rule):
-    conversation = remembered(world, look_ups)
+def test_a_scan_that_another_server_recorded_is_seen(world, locks, scan, rule):
+    conversation = remembered(world, locks)
     world.sql("UPDATE events SET scan = %s WHERE conversation = %s AND seq = 1", (scan, conversation))
     assert rules_of(world.here.agent.call(conversation, "send", colleague())) == [rule]
     world.sql("UPDATE events SET scan = 'cleared' WHERE conversation = %s AND seq = 1", (conversation,))
@@ -81,10 +81,10 @@ def test_a_scan_that_another_server_recorded_is_seen(world, look_ups, scan, rule
 
 @pytest.mark.parametrize("column", ["revoked_at", "expires_at"])
 @pytest.mark.parametrize("tool", ["send", "no-such-tool", 7])
-def test_a_key_that_has_ended_gets_a_401_and_nothing_else(world, look_ups, shared_deployment, column, tool):
+def test_a_key_that_has_ended_gets_a_401_and_nothing_else(world, locks, shared_deployment, column, tool):
     key = world.here.admin.ok("POST", "/v1/keys", {"name": "assistant", "role": "agent"})["secret"]
     agent, arguments = shared_deployment.cleanup.enter_context(Client(world.here.url, key)), colleague()
-    conversation = remembered(world, look_ups, agent)
+    conversation = remembered(world, locks, agent)
     world.sql(f"UPDATE api_keys SET {column} = now() WHERE hash = %s", (keys.hash_of(agent.key),))
     reply = agent.post(f"/v1/conversations/{conversation}/calls", json={"tool": tool, "arguments": arguments})
     assert reply.status_code == 401
@@ -92,27 +92,27 @@ def test_a_key_that_has_ended_gets_a_401_and_nothing_else(world, look_ups, share
     assert len(world.sql("SELECT id FROM calls WHERE conversation = %s", (conversation,))) == 2
 
 
-def test_another_agent_cannot_use_a_remembered_conversation(world, look_ups):
-    conversation, other = remembered(world, look_ups), world.here.client("other", "agent")
+def test_another_agent_cannot_use_a_remembered_conversation(world, locks):
+    conversation, other = remembered(world, locks), world.here.client("other", "agent")
     other.open()
     assert other.post(f"/v1/conversations/{conversation}/calls", json={"tool": "inbox"}).status_code == 404
 
 
-def test_a_conversation_that_has_expired_takes_no_call(world, look_ups):
-    conversation = remembered(world, look_ups)
+def test_a_conversation_that_has_expired_takes_no_call(world, locks):
+    conversation = remembered(world, locks)
     world.sql("UPDATE conversations SET expired = true WHERE id = %s", (conversation,))
     assert world.here.agent.post(f"/v1/conversations/{conversation}/calls", json={"tool": "inbox"}).status_code == 410
 
 
-def test_a_repeated_idempotency_key_is_not_decided_again(world, look_ups):
-    conversation, arguments = remembered(world, look_ups), colleague()
+def test_a_repeated_idempotency_key_is_not_decided_again(world, locks):
+    conversation, arguments = remembered(world, locks), colleague()
     first, again = (world.here.agent.call(conversation, "send", arguments, key="once") for _ in range(2))
     assert (again["id"], again["repeated"]) == (first["id"], True)
     assert world.witness.ran("/send").count(arguments) == 1
 
 
-def test_a_rejection_stands_although_the_rules_would_now_allow_the_call(world, look_ups):
-    conversation, arguments = remembered(world, look_ups), colleague()
+def test_a_rejection_stands_although_the_rules_would_now_allow_the_call(world, locks):
+    conversation, arguments = remembered(world, locks), colleague()
     world.sql("UPDATE events SET scan = 'flagged' WHERE conversation = %s AND seq = 1", (conversation,))
     held = world.here.agent.call(conversation, "send", arguments)
     world.there.approver.ok("POST", f"/v1/approvals/{held['approval']['id']}/reject", {})
@@ -122,8 +122,8 @@ def test_a_rejection_stands_although_the_rules_would_now_allow_the_call(world, l
     assert world.here.agent.ok("POST", f"/v1/conversations/{conversation}/calls", retry)["status"] == "denied"
 
 
-def test_a_locked_conversation_waits_and_holds_up_no_other(world, look_ups, shared_deployment):
-    busy, free, arguments = remembered(world, look_ups), remembered(world, look_ups), colleague()
+def test_a_locked_conversation_waits_and_holds_up_no_other(world, locks, shared_deployment):
+    busy, free, arguments = remembered(world, locks), remembered(world, locks), colleague()
     with ThreadPoolExecutor(1) as pool, psycopg.connect(shared_deployment.url) as holder:
         holder.execute("SELECT FROM conversations WHERE id = %s FOR NO KEY UPDATE", (busy,))
         waiting = pool.submit(world.here.agent.call, busy, "send", arguments)
@@ -134,8 +134,8 @@ def test_a_locked_conversation_waits_and_holds_up_no_other(world, look_ups, shar
         assert waiting.result()["status"] == "executed"
 
 
-def test_a_record_that_cannot_be_written_fails_its_own_call_and_no_other_of_its_batch(world, look_ups):
-    conversations = [remembered(world, look_ups) for _ in range(8)]
+def test_a_record_that_cannot_be_written_fails_its_own_call_and_no_other_of_its_batch(world, locks):
+    conversations = [remembered(world, locks) for _ in range(8)]
     world.sql(f"""
         CREATE FUNCTION picky() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
             PERFORM pg_sleep(0.05);  -- So that the calls gather into batches.
@@ -160,15 +160,15 @@ def test_a_record_that_cannot_be_written_fails_its_own_call_and_no_other_of_its_
 
 
 @pytest.mark.parametrize("change", ["name = NULL", "active_at = now() - interval '1 day'"])
-def test_a_standing_conversation_that_has_given_way_is_not_used_again(world, look_ups, change):
+def test_a_standing_conversation_that_has_given_way_is_not_used_again(world, locks, change):
     def conversation_of(result):
         return world.sql("SELECT conversation FROM calls WHERE id = %s", (about(result)["id"],))[0]["conversation"]
 
     with over_http(world.here.url, world.here.agent.key, {"Sentinel-User": secrets.token_hex(4)}) as client:
         old = conversation_of(client.call_tool("inbox"))
-        before = len(look_ups)
+        before = len(locks)
         assert conversation_of(client.call_tool("inbox")) == old
-        assert len(look_ups) == before
+        assert len(locks) == before
         world.sql(f"UPDATE conversations SET {change} WHERE id = %s", (old,))
         assert conversation_of(client.call_tool("inbox")) != old
     renewed = world.sql(
@@ -177,34 +177,8 @@ def test_a_standing_conversation_that_has_given_way_is_not_used_again(world, loo
     assert len(renewed) == ("active_at" in change)
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        {"tool": "lookup", "arguments": {"é": [1.5, None]}},
-        {"tool": "inbox"},
-        {"tool": "refund", "arguments": {}},
-        {"tool": "nothing"},
-    ],
-    ids=["released", "executed", "invalid", "undeclared"],
-)
-def test_the_shortcut_answers_and_records_as_the_ordinary_route_does(world, look_ups, body):
-    conversation = remembered(world, look_ups)
-    world.here.agent.call(conversation, "lookup")
-    path, content, before = f"/v1/conversations/{conversation}/calls", json.dumps(body).encode(), len(look_ups)
-    # A body that comes in chunks takes the ordinary route.
-    replies = [world.here.agent.post(path, content=sent) for sent in (content, iter([content]))]
-    assert len(look_ups) == before + 1
-    quick, ordinary = ((r.headers["content-type"], r.text.replace(r.json()["id"], "")) for r in replies)
-    assert quick == ordinary
-    query = (
-        "SELECT detail FROM audit_records WHERE kind = 'call.decided' AND conversation = %s ORDER BY id DESC LIMIT 2"
-    )
-    one, other = (json.loads(row["detail"]) | {"call": ""} for row in world.sql(query, (conversation,)))
-    assert one == other
-
-
-def test_a_result_that_comes_after_its_call_was_given_up_is_recorded_before_it_is_handed_on(world, look_ups):
-    conversation = remembered(world, look_ups)
+def test_a_result_that_comes_after_its_call_was_given_up_is_recorded_before_it_is_handed_on(world, locks):
+    conversation = remembered(world, locks)
 
     def given_up(_):
         world.sql("UPDATE calls SET status = 'unknown' WHERE conversation = %s AND status = 'running'", (conversation,))

@@ -15,8 +15,8 @@ _METRICS, _STATUS = "/metrics", "/v1/status"
 _FORBIDDEN = (403, "this needs a key with the role auditor or admin")
 
 
-def with_insight(doors: ASGIApp, monitor: Monitor, status: Status) -> ASGIApp:
-    """Goes behind the guard."""
+def with_status_routes(doors: ASGIApp, monitor: Monitor, status: Status) -> ASGIApp:
+    """Goes behind authentication."""
 
     async def answer(request: Request) -> Response:
         if "sentinel.key" not in request.scope:

@@ -1,0 +1,23 @@
+"""Where people and programs reach this deployment."""
+
+from dataclasses import dataclass
+
+from sentinel_gate.config.settings import Settings
+
+
+@dataclass(frozen=True)
+class Urls:
+    base: str
+    console_enabled: bool
+
+    @classmethod
+    def of(cls, settings: Settings, listening_on: str) -> "Urls":
+        return cls((settings.public_url or listening_on).rstrip("/"), settings.console.enabled)
+
+    def approval(self, id: str) -> str:
+        """For programs."""
+        return f"{self.base}/v1/approvals/{id}"
+
+    def approval_page(self, id: str) -> str:
+        """For people."""
+        return f"{self.base}/approvals/?id={id}" if self.console_enabled else self.approval(id)

@@ -1,1 +1,0 @@
-"""Puts the gate together."""

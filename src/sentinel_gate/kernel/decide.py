@@ -1,0 +1,241 @@
+"""Decides one call. Every door, replay and the playground come to their verdicts here, and nowhere else.
+
+`decide` is pure. It is given the operator's rules, a snapshot of all that the verdict depends on, and the call. It
+returns the verdict and the changes that go with it, which take effect only if its caller commits them.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
+
+from sentinel_gate.kernel.allowlists import Allowlists
+from sentinel_gate.kernel.approvals import OPEN, Approval, State, why_not_redeemable
+from sentinel_gate.kernel.badges import Badge
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.conversation import Conversation
+from sentinel_gate.kernel.events import User
+from sentinel_gate.kernel.facts import Call, Facts, Granted, Signals, gather
+from sentinel_gate.kernel.policy.decision import Policy
+from sentinel_gate.kernel.policy.screening import screen_arguments, screen_tool
+from sentinel_gate.kernel.schemas import ArgumentSchema
+from sentinel_gate.kernel.tools import Tool
+from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict, denial
+
+GRANTED = Reason("granted", "An approver's grant covers this call.")
+
+
+class RequiredBadge(NamedTuple):
+    """An agent or upstream is tied to this entry of the registry, which must hold `minimum` or better."""
+
+    entry: str
+    minimum: str
+
+    def denial(self, held: Badge | None) -> Verdict | None:
+        """`held` is None for an entry that was never published."""
+        if (held or Badge()).at_least(self.minimum):
+            return None
+        has = "was never published" if held is None else "holds no badge" if held.name == "none" else f"is {held.name}"
+        message = f"The registry's '{self.entry}' must hold the badge {self.minimum} or better, and it {has}."
+        return denial("badge-required", message)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """All that the operator's configuration says about verdicts."""
+
+    tools: Mapping[str, Tool]
+    # The tools that each agent may call.
+    given: Mapping[str, frozenset[str]]
+    # The tools that the application runs itself, once the gate has released the call.
+    run_by_client: Collection[str]
+    allowlists: Allowlists
+    policy: Policy
+    # By agent, and by tool for the upstream that runs it.
+    agent_badges: Mapping[str, RequiredBadge]
+    upstream_badges: Mapping[str, RequiredBadge]
+    max_pending_approvals: int
+    # In observe mode, a call that passes rule 1 runs whatever its verdict is.
+    observe: bool = False
+
+
+class ToolCall(NamedTuple):
+    agent: str
+    tool: str
+    arguments: Json
+    # The call's digest, keyed. An approval is bound to it.
+    payload: bytes = b""
+    has_token: bool = False
+    # For a protocol with no place for a token: sending the same call again redeems its approval.
+    redeem_by_retry: bool = False
+    # The caller cannot run a tool itself.
+    no_release: bool = False
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A tool as it is now: the operator's declaration together with what its server offers."""
+
+    # An approval is bound to this, so it lapses when the tool changes.
+    fingerprint: bytes = b""
+    schemas: tuple[ArgumentSchema, ...] = ()
+
+    @cached_property
+    def fields(self) -> frozenset[str]:
+        """The keys that its schemas name."""
+        return frozenset().union(*(schema.fields for schema in self.schemas))
+
+
+@dataclass(slots=True)
+class Snapshot:
+    """Everything but the rules that a verdict depends on. Nothing in it says whether it came from a cache."""
+
+    now: datetime
+    conversation: Conversation
+    user: User | None
+    # The denial instead, if the tool is suspended or its server cannot be reached.
+    definition: Definition | Verdict
+    signals: Signals = Signals()  # noqa: RUF009 (frozen)
+    agent_badge: Badge | None = None
+    upstream_badge: Badge | None = None
+    # The earlier call that this request repeats, by its idempotency key or within the repeat window.
+    repeated_call: str | None = None
+    # The approval that the call's token names or, without a token, the latest one of this payload.
+    approval: Approval | None = None
+    pending_approvals: int = 0
+    # The ids of the open grants for this call's targets.
+    grants: Mapping[Granted, str] = field(default_factory=dict)
+
+
+class Decision(NamedTuple):
+    verdict: Verdict
+    # Whether the call is to be dispatched or released.
+    runs: bool = False
+    facts: Facts | None = None
+    # The existing approval that the call waits for, uses, or was refused by.
+    approval: Approval | None = None
+    # What happens to the snapshot's approval: it is "used", "expired" or "refused".
+    approval_step: str | None = None
+    opens_approval: bool = False
+    used_grants: tuple[str, ...] = ()
+    # The fault that denied the call, for the log.
+    error: Exception | None = None
+
+
+class Repeat(NamedTuple):
+    """Nothing is decided or run: the request gets the outcome of an earlier call."""
+
+    call: str
+
+
+def decide(rules: Rules, snapshot: Snapshot, call: ToolCall) -> Decision | Repeat:
+    """Deny beats hold, hold beats allow, and any error denies."""
+    if snapshot.repeated_call is not None:
+        return Repeat(snapshot.repeated_call)
+
+    # Rule 1, which observe mode enforces too: a declared tool, given to this agent, with arguments that fit its schema.
+    definition = screen(rules, call) or snapshot.definition
+    if isinstance(definition, Verdict):
+        return Decision(definition)
+    if invalid := screen_arguments(call.arguments, definition.schemas):
+        return Decision(invalid)
+
+    try:
+        facts, verdict = _evaluate(rules, snapshot, call, definition, frozenset())
+        if rules.observe and not call.has_token:
+            return Decision(verdict, True, facts)
+        # The rules are asked again when a call comes back with an approval, and a denial wins over it.
+        if verdict.outcome is Outcome.DENY:
+            return Decision(verdict, False, facts)
+        if redeemed := _redeem(snapshot.approval, call, definition, verdict):
+            return redeemed._replace(facts=facts)
+        if verdict.outcome is Outcome.ALLOW:
+            return Decision(verdict, True, facts)
+        return _use_grants(rules, snapshot, call, definition, facts) or _hold(
+            rules, snapshot, definition, verdict
+        )._replace(facts=facts)
+    except Exception as error:
+        return Decision(denial("decision-error", "The gate could not decide this call. Its log says why."), error=error)
+
+
+def screen(rules: Rules, call: ToolCall) -> Verdict | None:
+    """The denial that the call gets whatever its tool's server offers, so that the server need not be asked."""
+    if refused := screen_tool(call.agent, call.tool, rules.tools, rules.given):
+        return refused
+    if call.no_release and call.tool in rules.run_by_client:
+        return denial("run-by-client", "The application runs this tool (run: client), so it cannot be called here.")
+    return None
+
+
+def _evaluate(
+    rules: Rules, snapshot: Snapshot, call: ToolCall, definition: Definition, grants: frozenset[Granted]
+) -> tuple[Facts, Verdict]:
+    """Traces the origin of every argument, checks the required badges, and asks the Cedar rules."""
+    in_context = Call(
+        call.agent,
+        rules.tools[call.tool],
+        call.arguments,
+        snapshot.now,
+        snapshot.user,
+        snapshot.signals,
+        snapshot.agent_badge or Badge(),
+        snapshot.upstream_badge or Badge(),
+        grants,
+        definition.fields,
+    )
+    facts = gather(in_context, snapshot.conversation, rules.allowlists)
+    for required, held in (
+        (rules.agent_badges.get(call.agent), snapshot.agent_badge),
+        (rules.upstream_badges.get(call.tool), snapshot.upstream_badge),
+    ):
+        if required and (denied := required.denial(held)):
+            return facts, denied
+    return facts, rules.policy.decide(facts)
+
+
+def _redeem(approval: Approval | None, call: ToolCall, definition: Definition, verdict: Verdict) -> Decision | None:
+    """What the approval that the call presents makes of it. None if it presents none."""
+    if approval is None:
+        unknown = denial("approval-unknown", "This is not a token that the gate issued.")
+        return Decision(unknown) if call.has_token else None
+    if not call.has_token:
+        approved = approval.state is State.APPROVED and approval.definition == definition.fingerprint
+        # A rejection stands for as long as the approval would have, or each retry would ask the person again.
+        rejected = approval.state is State.REJECTED and approval.read_at < approval.expires_at
+        if not (call.redeem_by_retry and (approved or rejected)):
+            return None
+    if reason := why_not_redeemable(approval, call.payload, definition.fingerprint):
+        own = approval if approval.payload == call.payload else None
+        return Decision(Verdict(Outcome.DENY, (reason,)), approval=own, approval_step="refused")
+    if approval.state is State.PENDING:
+        waiting = Verdict(Outcome.HOLD, (Reason("approval-pending", "The call is waiting for an approver."),))
+        return Decision(verdict if verdict.outcome is Outcome.HOLD else waiting, approval=approval)
+    allowed = Verdict(Outcome.ALLOW, (Reason("approved", f"Approved by {', '.join(approval.approved_by)}."),))
+    return Decision(allowed, True, approval=replace(approval, stored_state=State.USED), approval_step="used")
+
+
+def _use_grants(
+    rules: Rules, snapshot: Snapshot, call: ToolCall, definition: Definition, facts: Facts
+) -> Decision | None:
+    """Lifts a hold if the rules allow the call once its granted targets are trusted."""
+    if grants := {granted: id for granted, id in snapshot.grants.items() if granted in facts.grantable}:
+        facts, verdict = _evaluate(rules, snapshot, call, definition, frozenset(grants))
+        if verdict.outcome is Outcome.ALLOW:
+            used = tuple(sorted(set(grants.values())))
+            return Decision(Verdict(Outcome.ALLOW, (GRANTED,)), True, facts, used_grants=used)
+    return None
+
+
+def _hold(rules: Rules, snapshot: Snapshot, definition: Definition, verdict: Verdict) -> Decision:
+    """Joins the open approval of this payload, or asks for a new one."""
+    latest, step, pending = snapshot.approval, None, snapshot.pending_approvals
+    if latest is not None and latest.stored_state in OPEN:
+        if latest.state in OPEN and latest.definition == definition.fingerprint:
+            return Decision(verdict, approval=latest)
+        # It has run out, or was for another definition of the tool.
+        step, pending = "expired", pending - (latest.state is State.PENDING)
+    if pending >= (most := rules.max_pending_approvals):
+        message = f"This conversation has {most} approvals pending, its limit (limits.max_pending_approvals)."
+        return Decision(denial("too-many-approvals", message), approval_step=step)
+    return Decision(verdict, approval_step=step, opens_approval=True)
