@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import os
 import shutil
@@ -8,7 +9,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sentinel_gate.store.cluster import Cluster
+from tests.support import forks
 from tests.support.deployment import Deployment
+from tests.support.homes import with_rules
 from tests.support.witness import Witness
 
 # No test may reach a real advisory service or package index, or the developer's own deployment.
@@ -57,7 +60,22 @@ def postgres(_cluster_folder):
 @pytest.fixture(scope="session")
 def verifier_home(tmp_path_factory):
     """One state folder for the deployments that verify, so that the secret scanner compiles its rules once."""
-    return tmp_path_factory.mktemp("verifier home")
+    return with_rules(tmp_path_factory.mktemp("verifier home"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _fork_the_playground():
+    """A server starts a process for each run in the playground, which imports all that the server did."""
+    start = asyncio.create_subprocess_exec
+
+    async def start_quickly(*command, **options):
+        if command[1:] == ("-P", "-m", "sentinel_gate.scenarios.playground"):
+            command = (*await asyncio.to_thread(forks.python), *command[2:])
+        return await start(*command, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(asyncio, "create_subprocess_exec", start_quickly)
+        yield
 
 
 @pytest.fixture(scope="module", autouse=True)

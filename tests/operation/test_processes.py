@@ -216,6 +216,45 @@ def test_readiness_does_not_wait_for_a_database_that_has_stopped_answering(deplo
     eventually(lambda: server.admin.get("/health").status_code == 200)
 
 
+def test_metrics_and_status_survive_the_deletion_of_the_temporary_folder(deployment, tools, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    file = put(deployment.folder / "sentinel.yaml", settings_for(tools))
+    server = serve(deployment, file, "--workers", 2, "--no-worker", env={"TMPDIR": str(scratch)})
+    for client in (server.agent, server.admin):
+        client.headers["Connection"] = "close"
+    through_each(server, lambda: server.agent.call(server.agent.open(), "quick"))
+    through_each(server, lambda: metrics_of(server))
+    (ended := members(server)[0]).kill()
+    both_are_back(server, ended)
+
+    def whole():
+        now = metrics_of(server)
+        found = now("decisions_total"), now("processes"), now("processes_replaced_total"), len(members(server))
+        return found == (2, 2, 1, 2)
+
+    eventually(whole)
+    (folder,) = scratch.glob("sentinel-serve-*")
+    folder.rename(tmp_path / "deleted")  # In one step: the server keeps writing there.
+    eventually(whole)
+    assert f"{folder} was deleted" in server.log.read_text()
+
+    # If something else takes the name, a scrape still answers, and the log says why it is incomplete.
+    (foreign := tmp_path / "foreign").mkdir()
+    server.process.send_signal(signal.SIGSTOP)
+    running = members(server)
+    for process in running:
+        process.suspend()
+    folder.rename(tmp_path / "deleted again")
+    folder.symlink_to(foreign)
+    for process in running:
+        process.resume()
+    server.process.send_signal(signal.SIGCONT)
+    assert metrics_of(server)("processes") == 1
+    assert "no longer the server's own folder" in server.log.read_text()
+    folder.unlink()
+    eventually(whole)
+
+
 def test_nothing_is_left_when_the_supervisor_is_killed(deployment, tools, open_folder, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     env = {"SENTINEL_DATABASE_URL": "", "SENTINEL_HOME": str(open_folder), "TMPDIR": str(scratch)}

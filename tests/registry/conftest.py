@@ -5,7 +5,6 @@ import pytest
 
 from sentinel_gate.registry import worker
 from tests.registry.support import CONFIG
-from tests.support.homes import with_rules
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -14,11 +13,6 @@ def _hurried():
         patch.setattr(worker, "_POLL_SECONDS", 0.1)
         patch.setenv("PYTHONPATH", str(Path(__file__).with_name("hurried")), prepend=os.pathsep)
         yield
-
-
-@pytest.fixture(scope="module")
-def verifier_home(verifier_home):
-    return with_rules(verifier_home)
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ import uvloop
 
 from sentinel_gate.config.load import Configuration, load_kept
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.server import series
+from sentinel_gate.server import metrics
 from sentinel_gate.server.logs import announce
 from sentinel_gate.server.options import Options
 from sentinel_gate.server.serve import serving
@@ -71,7 +71,8 @@ def serve_supervised(
     file: Path, sources: Mapping[Path, bytes], listener: socket.socket, options: Options, pipe: Connection, parent: int
 ) -> None:
     """The whole life of a supervisor's child."""
-    series.forget()
+    # A fork inherits the supervisor's count, which would then be added twice.
+    metrics.replacements.clear()
     signals = Signals(supervised=True)
     signals.catch(*CAUGHT)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, CAUGHT)

@@ -1,35 +1,51 @@
-"""The Prometheus metrics. Every label's value is one of the gate's own words, or a name from the configuration."""
+"""The Prometheus metrics. Their names and labels are public, and listed in docs/monitoring.md.
+
+A label's value is always a fixed word or a name from the configuration, so that a caller cannot create new series.
+"""
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 
-from prometheus_client import Metric
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric, disable_created_metrics
 from prometheus_client.core import GaugeMetricFamily
 
 from sentinel_gate import __version__
-from sentinel_gate.server.series import Counter, Gauge, Highest, Histogram, Snapshot, summed
 from sentinel_gate.store.watch import Backlog
 
-requests = Counter("requests", "HTTP requests answered.", "method", "route", "status")
-request_seconds = Histogram("request_seconds", "From a request's headers to the end of its reply.", "route")
-decisions = Counter("decisions", "Verdicts, by the first rule that gave them.", "agent", "tool", "verdict", "rule")
-decision_seconds = Histogram("decision_seconds", "From a call to its committed verdict.", "verdict")
-executions = Counter("executions", "Dispatched calls, by how they ended.", "tool", "status")
-execution_seconds = Histogram("execution_seconds", "From dispatch to the committed result.", "tool")
-scan_seconds = Histogram("scan_seconds", "Scans by the detector, with their time in its queue.", "state")
-job_seconds = Histogram("job_seconds", "The registry's jobs.", "task", "outcome")
-records = Counter("audit_records", "Audit records written.", "kind")
-turned_away = Counter("turned_away", "Requests refused with a 429 for lack of room.", "lane")
-reloads = Counter("reloads", "Attempts to take up a newer configuration.", "outcome")
-replacements = Counter("processes_replaced", "Processes that were replaced.", "cause")
+# This process's own metrics.
+REGISTRY = CollectorRegistry()
+# The `_created` series are timestamps, which cannot be added up over processes.
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
-in_flight = Gauge("requests_in_flight", "Requests being served.", "lane")
-bytes_in_flight = Gauge("bytes_in_flight", "The size of their bodies.", "lane")
-processes = Gauge("processes", "Processes that are running.")
-memory = Gauge("resident_memory_bytes", "Their resident memory.")
-loop_lag = Highest("event_loop_lag_seconds", "How late the busiest process has lately been for a timer.")
-stale = Highest("configuration_stale", "1 while a process has refused the latest configuration, and runs an older one.")
-loaded_at = Highest("configuration_loaded_timestamp_seconds", "When a configuration was last put in force.")
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 120.0)
+_counter = partial(Counter, namespace="sentinel", registry=REGISTRY)
+_gauge = partial(Gauge, namespace="sentinel", registry=REGISTRY)
+_histogram = partial(Histogram, namespace="sentinel", registry=REGISTRY, buckets=_SECONDS)
+
+requests = _counter("requests", "HTTP requests answered.", ["method", "route", "status"])
+request_seconds = _histogram("request_seconds", "From a request's headers to the end of its reply.", ["route"])
+decisions = _counter("decisions", "Verdicts, by the first rule that gave them.", ["agent", "tool", "verdict", "rule"])
+decision_seconds = _histogram("decision_seconds", "From a call to its committed verdict.", ["verdict"])
+executions = _counter("executions", "Dispatched calls, by how they ended.", ["tool", "status"])
+execution_seconds = _histogram("execution_seconds", "From dispatch to the committed result.", ["tool"])
+scan_seconds = _histogram("scan_seconds", "Scans by the detector, with their time in its queue.", ["state"])
+job_seconds = _histogram("job_seconds", "The registry's jobs.", ["task", "outcome"])
+records = _counter("audit_records", "Audit records written.", ["kind"])
+turned_away = _counter("turned_away", "Requests refused with a 429 for lack of room.", ["lane"])
+reloads = _counter("reloads", "Attempts to reload the configuration.", ["outcome"])
+replacements = _counter("processes_replaced", "Processes that were replaced.", ["cause"])
+
+in_flight = _gauge("requests_in_flight", "Requests being served.", ["lane"])
+bytes_in_flight = _gauge("bytes_in_flight", "The size of the bodies of the requests being served.", ["lane"])
+processes = _gauge("processes", "Processes that are running.")
+memory = _gauge("resident_memory_bytes", "The resident memory of those processes.")
+loop_lag = _gauge("event_loop_lag_seconds", "The longest stall of any process's event loop in the last 30 seconds.")
+stale = _gauge("configuration_stale", "1 while a process has refused the latest configuration, and runs an older one.")
+loaded_at = _gauge("configuration_loaded_timestamp_seconds", "When a configuration was last put in force.")
+
+# A server with several processes reports the highest value of these, and the sum of all the others.
+HIGHEST = {metric.name for gauge in (loop_lag, stale, loaded_at) for metric in gauge.describe()}
 
 _BACKLOG = {
     "pending_approvals": "Approvals that wait for a person.",
@@ -40,9 +56,8 @@ _BACKLOG = {
 }
 
 
-def families(snapshots: list[Snapshot], backlog: Backlog | None) -> Iterator[Metric]:
-    """All of the above, for a server's processes together, and what the database said, if it answered."""
-    yield from summed(snapshots)
+def of_deployment(backlog: Backlog | None) -> Iterator[Metric]:
+    """The metrics that are the same in every process. `backlog` is None if the database did not answer."""
     build = GaugeMetricFamily("sentinel_build_info", "The release that is running.", labels=["version"])
     build.add_metric([__version__], 1)
     yield build

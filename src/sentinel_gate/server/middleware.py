@@ -102,8 +102,8 @@ def _route(scope: Scope, path: str) -> str:
 
 
 def _count(scope: Scope, method: str, route: str, status: int, seconds: float) -> None:
-    metrics.requests.add(method, route, status)
-    metrics.request_seconds.observe(seconds, route)
+    metrics.requests.labels(method, route, status).inc()
+    metrics.request_seconds.labels(route).observe(seconds)
     if log.isEnabledFor(logging.DEBUG):
         key, client = scope.get("sentinel.key"), scope.get("client")
         fields = {"method": method, "route": route, "status": status, "seconds": round(seconds, 6)}

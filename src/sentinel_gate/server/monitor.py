@@ -1,4 +1,4 @@
-"""Keeps a process's gauges up to date, and gives the metrics to whoever asks."""
+"""Keeps a process's gauges up to date, and answers scrapes."""
 
 import asyncio
 import mmap
@@ -13,14 +13,15 @@ from prometheus_client.registry import Collector
 
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.refusals import Unavailable
-from sentinel_gate.server import metrics, series
+from sentinel_gate.server import metrics
 from sentinel_gate.server.logs import announce
+from sentinel_gate.server.multiprocess import SharedMetrics
 from sentinel_gate.server.options import Options
 from sentinel_gate.store import watch
 from sentinel_gate.store.database import Database
 
 _TICK_SECONDS = 0.5
-# A stall must still show when the next scrape comes.
+# The longest stall is kept for this many ticks, so that the next scrape still sees it.
 _LAG_TICKS = 60
 _DATABASE_SECONDS = 3
 
@@ -32,22 +33,22 @@ class Monitor(Collector):
         self.registry = CollectorRegistry()
         self.registry.register(self)
         self._database = database
-        self._folder = folder
+        self._shared = SharedMetrics(folder) if folder else None
         self._loop = asyncio.get_running_loop()
 
     async def text(self) -> bytes:
         return await asyncio.to_thread(generate_latest, self.registry)
 
     def collect(self) -> Iterator[Metric]:
-        """From another thread than the event loop's, which may be the very thing that is stuck."""
-        asked = asyncio.run_coroutine_threadsafe(self._afresh(), self._loop)
+        """Runs in a thread of its own, so that a scrape gets an answer even when the event loop is stuck."""
+        asked = asyncio.run_coroutine_threadsafe(self._sample_and_read_backlog(), self._loop)
         try:
             backlog = asked.result(_DATABASE_SECONDS)
         except (TimeoutError, Unavailable):
             asked.cancel()
             backlog = None
-        # Its own from the file too: numbers that only this process knew would fall when another answered next.
-        return metrics.families(series.published(self._folder) if self._folder else [series.snapshot()], backlog)
+        yield from self._shared.totals() if self._shared else metrics.REGISTRY.collect()
+        yield from metrics.of_deployment(backlog)
 
     async def tick(self) -> None:
         lags: deque[float] = deque(maxlen=_LAG_TICKS)
@@ -61,10 +62,10 @@ class Monitor(Collector):
     def sample(self) -> None:
         for sampler in self.samplers:
             sampler()
-        if self._folder:
-            series.publish(self._folder)
+        if self._shared:
+            self._shared.publish()
 
-    async def _afresh(self) -> watch.Backlog:
+    async def _sample_and_read_backlog(self) -> watch.Backlog:
         self.sample()
         async with self._database.connection() as connection:
             return await watch.backlog(connection)

@@ -71,7 +71,7 @@ class Pressure:
         self._strangers, self._health = Share(), Share()
         self._recorded_at = 0.0
         for lane in (_DOORSTEP, *_LANES):
-            metrics.turned_away.show(lane)
+            metrics.turned_away.labels(lane)
 
     def step_up(self, scope: Scope, visit: Visit, settings: Settings) -> bool:
         share = self._health if scope["path"] == _HEALTH else self._known.get(visit.credential, self._strangers)
@@ -87,7 +87,7 @@ class Pressure:
             visit.on_doorstep = None
 
     async def turn_away(self, scope: Scope, receive: Receive, send: Send, busy: Busy, lane: str = _DOORSTEP) -> None:
-        metrics.turned_away.add(lane)
+        metrics.turned_away.labels(lane).inc()
         await refusal(scope, busy.status, str(busy))(scope, receive, send)
         # A record of each would be the very work that there is no room for.
         if (now := perf_counter()) - self._recorded_at > _RECORD_EVERY_SECONDS:
@@ -95,10 +95,10 @@ class Pressure:
             await record_refusal(Request(scope), busy.status, str(busy))
 
     def sample(self) -> None:
-        metrics.in_flight.set(self._doorstep.used, _DOORSTEP)
+        metrics.in_flight.labels(_DOORSTEP).set(self._doorstep.used)
         for lane in _LANES:
-            metrics.in_flight.set(self._requests[lane].used, lane)
-            metrics.bytes_in_flight.set(self._bytes[lane].used, lane)
+            metrics.in_flight.labels(lane).set(self._requests[lane].used)
+            metrics.bytes_in_flight.labels(lane).set(self._bytes[lane].used)
 
     def around(self, doors: ASGIApp) -> ASGIApp:
         """Goes behind authentication."""
@@ -182,7 +182,7 @@ class _Body:
             if self._visit.size is None:
                 self._arrived += len(message.get("body", b""))
                 if not self.fits(self._arrived):
-                    metrics.turned_away.add(self._lane)
+                    metrics.turned_away.labels(self._lane).inc()
                     raise _too_many_bytes()
             if self._runtime.waiting.ended.is_set() and perf_counter() - self._visit.began > _ARRIVAL_SECONDS:
                 raise Busy("the server was reloaded or began to stop while this request was arriving", None)

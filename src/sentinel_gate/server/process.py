@@ -79,7 +79,9 @@ async def open_process(
         async with open_services(config, location, url, telemetry) as services:
             formatter.redactor = services.redactor
             async with open_monitor(services.database, options) as monitor:
-                yield Process(services, options, telemetry, monitor, Status(options.folder))
+                status = Status(options.folder)
+                monitor.samplers.append(status.publish)
+                yield Process(services, options, telemetry, monitor, status)
     finally:
         await stop_all([trimming])
         if telemetry.tracer:

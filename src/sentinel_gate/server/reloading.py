@@ -51,7 +51,7 @@ class Reloader:
         self._owed: str | None = None
         self._retry_at = 0.0
         for outcome in ("loaded", "refused"):
-            metrics.reloads.show(outcome)
+            metrics.reloads.labels(outcome)
         status.loaded(services.config.file, digest(services))
 
     async def run(self) -> None:
@@ -101,13 +101,13 @@ class Reloader:
             for warning in reading.config.warnings:
                 log.warning("%s", warning)
             log.info("the configuration was reloaded (%s)", digest(self._services))
-            metrics.reloads.add("loaded")
+            metrics.reloads.labels("loaded").inc()
             self._status.loaded(reading.config.file, digest(self._services))
 
     async def _refuse(self, cause: str, trigger: str) -> None:
         cause = self._services.redactor.text(cause)[:_LONGEST_CAUSE]
         log.error("the new configuration was refused, and the old one stays in force: %s", cause)
-        metrics.reloads.add("refused")
+        metrics.reloads.labels("refused").inc()
         detail = {"cause": cause, "trigger": trigger, "process": os.getpid(), "in_force": digest(self._services)}
         with suppress(Unavailable):
             await self._services.audit.record_alone(Record("configuration.refused", detail=detail))

@@ -14,10 +14,11 @@ from multiprocessing.process import BaseProcess
 
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.server import metrics, series
+from sentinel_gate.server import metrics
 from sentinel_gate.server.logs import log_to_stderr
 from sentinel_gate.server.member import Failed, Refused, Reloaded, announce_serving, serve_supervised
 from sentinel_gate.server.monitor import http_url
+from sentinel_gate.server.multiprocess import SharedMetrics
 from sentinel_gate.server.options import SILENT_SECONDS, Options
 from sentinel_gate.server.signals import CAUGHT, Signals
 from sentinel_gate.server.status import status_file
@@ -63,6 +64,7 @@ class Supervisor:
     ) -> None:
         assert options.folder is not None
         self._folder = options.folder
+        self._metrics = SharedMetrics(options.folder)
         self._file = config.file
         # The latest that a process put in force. A replacement starts on it, whatever the files now hold.
         self._sources = config.sources
@@ -77,8 +79,7 @@ class Supervisor:
         self._killed = False
         log_to_stderr(options, config.secrets)
         for cause in ("ended", "stuck"):
-            metrics.replacements.show(cause)
-        series.publish(self._folder)
+            metrics.replacements.labels(cause)
 
     def run(self) -> None:
         self._signals.catch(*CAUGHT)
@@ -93,6 +94,7 @@ class Supervisor:
         return [slot.child for slot in self._slots if slot.child]
 
     def _keep_running(self) -> None:
+        self._metrics.publish()
         for slot in self._slots:
             if slot.child is None and time.monotonic() >= slot.start_at:
                 slot.child = self._start(replace(slot.options, refusal=self._refusal))
@@ -164,8 +166,7 @@ class Supervisor:
         # One that cannot even start is tried less and less often.
         slot.pause = 0 if child.ready else min(max(2 * slot.pause, 1), _LONGEST_PAUSE)
         slot.start_at = time.monotonic() + slot.pause
-        metrics.replacements.add("stuck" if stuck else "ended")
-        series.publish(self._folder)
+        metrics.replacements.labels("stuck" if stuck else "ended").inc()
         log.error("process %d is being replaced: %s", child.pid, child.failure or how)
 
     def _reap(self, child: _Child) -> str:
@@ -173,7 +174,7 @@ class Supervisor:
         child.process.join()
         self._hear(child)
         child.pipe.close()
-        series.retire(self._folder, child.pid)
+        self._metrics.adopt(child.pid)
         status_file(self._folder, child.pid).unlink(missing_ok=True)
         code = child.process.exitcode or 0
         self._killed |= code < 0

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# In place of a name that the configuration does not have: a caller must not be able to make up series.
+# The label for a name that is not in the configuration, so that a caller cannot create new series.
 _OTHER = "(other)"
 
 
@@ -24,16 +24,16 @@ class Telemetry(Observer):
     def __init__(self, config: Configuration, service: str) -> None:
         self.config = config
         self.tracer = _tracer(service)
-        # Rare, and worth an alert.
+        # Exported as 0 from the start: an alert on `increase()` would miss a series that first appears at 1.
         for kind in ("tool.suspended", "configuration.refused"):
-            metrics.records.show(kind)
+            metrics.records.labels(kind)
 
     def decided(self, agent: str, tool: str, conversation: str, call: str, verdict: Verdict, began: float) -> None:
         seconds, outcome, settings = perf_counter() - began, verdict.outcome.value, self.config.settings
         tool = tool if tool in settings.tools else _OTHER
         rule = verdict.reasons[0].rule if verdict.reasons else ""
-        metrics.decisions.add(agent if agent in settings.agents else _OTHER, tool, outcome, rule)
-        metrics.decision_seconds.observe(seconds, outcome)
+        metrics.decisions.labels(agent if agent in settings.agents else _OTHER, tool, outcome, rule).inc()
+        metrics.decision_seconds.labels(outcome).observe(seconds)
         if self.tracer or log.isEnabledFor(logging.DEBUG):
             about = {"agent": agent, "tool": tool, "conversation": conversation, "call": call, "verdict": outcome}
             log.debug("%s by %s to %s: %s (%s)", call, agent, tool, outcome, rule, extra={"fields": about})
@@ -43,26 +43,26 @@ class Telemetry(Observer):
 
     def executed(self, tool: str, call: str, status: str, began: float) -> None:
         seconds = perf_counter() - began
-        metrics.executions.add(tool, status)
-        metrics.execution_seconds.observe(seconds, tool)
+        metrics.executions.labels(tool, status).inc()
+        metrics.execution_seconds.labels(tool).observe(seconds)
         if self.tracer:
             about = {"sentinel.tool": tool, "sentinel.call": call, "sentinel.status": str(status)}
             self.tracer.step(f"execute {tool}", seconds, about, failed=status != "executed")
 
     def scanned(self, state: str, began: float) -> None:
         seconds = perf_counter() - began
-        metrics.scan_seconds.observe(seconds, state)
+        metrics.scan_seconds.labels(state).observe(seconds)
         if self.tracer:
             self.tracer.step("scan", seconds, {"sentinel.state": str(state)})
 
     def worked(self, task: str, succeeded: bool, began: float) -> None:
         seconds = perf_counter() - began
-        metrics.job_seconds.observe(seconds, task, "succeeded" if succeeded else "failed")
+        metrics.job_seconds.labels(task, "succeeded" if succeeded else "failed").observe(seconds)
         if self.tracer:
             self.tracer.step(f"job {task}", seconds, {"sentinel.task": task}, failed=not succeeded)
 
     def recorded(self, kind: str) -> None:
-        metrics.records.add(kind)
+        metrics.records.labels(kind).inc()
 
     def trace_headers(self) -> dict[str, str]:
         return self.tracer.headers() if self.tracer else {}

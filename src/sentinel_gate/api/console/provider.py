@@ -1,4 +1,7 @@
-"""The OpenID Connect provider: the code flow with PKCE, and what its claims make of a person."""
+"""Signs a person in at the OpenID Connect provider, and maps their claims to a name and roles.
+
+Authlib does the protocol: discovery, the code flow with PKCE, validating the ID token, and userinfo.
+"""
 
 import hmac
 from collections.abc import Mapping
@@ -16,19 +19,19 @@ from sentinel_gate.errors import SentinelError
 from sentinel_gate.host.http import LOOPBACK_DIRECT
 from sentinel_gate.store.keys import KeyRole
 
-# What the sign-in page is told. It has its own words for each, so that a link cannot put any on the page.
+# Why a sign-in failed. The page gets only this code and has its own text for it, so a link cannot put text on the page.
 Cause = Literal["no-role", "no-name", "denied", "expired", "provider"]
 
 _ALIAS_CLAIMS = ("email", "preferred_username", "upn", "oid")
 _TIMEOUT_SECONDS = 10
-# Loaded once: the library makes a client for each request, and loading them would stall the event loop each time.
-_AUTHORITIES = httpx2.create_ssl_context()
+# Made once: Authlib makes a client for each request, and loading the CA certificates would stall the event loop.
+_TLS_CONTEXT = httpx2.create_ssl_context()
 _LONGEST_ALIAS = 256
-# The library checks no more than that a reply is JSON, so one of another shape ends in any of the last four.
-_FAULTS = (AuthlibBaseError, JoseError, httpx2.HTTPError, RuntimeError, ValueError, LookupError, TypeError)
+# Authlib only checks that a reply is JSON, so a reply of the wrong shape raises one of the built-in errors.
+_PROVIDER_ERRORS = (AuthlibBaseError, JoseError, httpx2.HTTPError, RuntimeError, ValueError, LookupError, TypeError)
 
 
-class TurnedAway(SentinelError):
+class SignInRefused(SentinelError):
     def __init__(self, cause: Cause, why: str, name: str | None = None) -> None:
         super().__init__(why)
         self.cause = cause
@@ -45,7 +48,7 @@ class Person:
 
 
 class Provider:
-    """One for each request, so that it never holds on to keys that the provider has withdrawn."""
+    """Made anew for each request, so that it never caches a signing key that the provider has withdrawn."""
 
     def __init__(self, settings: Oidc, callback: str) -> None:
         self._settings = settings
@@ -60,50 +63,52 @@ class Provider:
                 "code_challenge_method": "S256",
                 "timeout": _TIMEOUT_SECONDS,
                 "mounts": LOOPBACK_DIRECT,
-                "verify": _AUTHORITIES,
+                "verify": _TLS_CONTEXT,
             },
         )
 
     async def begin(self) -> tuple[str, dict[str, str]]:
-        """Where to send the browser, and what to keep until it is back."""
+        """Returns the URL to send the browser to, and the values that `finish` needs when it comes back."""
         try:
             await self._discover()
             made = await self._client.create_authorization_url(self._callback)
-        except _FAULTS as error:
-            raise _fault(error) from None
+        except _PROVIDER_ERRORS as error:
+            raise _provider_error(error) from None
         return made["url"], {name: made[name] for name in ("state", "nonce", "code_verifier")}
 
-    async def finish(self, answer: Mapping[str, str], kept: Mapping[str, str]) -> Person:
-        if not hmac.compare_digest(answer.get("state", "").encode(), kept["state"].encode()):
-            raise TurnedAway("expired", "the state is not that of the sign-in that this browser began")
+    async def finish(self, answer: Mapping[str, str], flow: Mapping[str, str]) -> Person:
+        if not hmac.compare_digest(answer.get("state", "").encode(), flow["state"].encode()):
+            raise SignInRefused("expired", "the state is not that of the sign-in that this browser began")
         if "code" not in answer:
-            raise TurnedAway("denied", f"the provider answered {answer.get('error', 'without a code')[:100]}")
+            raise SignInRefused("denied", f"the provider answered {answer.get('error', 'without a code')[:100]}")
         try:
-            claims = await self._claims(answer["code"], kept)
-        except _FAULTS as error:
-            raise _fault(error) from None
+            claims = await self._claims(answer["code"], flow)
+        except _PROVIDER_ERRORS as error:
+            raise _provider_error(error) from None
         return person_of(self._settings, claims)
 
     async def _discover(self) -> dict[str, Any]:
         metadata: dict[str, Any] = await self._client.load_server_metadata()
         if str(metadata["issuer"]).rstrip("/") != self._settings.issuer.rstrip("/"):
-            raise TurnedAway("provider", f"the provider calls itself {metadata['issuer']}, unlike console.oidc.issuer")
+            raise SignInRefused(
+                "provider", f"the provider calls itself {metadata['issuer']}, unlike console.oidc.issuer"
+            )
         methods = metadata.get("token_endpoint_auth_methods_supported") or ["client_secret_basic"]
         if self._settings.client_secret and "client_secret_basic" not in methods:
             self._client.client_kwargs["token_endpoint_auth_method"] = "client_secret_post"
         return metadata
 
-    async def _claims(self, code: str, kept: Mapping[str, str]) -> dict[str, Any]:
+    async def _claims(self, code: str, flow: Mapping[str, str]) -> dict[str, Any]:
         metadata = await self._discover()
-        token = await self._client.fetch_access_token(self._callback, code=code, code_verifier=kept["code_verifier"])
+        token = await self._client.fetch_access_token(self._callback, code=code, code_verifier=flow["code_verifier"])
         # The library skips the nonce for a token that claims not to support it, and lets `azp` stand in for `aud`.
         required = {
             "aud": {"essential": True, "value": self._settings.client_id},
-            "nonce": {"essential": True, "value": kept["nonce"]},
+            "nonce": {"essential": True, "value": flow["nonce"]},
         }
-        claims = await self._client.parse_id_token(token, kept["nonce"], required)
+        claims = await self._client.parse_id_token(token, flow["nonce"], required)
         if claims is None:
-            raise TurnedAway("provider", "the provider gave no ID token")
+            raise SignInRefused("provider", "the provider gave no ID token")
         wanted = (self._settings.name_claim, self._settings.groups_claim, *self._settings.alias_claims)
         if "userinfo_endpoint" in metadata and any(_claim(claims, name) is None for name in wanted):
             return {**await self._client.userinfo(token={**token, "userinfo": claims}), **claims}
@@ -113,20 +118,20 @@ class Provider:
 def person_of(settings: Oidc, claims: Mapping[str, Any]) -> Person:
     name = _claim(claims, settings.name_claim)
     if not isinstance(name, str):
-        raise TurnedAway("no-name", f"the provider gave no claim '{settings.name_claim}' (console.oidc.name_claim)")
+        raise SignInRefused("no-name", f"the provider gave no claim '{settings.name_claim}' (console.oidc.name_claim)")
     try:
-        # An apostrophe is at home in an address, though not in the name of a key.
+        # An e-mail address may contain an apostrophe, although a key's name may not.
         checked_name(name.replace("'", "_"))
     except ValueError as error:
-        raise TurnedAway("no-name", f"the claim '{settings.name_claim}' is no name: {error}") from None
+        raise SignInRefused("no-name", f"the claim '{settings.name_claim}' is no name: {error}") from None
     if settings.name_claim == "email" and str(claims.get("email_verified")).lower() == "false":
-        raise TurnedAway("no-name", f"the provider has not verified the address {name}")
+        raise SignInRefused("no-name", f"the provider has not verified the address {name}")
     groups = _texts(_claim(claims, settings.groups_claim))
     roles = tuple(KeyRole(role) for role, granted in settings.roles.items() if set(granted) & set(groups))
     if not roles:
         found = f"holds {', '.join(groups[:20])}" if groups else "is missing or empty"
         why = f"no group of theirs is in console.oidc.roles: the claim '{settings.groups_claim}' {found}"
-        raise TurnedAway("no-role", why, name)
+        raise SignInRefused("no-role", why, name)
     aliases = (text for claim in (*_ALIAS_CLAIMS, *settings.alias_claims) for text in _texts(_claim(claims, claim)))
     return Person(claims["iss"], str(claims["sub"]), name, tuple(aliases), roles)
 
@@ -144,5 +149,7 @@ def _texts(value: Any) -> list[str]:
     return [text for text in found if 0 < len(text) <= _LONGEST_ALIAS and text.isprintable()]
 
 
-def _fault(error: Exception) -> TurnedAway:
-    return TurnedAway("provider", f"the provider failed, or its answer is not valid ({type(error).__name__}: {error})")
+def _provider_error(error: Exception) -> SignInRefused:
+    return SignInRefused(
+        "provider", f"the provider failed, or its answer is not valid ({type(error).__name__}: {error})"
+    )

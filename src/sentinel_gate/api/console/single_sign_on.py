@@ -1,4 +1,4 @@
-"""Signing in to the console through OpenID Connect: the way to the provider, and back."""
+"""Signing in to the console through OpenID Connect: the redirect to the provider, and its callback."""
 
 import asyncio
 import importlib
@@ -22,7 +22,7 @@ from sentinel_gate.refusals import NotFound, Unavailable
 from sentinel_gate.store import people
 
 if TYPE_CHECKING:
-    from sentinel_gate.api.console.provider import Provider, TurnedAway
+    from sentinel_gate.api.console.provider import Provider, SignInRefused
 
 log = logging.getLogger(__name__)
 
@@ -40,12 +40,13 @@ _OWN_PAGE = re.compile(r"/(?:(?!v1/)[a-z-]{1,40}/)?(?:\?[\w=&%.+~:@*-]{0,1000})?
 @routes.get("/session/oidc", status_code=303, response_class=RedirectResponse, openapi_extra=NO_KEY)
 async def begin_single_sign_on(request: Request, keyring: TheKeyring, next: str = "/") -> Response:
     """Sends the browser to the provider. It ends at the console's page `next`, or at `/sign-in/#error=CAUSE`."""
-    provider, turned_away = await _provider(request)
+    provider, refused = await _provider(request)
     try:
         url, kept = await provider.begin()
-    except turned_away as refusal:
-        return await _turn_away(request, refusal)
-    # Kept in the browser, which ties the answer to it, and lets nobody without a key fill a table.
+    except refused as refusal:
+        return await _refuse(request, refusal)
+    # An encrypted cookie ties the callback to this browser, and an anonymous request writes nothing to the database.
+    # Authlib's own store for this, Starlette's session cookie, is only signed, and would expose the PKCE verifier.
     flow = {**kept, "next": next if _OWN_PAGE.fullmatch(next) else "/", "until": time.time() + _FLOW_SECONDS}
     sealed = urlsafe_b64encode(keyring.encrypt(flow, _FLOW_COOKIE)).decode().rstrip("=")
     response = _redirect(url)
@@ -56,13 +57,13 @@ async def begin_single_sign_on(request: Request, keyring: TheKeyring, next: str 
 @routes.get("/session/oidc/callback", status_code=303, response_class=RedirectResponse, openapi_extra=NO_KEY)
 async def finish_single_sign_on(request: Request, database: TheDatabase) -> Response:
     """The redirect URI to register with the provider."""
-    provider, turned_away = await _provider(request)
+    provider, refused = await _provider(request)
     try:
         if (flow := _flow(request)) is None:
-            raise turned_away("expired", "this browser began no sign-in at this address in the last ten minutes")
+            raise refused("expired", "this browser began no sign-in at this address in the last ten minutes")
         person = await provider.finish(request.query_params, flow)
-    except turned_away as refusal:
-        return await _turn_away(request, refusal)
+    except refused as refusal:
+        return await _refuse(request, refusal)
     response = _redirect(flow["next"])
     cookies.write(request, response, _FLOW_COOKIE, "", 0)
     async with database.transaction() as connection:
@@ -71,16 +72,16 @@ async def finish_single_sign_on(request: Request, database: TheDatabase) -> Resp
     return response
 
 
-async def _provider(request: Request) -> tuple["Provider", type["TurnedAway"]]:
+async def _provider(request: Request) -> tuple["Provider", type["SignInRefused"]]:
     require_console(request)
     gate = gate_of(request)
     if gate.config.settings.console.oidc is None:
         raise NotFound("no OpenID Connect provider is configured (console.oidc)")
     if request.app.state.single_sign_ons.take():
         raise Busy("too many people are signing in at once", None)
-    # On first use, and off the event loop: most deployments never need the library.
+    # Authlib is imported on first use, and off the event loop, because most deployments never need it.
     module = await asyncio.to_thread(importlib.import_module, f"{__package__}.provider")
-    return module.Provider(gate.config.settings.console.oidc, gate.urls.base + _CALLBACK), module.TurnedAway
+    return module.Provider(gate.config.settings.console.oidc, gate.urls.base + _CALLBACK), module.SignInRefused
 
 
 def _flow(request: Request) -> dict[str, Any] | None:
@@ -92,7 +93,7 @@ def _flow(request: Request) -> dict[str, Any] | None:
     return flow if time.time() < flow["until"] else None
 
 
-async def _turn_away(request: Request, refusal: "TurnedAway") -> Response:
+async def _refuse(request: Request, refusal: "SignInRefused") -> Response:
     if may_record(request):
         if refusal.cause == "provider":
             log.warning("a sign-in failed: %s", refusal)
