@@ -2,7 +2,7 @@
 
 race_client.py SETUP CONTESTANTS    # a JSON object: by name, a `url`, `key` and `pid`, or a `command`
 
-It prints JSON: each call's milliseconds, and for the calls sent back to back, the requests and the CPU time of each side.
+It prints JSON: each call's milliseconds and, for calls sent back to back, each side's requests and CPU time.
 """
 
 import asyncio

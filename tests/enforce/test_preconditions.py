@@ -100,7 +100,7 @@ class Meddling(SnapshotLoader):
 
     async def load(self, unit):
         snapshot = await super().load(unit)
-        if Meddling.meddle:
+        if Meddling.meddle and (unit._connection or not Meddling.meddle[1].person):
             (world, case), Meddling.meddle = Meddling.meddle, None
             call = self._call
             values = {"conversation": unit.id, "key": call.request.key, "payload": call.payload}
@@ -124,14 +124,16 @@ def world(shared_deployment):
         rules: [own.cedar]
         allowlists: {{email: ["*@example.com"]}}
         upstreams: {{mail: {mail.stdio(registry="mail", min_badge="none")}}}
-        tools: {{send: {{effect: write, run: {{mcp: mail}}, args: {{to: "to:email"}}, trusted: ["**"], private: false}}}}
+        tools:
+          send: {{effect: write, run: {{mcp: mail}}, args: {{to: "to:email"}}, trusted: ["**"], private: false}}
         detection: {{}}
     """
     config, detector = load(shared_deployment.write_config(text, own=RULES)), Detector()
     opened = open_runtime(config, Location(shared_deployment.url), detector, Meddling)
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(opened) as runtime:
-        shared_deployment.sql("INSERT INTO registry_agents (id, publisher) VALUES ('bot', 'p'), ('mail', 'p')")
-        yield SimpleNamespace(runtime=runtime, run=portal.call, sql=shared_deployment.sql, detector=detector, mail=mail)
+        sql = shared_deployment.sql
+        sql("INSERT INTO registry_agents (id, publisher) VALUES ('bot', 'p'), ('mail', 'p')")
+        yield SimpleNamespace(runtime=runtime, run=portal.call, sql=sql, detector=detector, mail=mail)
 
 
 async def meddled_call(world, case):

@@ -221,6 +221,7 @@ def test_the_command_prints_no_credential_and_owns_up_to_what_it_could_not_read(
 
 
 def test_an_empty_database_is_not_migrated_and_is_no_pass(deployment, witness):
+    deployment.make_empty()
     done = sentinel("policy", "replay", "-c", deployment.write_config(office(witness)), "--fail-on-change", check=2)
     assert "nothing was compared" in done.stdout
     assert everything_in(deployment)[0] == {}

@@ -104,7 +104,8 @@ for line in sys.stdin:
             break
         if said == "noisy":
             for stream in (sys.stdout, sys.stderr):
-                print(*(f'{{"level": "debug", "line": {n}}}' + " junk" * 16 for n in range(10_000)), sep="\\n", file=stream)
+                for n in range(10_000):
+                    print(f'{{"level": "debug", "line": {n}}}' + " junk" * 16, file=stream)
             said = json.dumps(reply | {"result": {"content": []}}) + "\\n"
         if said == "deaf":
             os.close(0)

@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import AsyncGenerator, Callable
+from typing import Any
 
 import httpx2
 from authlib.common.errors import AuthlibBaseError
@@ -82,11 +83,8 @@ class ClientCredentials(httpx2.Auth):
             timeout=_TOKEN_SECONDS,
             mounts=LOOPBACK_DIRECT,
         ) as client:
-            granted = await client.fetch_token(
-                settings.token_url,
-                grant_type="client_credentials",
-                **{name: value for name, value in targets.items() if value},
-            )
+            named: dict[str, Any] = {name: value for name, value in targets.items() if value}
+            granted = await client.fetch_token(settings.token_url, grant_type="client_credentials", **named)
         token = str(granted["access_token"])
         if not (token.isascii() and token.isprintable()):
             raise ValueError("it could not stand in a header")

@@ -1,6 +1,7 @@
 """An upstream that is a child process. The SDK starts and stops it; this module screens what it prints."""
 
 import codecs
+import io
 import json
 import logging
 import os
@@ -105,7 +106,7 @@ def _logged(name: str) -> Iterator[TextIO]:
 
 def _relay(name: str, pipe: int) -> None:
     allowance, renew_at, mid_line = 0, 0.0, False
-    with os.fdopen(pipe, "rb", _CHUNK) as stream:
+    with io.BufferedReader(io.FileIO(pipe), _CHUNK) as stream:
         while stream.peek(1):
             if time.monotonic() >= renew_at:
                 allowance, renew_at = _LOG_BYTES_A_MINUTE, time.monotonic() + 60

@@ -76,7 +76,7 @@ def test_a_key_that_is_revoked_while_the_model_answers_gets_no_call(stage, start
     key = stage.server.admin.ok("POST", "/v1/keys", {"name": "assistant", "role": "agent"})
 
     def revoke(_reply):
-        stage.deployment.sql("UPDATE api_keys SET revoked_at = now() WHERE id = %s", (key["id"],))
+        stage.deployment.sql("UPDATE api_keys SET revoked_at = now() WHERE id = %s", (key["key"]["id"],))
 
     before = stage.deployment.sql("SELECT count(*) FROM calls")
     with pytest.raises(openai.AuthenticationError, match="this key is revoked"):
