@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sentinel_gate.config.load import load
-from sentinel_gate.draft import clients
+from sentinel_gate.discovery import clients
 from sentinel_gate.draft.document import render
 from sentinel_gate.draft.servers import translate
 from sentinel_gate.errors import SentinelError

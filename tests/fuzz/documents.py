@@ -12,7 +12,7 @@ from sentinel_gate.audit import chain
 from sentinel_gate.audit.exports import read_checkpoints, verify_export
 from sentinel_gate.config.load import assemble
 from sentinel_gate.config.variables import Variables
-from sentinel_gate.draft import clients
+from sentinel_gate.discovery import clients
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.scenarios.form import read_scenarios
 from sentinel_gate.scenarios.probes import SUITE

@@ -28,7 +28,8 @@ def init(
 ) -> None:
     """Draft sentinel.yaml from an MCP client's servers, which are started for it. Exit 1 if any is left out."""
     from sentinel_gate.config.values import checked_name
-    from sentinel_gate.draft import advice, clients, document
+    from sentinel_gate.discovery import clients
+    from sentinel_gate.draft import advice, document
     from sentinel_gate.draft.servers import translate
     from sentinel_gate.draft.tools import draft_tools
 

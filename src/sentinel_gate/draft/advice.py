@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from sentinel_gate.draft.clients import Client, ClientFile
+from sentinel_gate.discovery.clients import Client, ClientFile
 from sentinel_gate.draft.servers import Server
 from sentinel_gate.draft.tools import DraftedTool
 from sentinel_gate.kernel.canonical import Json

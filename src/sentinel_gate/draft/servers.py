@@ -5,13 +5,23 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from pydantic import ValidationError
 
 from sentinel_gate.config.tools import Upstream
-from sentinel_gate.draft.clients import ClientFile, Entry, Unusable, entry_of, first_fault, read_env_file
-from sentinel_gate.draft.secrecy import holds_a_secret, is_plain_argument, is_plain_setting
+from sentinel_gate.discovery.clients import (
+    ClientFile,
+    Entry,
+    Unusable,
+    at_home,
+    command_words,
+    entry_of,
+    first_fault,
+    is_the_gate,
+    read_env_file,
+)
+from sentinel_gate.discovery.secrecy import holds_a_secret, is_plain_argument, is_plain_setting
 from sentinel_gate.draft.variables import Place, Value, Variable, Variables, literal
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.credentials import is_secret_name
@@ -68,7 +78,7 @@ def _translate(name: str, given: Json, variables: Variables, workspace: Path, fo
     entry = entry_of(given)
     if entry.disabled:
         return Server(name, problem="it is disabled", unneeded=True)
-    if _is_the_gate(entry):
+    if is_the_gate(entry):
         return Server(name, problem="it is the gate itself", unneeded=True)
     if bool(entry.command) == bool(entry.url):
         raise Unusable("it needs either 'command' or 'url'")
@@ -91,10 +101,10 @@ def _stdio(name: str, entry: Entry, variables: Variables, workspace: Path, folde
 
     env = entry.env
     if entry.env_file:
-        env = read_env_file(workspace / _at_home(path_of(entry.env_file, "envFile").actual)) | env
+        env = read_env_file(workspace / at_home(path_of(entry.env_file, "envFile").actual)) | env
     # Bridges such as mcp-remote are given "${NAME}" as an argument, and expand it from their own environment.
     own = [key for key, value in env.items() if f"${{{key}" not in value]
-    words = [*_command_words(entry), *entry.args]
+    words = [*command_words(entry), *entry.args]
     command = []
     for index, (before, word) in enumerate(pairwise(["", *words])):
         flag = before.lstrip("-") if before.startswith("--") and is_secret_name(before) else "SECRET_ARGUMENT"
@@ -103,20 +113,12 @@ def _stdio(name: str, entry: Entry, variables: Variables, workspace: Path, folde
     values: dict[str, Json] = {"command": command, "env": _settings(name, "env", env, variables)}
 
     cwd = path_of(entry.cwd, "cwd")
-    start = str(workspace / _at_home(cwd.actual))
+    start = str(workspace / at_home(cwd.actual))
     if cwd.variables:
         values["cwd"] = cwd
     else:
         values["cwd"] = Value("" if Path(start) == folder else literal(start), start)
     return values
-
-
-def _command_words(entry: Entry) -> list[str]:
-    """Cursor takes a whole command line as the command."""
-    first = entry.command.split()[:1]
-    if entry.args or not first or re.search(r"[/\\$]", first[0]):
-        return [_at_home(entry.command)]
-    return [word.strip("\"'") for word in re.findall(r"\"[^\"]*\"|'[^']*'|\S+", entry.command)]
 
 
 def _http(name: str, entry: Entry, variables: Variables) -> dict[str, Json]:
@@ -129,16 +131,6 @@ def _settings(server: str, section: str, given: Mapping[str, str], variables: Va
         key: variables.rewrite(value, Place(server, f"{section}.{key}", key), partial(is_plain_setting, key))
         for key, value in given.items()
     }
-
-
-def _is_the_gate(entry: Entry) -> bool:
-    program, *arguments = _command_words(entry)
-    words = [PureWindowsPath(program).stem, *arguments, *entry.args]
-    return any(pair in (("sentinel", "mcp"), ("sentinel_gate", "mcp")) for pair in pairwise(words))
-
-
-def _at_home(path: str) -> str:
-    return str(Path.home() / path[2:]) if path == "~" or path.startswith("~/") else path
 
 
 def _writable(text: str) -> str:

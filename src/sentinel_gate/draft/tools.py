@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sentinel_gate.audit.redaction import Redactor
-from sentinel_gate.draft.effects import guess_effect
-from sentinel_gate.draft.parameters import draft_roles, parameters_of
+from sentinel_gate.discovery.effects import guess_effect
+from sentinel_gate.discovery.parameters import draft_roles, parameters_of
 from sentinel_gate.draft.servers import Server, unique_name
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.tools import Effect

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sentinel_gate.draft.clients import ClientFile, Unusable
-from sentinel_gate.draft.secrecy import holds_a_secret, is_local_path, names_a_secret, only_joins, pieces_of
+from sentinel_gate.discovery.clients import ClientFile, Unusable
+from sentinel_gate.discovery.secrecy import holds_a_secret, is_local_path, names_a_secret, only_joins, pieces_of
 from sentinel_gate.kernel.credentials import SHORTEST_SECRET, is_secret_name
 
 _REFERENCE = re.compile(r"\$\{([^${}]*)\}")

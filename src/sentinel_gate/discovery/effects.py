@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from sentinel_gate.draft.parameters import Parameter, words_of
+from sentinel_gate.discovery.parameters import Parameter, words_of
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.tools import Effect
 

@@ -7,7 +7,8 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from pathlib import Path
+from itertools import pairwise
+from pathlib import Path, PureWindowsPath
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -27,7 +28,7 @@ class Client(Enum):
 
 
 class Unusable(SentinelError):
-    """Why one server is left out of the draft."""
+    """Why one server is left out."""
 
 
 class Entry(BaseModel):
@@ -115,6 +116,24 @@ def entry_of(given: Json) -> Entry:
         return Entry.model_validate(given)
     except ValidationError as error:
         raise Unusable(first_fault(error)) from None
+
+
+def command_words(entry: Entry) -> list[str]:
+    """Cursor takes a whole command line as the command."""
+    first = entry.command.split()[:1]
+    if entry.args or not first or re.search(r"[/\\$]", first[0]):
+        return [at_home(entry.command)]
+    return [word.strip("\"'") for word in re.findall(r"\"[^\"]*\"|'[^']*'|\S+", entry.command)]
+
+
+def is_the_gate(entry: Entry) -> bool:
+    program, *arguments = command_words(entry)
+    words = [PureWindowsPath(program).stem, *arguments, *entry.args]
+    return any(pair in (("sentinel", "mcp"), ("sentinel_gate", "mcp")) for pair in pairwise(words))
+
+
+def at_home(path: str) -> str:
+    return str(Path.home() / path[2:]) if path == "~" or path.startswith("~/") else path
 
 
 def first_fault(error: ValidationError) -> str:
