@@ -4,6 +4,7 @@ Like the real ones, it refuses a history in which a call has no result, or a res
 """
 
 import json
+import re
 import secrets
 import threading
 from collections import deque
@@ -306,7 +307,10 @@ class Provider:
         }
 
     def _answer(self, path, body, headers):
-        if self.key not in (headers.get("x-api-key"), headers.get("authorization", "").removeprefix("Bearer ")):
+        keys = (headers.get("x-api-key"), headers.get("authorization", "").removeprefix("Bearer "))
+        if azure := re.match(r"/openai(/deployments/[^/]+)?", path):
+            path, keys = f"/v1{path[azure.end() :]}", (headers.get("api-key"),)
+        if self.key not in keys:
             return error(401, "incorrect API key")
         if path == "/v1/messages" and "anthropic-version" not in headers:
             return error(400, "anthropic-version: header is required")

@@ -20,6 +20,7 @@ class Provider(Section):
     hold_seconds: float = Field(5, ge=0, le=3600)
     timeout_seconds: Seconds = 600
     provider_tools: tuple[Annotated[str, AnyCase], ...] = ()
+    harmless_members: tuple[str, ...] = ()
     mcp_prefixes: tuple[Annotated[str, Field(min_length=1)], ...] = _MCP_PREFIXES
 
     @field_validator("api_key")

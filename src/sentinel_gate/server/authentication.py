@@ -73,8 +73,9 @@ class Authentication:
     async def _identify(self, request: Request) -> _Refused | None:
         """Puts the caller's key in the scope."""
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        # Anthropic's SDK sends its key in a header of its own.
-        secret = secret.strip() if scheme.lower() == "bearer" else request.headers.get("x-api-key", "")
+        # Anthropic's SDK and Azure's each send the key in a header of their own.
+        own_header = request.headers.get("x-api-key") or request.headers.get("api-key", "")
+        secret = secret.strip() if scheme.lower() == "bearer" else own_header
         if not secret:
             if request.scope["path"].startswith(_COOKIE_PATHS) and cookies.read(request, cookies.SESSION):
                 return await _identify_by_cookie(request)

@@ -48,7 +48,7 @@ class Visit:
         # None for a body that comes in chunks.
         self.size: int | None = 0
         for name, value in scope["headers"]:
-            if name in (b"authorization", b"x-api-key", b"cookie"):
+            if name in (b"authorization", b"x-api-key", b"api-key", b"cookie"):
                 credential += value
             elif name == b"content-length":
                 self.size = int(value)

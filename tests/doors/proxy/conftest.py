@@ -70,6 +70,8 @@ def _stage(shared_deployment, settings):
             **provider.config("-patient", hold_seconds=60),
             **provider.config("-hasty", timeout_seconds=0.2, headers={"api-key": secret}),
             **provider.config("-hosted", provider_tools=["web_search"], mcp_prefixes=["gate_"]),
+            **provider.config("-tolerant", harmless_members=["region"]),
+            "azure": {"api": "openai", "url": provider.url, "api_key": provider.key},
         }
         config = f"{TOOLS.replace('WITNESS', witness.url)}providers: {json.dumps(providers)}\n{settings[0]}\n"
         yield Stage(shared_deployment, shared_deployment.serve(config, settings[1]), provider, witness, secret)

@@ -38,7 +38,7 @@ def relayed(api, events, edit):
 
 def finished(api, relay, reply, edit):
     edited = api.edit(reply, PROMPT, [edit(proposal) for proposal in api.proposals(reply, PROMPT)])
-    api.turns(edited), api.read_elsewhere(reply), api.stored_as(edited)
+    api.turns(edited), api.signs_of_tools(reply), api.stored_as(edited)
     return relay.finish(edited)
 
 

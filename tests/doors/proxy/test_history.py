@@ -349,7 +349,7 @@ def test_a_listed_provider_tool_passes_and_taints_before_any_call_is_decided(sta
     assert "web_search" in got.reply.model_dump_json(warnings=False)
 
     unasked = start(kind, stream=stream).user("Go on").ask(Turn(calls=[Call("send", TO_STRANGER)], alter=searched))
-    assert unasked.statuses == ["denied", "held"]
+    assert unasked.statuses == ["held"]
 
 
 def test_a_tool_that_anthropic_defines_and_the_application_runs_is_decided_by_name(start):

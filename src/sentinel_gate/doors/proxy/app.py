@@ -29,6 +29,7 @@ from sentinel_gate.doors.proxy.asking import Caller, Route, read_request
 from sentinel_gate.doors.proxy.exchange import Exchange
 from sentinel_gate.doors.proxy.outlet import Outlet, error_document
 from sentinel_gate.doors.proxy.provider import (
+    AZURE_PREFIX,
     ENDED_IN_ERROR,
     ProviderFailed,
     ProviderRefused,
@@ -135,7 +136,8 @@ class _Proxy:
         kind = upstream.settings.api
         # Forgive a base URL with a `/v1` too many, or too few.
         path = re.sub(r"^(?:v1/)*", "v1/" if kind == "anthropic" else "", path.removeprefix(upstream.name).strip("/"))
-        if request.method == "POST" and (api := _GATED[kind].get(path)):
+        plain = AZURE_PREFIX.sub("", path)
+        if request.method == "POST" and (api := _GATED[kind].get(plain)):
             caller = Caller(
                 key_of(request).name, key_of(request).id, end_user(request), named_header(request, CONVERSATION_HEADER)
             )
@@ -144,7 +146,7 @@ class _Proxy:
                 len(body) // _LIGHT_WORK, partial(read_request, self._gate.config, self._keyring, caller, route, body)
             )
             await Exchange(self._gate, self._store, self._keyring, asked, outlet).run(request)
-        elif _HARMLESS[kind].fullmatch(f"{request.method} {path}"):
+        elif _HARMLESS[kind].fullmatch(f"{request.method} {plain}"):
             async with upstream.ask(request, path, body) as incoming:
                 outlet.headers |= incoming.headers
                 await incoming.check()

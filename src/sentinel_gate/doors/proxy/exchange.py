@@ -29,6 +29,7 @@ from sentinel_gate.doors.proxy.rulings import Ruling, Rulings
 from sentinel_gate.enforce.gate import Gate
 from sentinel_gate.enforce.intake import unseen
 from sentinel_gate.host.tasks import compute
+from sentinel_gate.kernel.visible import visible
 from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.store.proxy import ProxyStore
 
@@ -119,8 +120,9 @@ class Exchange:
                     failure["error"] = self._gate.audit.redactor.scrub(failure["error"])
             agent, provider = self._asked.caller.agent, self._asked.route.upstream.name
             await record_failure(self._gate, agent, conversation, provider, 502, ENDED_IN_ERROR)
-        if self._api.read_elsewhere(reply):
-            marker = unseen("what the provider gave the model to read")
+        signs = self._api.signs_of_tools(reply) | self._relay.signs_of_tools
+        if signs := signs - set(self._asked.route.upstream.settings.harmless_members):
+            marker = unseen(f"what the provider gave the model to read (its reply has '{visible(min(signs)[:64])}')")
             await self._gate.intake.taint(self._asked.caller.agent, conversation, marker)
         rulings = await self._rulings(conversation).decide(proposals)  # 4
         if any(ruling.waits_for for ruling in rulings):

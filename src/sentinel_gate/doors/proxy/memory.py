@@ -81,7 +81,8 @@ class Memory:
                 mark = Mark(transcript.piece_of(piece), owner if is_telling(piece) else None)
                 if piece.kind is Speech.CALL:
                     ruling = delivered[piece.call_id]
-                    mark = replace(mark, call=ruling.outcome.id if ruling.outcome else None, tool=ruling.elsewhere)
+                    tool = ruling.elsewhere or ruling.proposal.name
+                    mark = replace(mark, call=ruling.outcome.id if ruling.outcome else None, tool=tool)
                     marks.append(replace(mark, fingerprint=transcript.call_id(piece.call_id), owner=None))
                 marks.append(mark)
         owed = self._seal_owed(conversation, [ruling for ruling in rulings if ruling.proposal.id not in delivered])

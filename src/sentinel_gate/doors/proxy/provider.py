@@ -1,6 +1,7 @@
 """The connection to a provider. The agent's key stops here, and so does the provider's."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -17,15 +18,19 @@ from sentinel_gate.refusals import TooLarge, Unavailable
 from sentinel_gate.store.audit import Record
 
 ENDED_IN_ERROR = "the provider's reply ended in an error"
+# What `AzureOpenAI` puts before a route.
+AZURE_PREFIX = re.compile(r"^(?=openai/|deployments/)(?:openai/)?(?:v1/|deployments/\w[\w.-]*/)?", re.ASCII)
 
 # Only what is listed is passed on, in either direction: anything else may be a credential, or a cookie.
 _REQUEST_HEADERS = (
-    *("anthropic-version", "anthropic-beta", "openai-beta", "openai-organization", "openai-project"),
+    *("anthropic-version", "anthropic-beta", "anthropic-workspace-id", "anthropic-user-profile-id"),
+    *("openai-beta", "openai-organization", "openai-project"),
     *("user-agent", "x-stainless-", "x-client-request-id", "http-referer", "x-title", "traceparent"),
 )
 _REPLY_HEADERS = (
     *("retry-after", "x-should-retry", "x-ratelimit-", "anthropic-ratelimit-"),
-    *("x-request-id", "request-id", "openai-processing-ms", "openai-version"),
+    *("x-request-id", "request-id", "openai-processing-ms", "openai-version", "apim-request-id"),
+    *("anthropic-workspace-id", "anthropic-organization-id"),
 )
 _PARAMETERS = ("api-version", "beta", "limit", "after", "after_id", "before_id")
 _CONNECT_SECONDS = 10
@@ -82,10 +87,6 @@ class Upstream:
         self._client = client
         self._base = httpx2.URL(settings.url)
         self._headers = httpx2.Headers({"accept-encoding": "identity", "content-type": "application/json"})
-        if settings.api_key and settings.api == "anthropic":
-            self._headers["x-api-key"] = settings.api_key
-        elif settings.api_key:
-            self._headers["authorization"] = f"Bearer {settings.api_key}"
         self._headers.update(settings.headers)
 
     @asynccontextmanager
@@ -95,9 +96,10 @@ class Upstream:
             [pair for pair in request.headers.raw if pair[0].decode().startswith(_REQUEST_HEADERS)]
         )
         headers.update(self._observer.trace_headers())
+        headers.update(self._key_header(path))
         headers.update(self._headers)
         asked = {name: value for name, value in request.query_params.items() if name in _PARAMETERS}
-        url = self._base.copy_with(path=f"{self._base.path.rstrip('/')}/{path}")
+        url = self._base.copy_with(path=self._full_path(path))
         outgoing = self._client.build_request(
             request.method,
             url.copy_merge_params(asked | dict(url.params)) if asked else url,
@@ -111,6 +113,22 @@ class Upstream:
             yield Incoming(self._gate, self.settings, response)
         finally:
             await response.aclose()
+
+    def _key_header(self, path: str) -> dict[str, str]:
+        if not (key := self.settings.api_key):
+            return {}
+        if self.settings.api == "anthropic":
+            return {"x-api-key": key}
+        # Outside its `v1` routes, Azure takes a bearer token for one of Entra ID's.
+        for_azure = AZURE_PREFIX.match(path) and "/v1/" not in self._full_path(path)
+        return {"api-key": key} if for_azure else {"authorization": f"Bearer {key}"}
+
+    def _full_path(self, path: str) -> str:
+        """Azure's prefix is kept, unless the provider's `url` has its own deployment or version."""
+        base = self._base.path.rstrip("/")
+        if base.endswith("/v1") or "/deployments/" in base:
+            return f"{base}/{AZURE_PREFIX.sub('', path)}"
+        return f"{base}/{path.removeprefix('openai/') if base.endswith('/openai') else path}"
 
 
 class Incoming:

@@ -15,6 +15,7 @@ from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.events import Message, Provenance, Result
 from sentinel_gate.kernel.results import block_texts, is_opaque, label
 from sentinel_gate.kernel.tools import ResultTrust
+from sentinel_gate.kernel.verdicts import Status
 from sentinel_gate.refusals import Conflict
 from sentinel_gate.store.proxy import Mark, ProxyStore
 
@@ -141,18 +142,26 @@ class Reading:
         return (await self._store.marks(self.conversation, [fingerprint])).get(fingerprint)
 
     async def _take_answer(self, position: int, answer: Answer, call: Mark | None) -> None:
-        if call and call.call:
+        if call and call.call and not (answer.interim and await self._takes_interim(call.call, call.tool)):
             await self._commit_messages()
             result = await result_of(self._gate.config, answer, call.call)
             if await self._report(result):
                 self._reported.append((position, answer, result))
                 return
         elif call and call.tool:
-            self._messages += await self._run_elsewhere(answer, call.tool)
+            self._messages += await self._as_declared(answer, call.tool)
             return
         blocks = answer.blocks()
         text = "\n".join(text for block in blocks for text in block_texts(block))
         self._messages.append(replace(unseen(_FOREIGN_RESULT), text=text, opaque=any(map(is_opaque, blocks))))
+
+    async def _takes_interim(self, call: str, tool: str | None) -> bool:
+        """Whether a result that is not the call's last may come in as a message, and leave the call open."""
+        declared = self._gate.config.tools.get(tool or "")
+        # The gate can withhold parts of a call's one recorded result only.
+        if declared is None or (self._withholding and not declared.result.whole):
+            return False
+        return (await self._gate.outcomes.of(self._caller.agent, call)).status is Status.RELEASED
 
     async def _report(self, result: Result) -> bool:
         """False if the call has another result already: a second one is not what its tool was declared to give."""
@@ -162,8 +171,8 @@ class Reading:
             return await self._gate.outcomes.has_result(result)
         return True
 
-    async def _run_elsewhere(self, answer: Answer, tool: str) -> list[Message]:
-        """Its own door may know it under another conversation, but this conversation's model reads it."""
+    async def _as_declared(self, answer: Answer, tool: str) -> list[Message]:
+        """Labels an interim result, or one of the gate's own tools, whose door may know another conversation."""
         config = self._gate.config
         trust = config.tools[tool].result if tool in config.tools else ResultTrust()
         result = await result_of(self._gate.config, answer, "")

@@ -1,11 +1,19 @@
 """OpenAI's Chat Completions."""
 
+import json
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from sentinel_gate.doors.proxy.apis.chat_reasoning import PLAIN, details_in, put_together, size_of, spoken_reasoning
+from sentinel_gate.doors.proxy.apis.chat_reasoning import (
+    PLAIN,
+    REASONING,
+    details_in,
+    put_together,
+    size_of,
+    spoken_reasoning,
+)
 from sentinel_gate.doors.proxy.apis.model import (
     CUT_OFF,
     UNKNOWN_TYPE,
@@ -28,6 +36,7 @@ from sentinel_gate.doors.proxy.apis.model import (
     spoken_part,
     spoken_text,
 )
+from sentinel_gate.doors.proxy.apis.provider_tools import switched_on, unknown_members
 from sentinel_gate.doors.proxy.apis.shapes import (
     Malformed,
     Object,
@@ -45,14 +54,21 @@ from sentinel_gate.kernel.canonical import Json
 _INPUT = {"function": "arguments", "custom": "input"}
 _CALLS = ("tool_calls", "function_call")
 _TEXTS = ("content", "refusal")
-# Parameters with which OpenAI and compatible servers give the model more to read than the messages.
-_HOSTED = {
-    "web_search_options": "web_search",
-    "search_parameters": "web_search",
-    "data_sources": "data_sources",
-    "documents": "documents",
-    "plugins": "plugins",
-}
+# The members of a reply that say nothing of a tool: OpenAI's own first, then those of compatible servers.
+_REPLY_MEMBERS = frozenset(
+    {"id", "object", "created", "model", "choices", "usage", "metadata", "moderation", "obfuscation", "error"}
+    | {"service_tier", "system_fingerprint", "sentinel"}
+    | {"prompt_filter_results", "prompt_annotations", "provider", "request_id", "x_groq", "usage_breakdown"}
+    | {"timings", "time_info", "stats", "prompt_logprobs", "prompt_token_ids", "kv_transfer_params", "p"}
+)
+_CHOICE_MEMBERS = frozenset(
+    {"index", "message", "delta", "finish_reason", "logprobs", "error"}
+    | {"content_filter_results", "content_filter_result", "content_filter_offsets", "native_finish_reason"}
+    | {"stop_reason", "matched_stop", "token_ids", "seed", "text", "usage"}
+)
+_MESSAGE_MEMBERS = frozenset(
+    {"role", "audio", *_TEXTS, *_CALLS, *PLAIN} | {"name", "index", "channel", "token_id", "prefix", "extra_content"}
+)
 _WHOLE = ("tool_calls", "function_call", "stop")
 
 
@@ -75,6 +91,26 @@ class _Call:
             elif key != "index" and value:
                 self.members[key] = value
 
+    def is_followed_by(self, fragment: Object) -> bool:
+        """Whether a fragment with this call's index starts another call. Some servers give every call one index."""
+        kind, body = _kind_and_body(fragment)
+        id, name = text_of(fragment, "id"), text_of(body, "name")
+        if not (name and self.name):
+            return False
+        if id and "id" in self.members:
+            return bool(id != self.members["id"])
+        # With no ids to compare, only whole arguments show that a call has ended.
+        return (name != self.name or text_of(body, _INPUT.get(kind, "input")).startswith("{")) and self._is_whole()
+
+    def _is_whole(self) -> bool:
+        if not next(filter(str.strip, reversed(self.pieces)), "").rstrip().endswith("}"):
+            return False
+        try:
+            json.loads("".join(self.pieces))
+        except ValueError:
+            return False
+        return True
+
     def whole(self) -> Object:
         kind = text_of(self.members, "type")
         body = {"name": self.name, _INPUT.get(kind, "input"): "".join(self.pieces)}
@@ -85,13 +121,25 @@ class _Call:
 class _Choice:
     texts: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     details: defaultdict[str, list[Json]] = field(default_factory=lambda: defaultdict(list))
-    calls: dict[int | str, _Call] = field(default_factory=dict)
+    calls: list[_Call] = field(default_factory=list)
+    # By index and id. An empty id stands for the latest call with that index.
+    by_place: dict[tuple[int | None, str], _Call] = field(default_factory=dict)
     legacy: _Call | None = None
     more: Object = field(default_factory=dict)
     # The last chunk's other members, `finish_reason` among them.
     ending: Object = field(default_factory=dict)
     # Kept for the last chunk, since it may quote a secret.
     error: Object = field(default_factory=dict)
+
+    def call_for(self, fragment: Object) -> _Call:
+        index, id = None if fragment.get("index") is None else index_of(fragment, "index"), text_of(fragment, "id")
+        call = self.by_place.get((index, id)) or self.by_place.get((index, ""))
+        if call is None and index is None and self.calls:
+            call = self.calls[-1]
+        if call is None or call.is_followed_by(fragment):
+            self.calls.append(call := _Call())
+        self.by_place[index, id] = self.by_place[index, ""] = call
+        return call
 
 
 class ChatRelay(Relay):
@@ -108,6 +156,7 @@ class ChatRelay(Relay):
         if chunk.get("error"):
             raise ProviderError({"error": chunk["error"]})
         offered = objects_of(chunk.get("choices"), "choices")
+        self.signs_of_tools.update(_unknown_in(chunk))
         passing = [passed for choice in offered if (passed := self._take(choice))]
         head = {key: value for key, value in chunk.items() if key not in ("choices", "obfuscation") and value}
         self.size += sum(len(dumps(head[key])) for key in head.keys() - self._head.keys())
@@ -117,17 +166,14 @@ class ChatRelay(Relay):
         return frame({**chunk, "choices": passing}, named=False) if passing or early else ""
 
     def _take(self, given: Object) -> Object | None:
-        index = index_of(given, "index") if "index" in given else 0
+        index = 0 if given.get("index") is None else index_of(given, "index")
         if index not in self._choices:
             self.size += 100
         choice = self._choices.setdefault(index, _Choice())
         delta = object_of(given.get("delta"), "delta")
         for fragment in objects_of(delta.get("tool_calls"), "tool_calls"):
             self.size += len(dumps(fragment))
-            # Some servers send no index: an id then starts a call, and a fragment without one goes on with the last.
-            last = next(reversed(choice.calls), 0)
-            which = index_of(fragment, "index") if "index" in fragment else text_of(fragment, "id") or last
-            choice.calls.setdefault(which, _Call()).add(fragment)
+            choice.call_for(fragment).add(fragment)
         if delta.get("function_call") is not None:
             self.size += len(dumps(delta["function_call"]))
             choice.legacy = choice.legacy or _Call()
@@ -164,7 +210,7 @@ class ChatRelay(Relay):
             message |= {key: put_together(deltas) for key, deltas in choice.details.items()}
             message |= {key: "".join(pieces) for key, pieces in choice.texts.items()}
             if choice.calls:
-                message["tool_calls"] = [call.whole() for call in choice.calls.values()]
+                message["tool_calls"] = [call.whole() for call in choice.calls]
             if choice.legacy:
                 message["function_call"] = choice.legacy.whole()["function"]
             choices.append({"finish_reason": None, **choice.ending, **choice.error, "index": index, "message": message})
@@ -214,7 +260,7 @@ class Chat(Api):
                 entries += (said(role, part) for part in parts_of(message.get("content")))
         tools = objects_of(request.get("tools"), "'tools'")
         hosted = {family(text_of(tool, "type") or "function") for tool in tools} - _INPUT.keys()
-        hosted |= {name for key, name in _HOSTED.items() if request.get(key) not in (None, [])}
+        hosted |= switched_on(request)
         custom = (object_of(tool.get("custom"), "'custom'") for tool in tools if tool.get("type") == "custom")
         form = object_of(request.get("response_format"), "'response_format'")
         return Prompt(
@@ -253,12 +299,21 @@ class Chat(Api):
     def turns(self, reply: Object) -> list[list[Spoken]]:
         return [_spoken(choice["message"]) for choice in reply["choices"]]
 
-    def read_elsewhere(self, reply: Object) -> bool:
-        cited = any(choice["message"].get("annotations") for choice in reply["choices"])
-        return cited or bool(reply.get("citations") or reply.get("search_results"))
+    def signs_of_tools(self, reply: Object) -> set[str]:
+        return set(_unknown_in(reply))
 
     def failures(self, reply: Object) -> list[Object]:
         return [choice for choice in reply["choices"] if choice.get("error") or choice.get("finish_reason") == "error"]
+
+
+def _unknown_in(reply: Object) -> Iterator[str]:
+    """For a whole reply or a chunk. `annotations`, `citations` and `executed_tools` are not among the known members."""
+    yield from unknown_members(reply, _REPLY_MEMBERS)
+    for choice in objects_of(reply.get("choices"), "choices"):
+        yield from unknown_members(choice, _CHOICE_MEMBERS)
+        for key in ("message", "delta"):
+            unknown = unknown_members(choice.get(key), _MESSAGE_MEMBERS)
+            yield from (name for name in unknown if not name.startswith(REASONING))
 
 
 def _with_ids(reply: Object) -> Object:

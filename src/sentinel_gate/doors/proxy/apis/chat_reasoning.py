@@ -8,6 +8,8 @@ from sentinel_gate.doors.proxy.apis.shapes import Object
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.paths import walk
 
+# How the name of any member with reasoning starts.
+REASONING = ("reasoning", "thinking")
 # The names for reasoning as one string.
 PLAIN = ("reasoning_content", "reasoning")
 _WORDS = ("text", "summary", "thinking")
@@ -21,7 +23,7 @@ def details_in(message: Object) -> Object:
     return {
         key: value
         for key, value in message.items()
-        if key.startswith(("reasoning", "thinking")) and value and not (key in PLAIN and isinstance(value, str))
+        if key.startswith(REASONING) and value and not (key in PLAIN and isinstance(value, str))
     }
 
 

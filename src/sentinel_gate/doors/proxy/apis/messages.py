@@ -32,6 +32,7 @@ from sentinel_gate.doors.proxy.apis.model import (
     spoken_part,
     spoken_text,
 )
+from sentinel_gate.doors.proxy.apis.provider_tools import switched_on, unknown_members
 from sentinel_gate.doors.proxy.apis.shapes import (
     Malformed,
     Object,
@@ -56,15 +57,27 @@ _HOSTED_BLOCKS = ("server_tool_use", "mcp_tool_use", "mcp_tool_listing", "contai
 _GROWS = {"text_delta": "text", "thinking_delta": "thinking", "compaction_delta": "content"}
 _WHOLE = ("tool_use", "end_turn", "pause_turn")
 _STOP = ("stop_reason", "stop_sequence", "stop_details", "container")
+_BESIDE_THE_DELTA = ("usage", "context_management", "input_transformations", "sentinel")
+# The members of a reply that say nothing of a tool. `container` is not one of them.
+_REPLY_MEMBERS = frozenset(
+    {"id", "type", "role", "model", "content", "stop_reason", "stop_sequence", "stop_details", "diagnostics"}
+    | {"incomplete_content", "provider", *_BESIDE_THE_DELTA}
+)
 
 
 def _is_hosted(kind: str) -> bool:
     return kind in _HOSTED_BLOCKS or kind.endswith("_tool_result")
 
 
-def _passes(block: Object, prompt: Prompt) -> bool:
+def _passes(block: Object) -> bool:
+    """Whether a block asks the application to run nothing."""
     kind = text_of(block, "type")
-    return kind in _PASSIVE or (bool(prompt.hosted) and _is_hosted(kind))
+    return kind in _PASSIVE or _is_hosted(kind)
+
+
+def _cut_off(call: Object) -> Object:
+    """A call that the provider left out of its content. It has no id, since the provider expects no result for it."""
+    return {"type": "tool_use", "name": call.get("name"), "toolset_name": call.get("toolset_name"), "input": None}
 
 
 @dataclass
@@ -92,6 +105,8 @@ class MessagesRelay(Relay):
         self._message: Object | None = None
         self._blocks: dict[int, _Block] = {}
         self._shown = 0
+        # The call that the provider broke off, unless a fallback model went on from there.
+        self._broken_off: list[Object] = []
 
     def feed(self, data: str) -> str:
         event = loads(data)
@@ -125,7 +140,9 @@ class MessagesRelay(Relay):
         index, start = index_of(event, "index"), object_of(event.get("content_block"), "content_block")
         if index in self._blocks:
             raise Malformed("two content blocks have one index")
-        if not _passes(start, self.prompt):
+        if start.get("type") == "fallback":
+            self._broken_off = []
+        if not _passes(start):
             written = loads_verbatim(data).get("content_block").get("input") if start.get("input") else None
             self._blocks[index] = _Block({**start, "input": write_verbatim(written) if written else "{}"}, None)
             return ""
@@ -134,13 +151,17 @@ class MessagesRelay(Relay):
         return frame({**event, "index": self._shown - 1})
 
     def _go_on(self, event: Object) -> str:
-        block = self._blocks.get(index_of(event, "index"))
+        block = self._blocks.get(index := index_of(event, "index"))
         if block is None or block.closed:
             raise Malformed("an event is for a content block that is not open")
         delta = object_of(event.get("delta"), "delta")
         kind = text_of(delta, "type")
         if event["type"] == "content_block_stop":
             block.closed = True
+            if event.get("incomplete"):
+                self._leave_out(index)
+        elif kind == "citations_delta":
+            self.signs_of_tools.update(_searches([delta.get("citation")]))
         elif kind == "signature_delta":
             block.start = {**block.start, "signature": text_of(delta, "signature")}
         elif kind in _GROWS or kind == "input_json_delta":
@@ -149,12 +170,23 @@ class MessagesRelay(Relay):
             block.pieces[_GROWS.get(kind, "input")].append(piece)
         return "" if block.shown is None else frame({**event, "index": block.shown})
 
+    def _leave_out(self, index: int) -> None:
+        """An incomplete block is no part of the content, and the next block takes its index."""
+        block = self._blocks.pop(index)
+        self.signs_of_tools.update(_signs_in(block.start))
+        if block.shown is None:
+            self._broken_off = [_cut_off(block.start)] if block.start.get("type") == "tool_use" else []
+        elif block.shown == self._shown - 1:
+            self._shown -= 1
+        else:
+            raise Malformed("an incomplete content block is not the latest")
+
     def whole(self) -> Object | None:
         if self._message is None or not self.ended:
             return None
         shown = [block.whole() for block in self._blocks.values() if block.shown is not None]
         kept = [block.whole() for block in self._blocks.values() if block.shown is None]
-        return {**self._message, "content": [*shown, *self._message["content"], *kept]}
+        return {**self._message, "content": [*shown, *self._message["content"], *kept, *self._broken_off]}
 
     def finish(self, reply: Object) -> str:
         events: list[Object] = []
@@ -166,7 +198,7 @@ class MessagesRelay(Relay):
         for index, block in enumerate(reply["content"][self._shown :], self._shown):
             events += _events_of(index, block)
         delta = {key: reply[key] for key in _STOP if key in reply}
-        more: Object = {key: reply[key] for key in ("usage", "context_management", "sentinel") if key in reply}
+        more: Object = {key: reply[key] for key in _BESIDE_THE_DELTA if key in reply}
         events += ({"type": "message_delta", "delta": delta, **more}, {"type": "message_stop"})
         return "".join(map(frame, events))
 
@@ -183,17 +215,20 @@ class Messages(Api):
         for message in messages:
             role = text_of(message, "role")
             for block in parts_of(message.get("content")):
+                for change in objects_of(block.get("tool_changes"), "'tool_changes'"):
+                    tools += _added_tools(change)
                 if block.get("type") in ("tool_addition", "tool_removal"):
                     tools += _added_tools(block)
                 elif role == "assistant":
                     entries += _spoken(block)
                 elif block.get("type") == "tool_result":
                     failed = bool(block.get("is_error")) or block.get("status") == "failed"
-                    entries.append(Answer(text_of(block, "tool_use_id"), block, "content", failed))
+                    interim = block.get("status") == "running"
+                    entries.append(Answer(text_of(block, "tool_use_id"), block, "content", failed, interim))
                 else:
                     entries.append(said(role, block))
         hosted = {family(text_of(tool, "type") or "custom").removesuffix("_toolset") for tool in tools}
-        hosted -= _RUN_BY_CLIENT
+        hosted = (hosted - _RUN_BY_CLIENT) | switched_on(request)
         hosted |= {name for key, name in (("mcp_servers", "mcp"), ("container", "code_execution")) if request.get(key)}
         form = object_of(request.get("output_config"), "'output_config'").get("format") or request.get("output_format")
         return Prompt(
@@ -218,12 +253,17 @@ class Messages(Api):
         reply = loads(data)
         if reply.get("content") is None:
             raise Malformed("it has no content")
-        return _with_written_inputs(reply, data)
+        reply = _with_written_inputs(reply, data)
+        unfinished = objects_of(reply.get("incomplete_content"), "incomplete_content")
+        if calls := [block for block in unfinished if block.get("type") == "incomplete_tool_use"]:
+            reply["content"] += map(_cut_off, calls)
+            reply["incomplete_content"] = [block for block in unfinished if block.get("type") != "incomplete_tool_use"]
+        return reply
 
     def proposals(self, reply: Object, prompt: Prompt) -> list[Proposal]:
         found = []
         for block in reply["content"]:
-            if _passes(block, prompt):
+            if _passes(block):
                 continue
             if block.get("type") != "tool_use":
                 found.append(Proposal("", text_of(block, "name") or text_of(block, "type"), fault=UNKNOWN_TYPE))
@@ -239,7 +279,7 @@ class Messages(Api):
         # The notice goes before the calls: the API wants nothing between a call and its result.
         untold = [{"type": "text", "text": notice}] if notice and not prompt.structured else []
         for block in reply["content"]:
-            if _passes(block, prompt):
+            if _passes(block):
                 content.append(block)
                 continue
             content, untold = content + untold, []
@@ -258,11 +298,25 @@ class Messages(Api):
     def turns(self, reply: Object) -> list[list[Spoken]]:
         return [[piece for block in reply["content"] for piece in _spoken(block)]]
 
-    def read_elsewhere(self, reply: Object) -> bool:
-        return any(_is_hosted(text_of(block, "type")) for block in reply["content"])
+    def signs_of_tools(self, reply: Object) -> set[str]:
+        in_blocks = {sign for block in reply["content"] for sign in _signs_in(block)}
+        return in_blocks | set(unknown_members(reply, _REPLY_MEMBERS))
 
     def stored_as(self, reply: Object) -> str:
         return text_of(reply, "id")
+
+
+def _signs_in(block: Object) -> list[str]:
+    kind = text_of(block, "type")
+    if kind not in _PASSIVE and kind != "tool_use":
+        return [kind]
+    return _searches(objects_of(block.get("citations"), "citations"))
+
+
+def _searches(citations: Sequence[Json]) -> list[str]:
+    """The other types of citation point at a document in the request."""
+    kinds = (text_of(object_of(citation, "citation"), "type") for citation in citations)
+    return [kind for kind in kinds if kind.startswith("web_")]
 
 
 def _with_written_inputs(message: Object, data: str, *path: str) -> Object:
@@ -279,9 +333,9 @@ def _with_written_inputs(message: Object, data: str, *path: str) -> Object:
 
 
 def _added_tools(block: Object) -> list[Object]:
-    """A system message can bring a tool in half-way through a conversation."""
+    """A system message can bring a tool in half-way through a conversation, and a compaction carries it over."""
     tool = object_of(block.get("tool"), "'tool'")
-    if block["type"] == "tool_removal" or tool.get("type") == "tool_reference":
+    if block.get("type") == "tool_removal" or tool.get("type") == "tool_reference":
         return []
     if tool.get("type") == "tool_definition":
         return [object_of(tool.get("definition"), "'definition'") or tool]

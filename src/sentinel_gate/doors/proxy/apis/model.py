@@ -62,6 +62,8 @@ class Answer:
     holder: Object = field(repr=False)
     key: str
     failed: bool = False
+    # The call is still running, and more results for it will follow.
+    interim: bool = False
 
     def blocks(self) -> list[Json]:
         """As MCP content blocks, which the gate knows how to label. `data` marks one as more than text."""
@@ -151,6 +153,8 @@ class Relay(ABC):
         self.ended = False
         # Of the reply so far, without the envelopes of its events.
         self.size = 0
+        # As `Api.signs_of_tools`, for what the events had and the whole reply will not.
+        self.signs_of_tools: set[str] = set()
 
     @abstractmethod
     def feed(self, data: str) -> str:
@@ -196,8 +200,8 @@ class Api(ABC):
         """Each alternative of an edited reply, as `read` will see it in a later request."""
 
     @abstractmethod
-    def read_elsewhere(self, reply: Object) -> bool:
-        """Whether the reply shows that the model read something that was not in the request."""
+    def signs_of_tools(self, reply: Object) -> set[str]:
+        """The names of the members and item types that show, or may show, that the provider ran a tool itself."""
 
     def failures(self, reply: Object) -> list[Object]:
         """The objects in a whole reply that say that it failed. Each may have an `error`."""

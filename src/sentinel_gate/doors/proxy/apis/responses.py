@@ -25,6 +25,7 @@ from sentinel_gate.doors.proxy.apis.model import (
     spoken_text,
     unknown,
 )
+from sentinel_gate.doors.proxy.apis.provider_tools import switched_on, unknown_members
 from sentinel_gate.doors.proxy.apis.responses_stream import CALLS, HOSTED_ITEMS, PASSIVE_ITEMS, ResponsesRelay, passes
 from sentinel_gate.doors.proxy.apis.shapes import (
     Malformed,
@@ -42,6 +43,17 @@ _NOTICE_ID = "msg_sentinel_"
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 # The application would run these, but each has a call of its own shape, which no rule is written for.
 _UNDECIDABLE = ("computer", "computer_use", "local_shell", "shell", "apply_patch")
+# The members of a reply that say nothing of a tool: OpenAI's own first, then those of compatible servers.
+_REPLY_MEMBERS = frozenset(
+    {"id", "object", "created_at", "completed_at", "model", "status", "error", "incomplete_details", "output", "usage"}
+    | {"instructions", "metadata", "parallel_tool_calls", "temperature", "tool_choice", "tools", "top_p", "background"}
+    | {"conversation", "image", "input_transformations", "max_output_tokens", "max_tool_calls", "moderation", "user"}
+    | {"previous_response_id", "prompt", "prompt_cache_diagnostics", "prompt_cache_key", "prompt_cache_options"}
+    | {"prompt_cache_retention", "reasoning", "safety_identifier", "service_tier", "text", "top_logprobs", "truncation"}
+    | {"access_programs", "store", "billing", "frequency_penalty", "presence_penalty", "output_text", "multi_agent"}
+    | {"context_management", "sentinel"}
+    | {"content_filters", "provider", "system_fingerprint", "x_groq"}
+)
 
 
 class Responses(Api):
@@ -51,7 +63,7 @@ class Responses(Api):
         entries: list[Entry] = [said("system", part) for part in parts_of(request.get("instructions"))]
         tools = list(objects_of(request.get("tools"), "'tools'"))
         # A stored prompt has messages and tools that the request does not show.
-        hosted = {"prompt"} if request.get("prompt") else set()
+        hosted = switched_on(request) | ({"prompt"} if request.get("prompt") else set())
         for item in _input(request):
             kind = _kind(item)
             if kind in ("additional_tools", "tool_search_output"):
@@ -134,8 +146,12 @@ class Responses(Api):
         pieces = [piece for item in reply["output"] for piece in _spoken(item)]
         return [pieces + [Spoken(Speech.REFERENCE, id) for item in reply["output"] if (id := text_of(item, "id"))]]
 
-    def read_elsewhere(self, reply: Object) -> bool:
-        return any(text_of(item, "type") not in (*PASSIVE_ITEMS, *CALLS) for item in reply["output"])
+    def signs_of_tools(self, reply: Object) -> set[str]:
+        signs = {text_of(item, "type") for item in reply["output"]} - {*PASSIVE_ITEMS, *CALLS}
+        messages = (item for item in reply["output"] if item.get("type") == "message")
+        if any(part.get("annotations") for message in messages for part in parts_of(message.get("content"))):
+            signs.add("annotations")
+        return signs | set(unknown_members(reply, _REPLY_MEMBERS))
 
     def failures(self, reply: Object) -> list[Object]:
         return [reply] if reply.get("status") == "failed" or reply.get("error") else []

@@ -15,9 +15,13 @@ CALLS = {
 HOSTED_ITEMS = frozenset(
     {"web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call"}
     | {"mcp_call", "mcp_list_tools", "mcp_approval_request", "tool_search_call", "tool_search_output"}
-    | {"clock_call", "clock_call_output", "program", "program_output"}
+    | {"clock_call", "clock_call_output", "program", "program_output", "additional_tools"}
+    | {"multi_agent_call", "multi_agent_call_output", "agent_message"}
+    | {"video_metadata_call", "video_metadata_call_output", "video_read_call", "video_read_call_output"}
 )
-PASSIVE_ITEMS = frozenset({"message", "reasoning", "compaction", "reasoning_deadline", "current_time_reminder"})
+PASSIVE_ITEMS = frozenset(
+    {"message", "reasoning", "compaction", "reasoning_deadline", "current_time_reminder", "configuration_update"}
+)
 
 _OPENING = ("response.created", "response.queued", "response.in_progress")
 _ENDING = {"response.completed": "completed", "response.incomplete": "incomplete", "response.failed": "failed"}
@@ -27,7 +31,10 @@ _CALL_EVENTS = tuple(events for _, events in CALLS.values())
 
 def passes(item: Object, prompt: Prompt) -> bool:
     kind = text_of(item, "type")
-    return kind in PASSIVE_ITEMS or (bool(prompt.hosted) and kind in HOSTED_ITEMS and item.get("execution") != "client")
+    if kind == "mcp_approval_request":
+        # It has not run yet, and the application's answer would run it.
+        return bool(prompt.hosted)
+    return kind in PASSIVE_ITEMS or (kind in HOSTED_ITEMS and item.get("execution") != "client")
 
 
 @dataclass
