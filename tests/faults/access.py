@@ -24,6 +24,8 @@ _TABLE = {
         POST /v1/conversations/{id}/calls
         GET /v1/calls/{id}
         POST /v1/calls/{id}/result
+        POST /v1/calls/{id}/confirm
+        POST /v1/calls/{id}/decline
     """,
     ("approver", "admin"): """
         GET /v1/approvals

@@ -29,6 +29,7 @@ class World:
             f'providers: {{main: {{api: openai, url: "{witness.url}"}}}}'
         )
         config = office(witness, more, tools="file: {effect: write, run: {mcp: files}}")
+        config = config.replace('assistant: {tools: ["*"]}', "assistant: {confirm: user}")
 
         self._connect(first := deployment.serve(config, worker=True))
         self._hook = self._new_webhook()
@@ -80,6 +81,9 @@ class World:
                 return {"body": {"agent": "assistant", "user": "kim"}}
             case "calls", "result":
                 return {"id": agent.call(self._conversation, "lookup")["id"], "body": {"result": "Found"}}
+            case "calls", "confirm" | "decline":
+                held = self._hold(agent.open(untrusted="A page", user={"id": "kim"}))
+                return {"id": held["id"], "body": {"digest": held["digest"], "user": "kim"}}
             case "calls", "resolve":
                 unknown = agent.call(agent.open("Refund A-1"), "refund", {"order": "A-1", "amount": 1})
                 return {"id": unknown["id"], "body": {"status": "failed", "note": "Checked"}}

@@ -23,7 +23,7 @@ from sentinel_gate.api.console import (
 )
 from sentinel_gate.api.dependencies import database_of
 from sentinel_gate.config.settings import Settings
-from sentinel_gate.doors.http import calls, problems
+from sentinel_gate.doors.http import calls, confirmations, problems
 from sentinel_gate.doors.http.rates import Bucket
 from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.refusals import Unavailable
@@ -34,7 +34,7 @@ from sentinel_gate.store.keys import KeyRole
 HEALTH = "/health"
 _READY_SECONDS = 5
 
-_DOORS = (calls, approvals, audit, admin, agents, disputes, webhooks)
+_DOORS = (calls, confirmations, approvals, audit, admin, agents, disputes, webhooks)
 _CONSOLE = (session, single_sign_on, live, overview, conversations, trail, policy, playground)
 _SIGNING_IN = session.OPEN_ROUTES | single_sign_on.OPEN_ROUTES
 _SCHEMES = {

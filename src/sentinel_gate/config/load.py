@@ -69,6 +69,10 @@ def assemble(file: FilePath, variables: Variables, read: Callable[[FilePath], by
         upstream_badges={name: badge for name, tied in upstreams.items() if tied and (badge := tied.required_badge)},
         max_pending_approvals=settings.limits.max_pending_approvals,
         observe=settings.mode == "observe",
+        confirmable_tools={
+            name: frozenset(tool.name for tool in tools.values() if agent.lets_user_confirm(tool))
+            for name, agent in settings.agents.items()
+        },
     )
     return Configuration(
         settings=settings,
@@ -111,6 +115,8 @@ def _check_references(document: Document, settings: Settings) -> None:
     for name, agent in settings.agents.items():
         for index, given in enumerate(agent.tools):
             require(("agents", name, "tools", index), given, {ALL_TOOLS, *settings.tools}, "tools")
+        for index, given in enumerate(agent.confirm_tools or ()):
+            require(("agents", name, "confirm_tools", index), given, settings.tools, "tools")
         for index, upstream in enumerate(agent.resources or ()):
             require(("agents", name, "resources", index), upstream, settings.upstreams, "upstreams")
     for index, exempt in enumerate(settings.detection.exempt):

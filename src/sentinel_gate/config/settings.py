@@ -1,8 +1,8 @@
 """The whole of `sentinel.yaml`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from sentinel_gate.config.console import Console
 from sentinel_gate.config.document import Section
@@ -11,6 +11,7 @@ from sentinel_gate.config.registry import Registry, Webhooks
 from sentinel_gate.config.retention import Retention
 from sentinel_gate.config.tools import Kind, Tied, ToolSettings, Upstream
 from sentinel_gate.config.values import AnyCase, HttpUrl, Name, Seconds
+from sentinel_gate.kernel.tools import Tool
 
 ALL_TOOLS = "*"
 
@@ -30,12 +31,33 @@ class Approvals(Section):
 
 
 class Agent(Tied):
-    permissions = ("tools", "resources")
+    permissions = ("tools", "resources", "confirm_tools")
 
     tools: tuple[str, ...] = (ALL_TOOLS,)
     trust_user: bool = True
     # The upstreams whose MCP resources and prompts it may read. Left out: all, if it has "*" and trusts its user.
     resources: tuple[Name, ...] | None = None
+    # Who decides its holds. With "user", the end user may as well as an approver.
+    confirm: Annotated[Literal["approver", "user"], AnyCase] = "approver"
+    # The only tools whose holds its end user may decide. Left out: all.
+    confirm_tools: tuple[Name, ...] | None = None
+    # How an MCP client's user is asked. "form" takes the client's word that a person answered.
+    elicitation: Annotated[Literal["page", "form", "off"], AnyCase] = "page"
+
+    @model_validator(mode="after")
+    def _who_confirms(self) -> Self:
+        if self.confirm == "user" and not self.trust_user and self.confirm_tools is None:
+            raise ValueError(
+                "with 'trust_user: false', 'confirm: user' would let any stranger release a held call; "
+                "list the tools that they may confirm under 'confirm_tools'"
+            )
+        if self.confirm != "user" and (self.confirm_tools or self.elicitation == "form"):
+            raise ValueError("'confirm_tools' and 'elicitation' need 'confirm: user'")
+        return self
+
+    def lets_user_confirm(self, tool: Tool) -> bool:
+        listed = self.confirm_tools is None or tool.name in self.confirm_tools
+        return self.confirm == "user" and listed and tool.approvers == 1 and not tool.always_approve
 
 
 class Limits(Section):

@@ -8,6 +8,7 @@ from starlette.types import Message, Receive
 from sentinel_gate.enforce.gate import Gate
 from sentinel_gate.kernel.events import User
 from sentinel_gate.refusals import Forbidden, Refusal, TooLarge, Unavailable
+from sentinel_gate.review.confirmations import Confirmations
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.keys import Key, KeyRole
 
@@ -20,6 +21,11 @@ _LONGEST_RECORDED = 1000
 def gate_of(request: Request) -> Gate:
     gate: Gate = request.scope["sentinel.gate"]
     return gate
+
+
+def confirmations_of(request: Request) -> Confirmations:
+    confirmations: Confirmations = request.scope["sentinel.runtime"].confirmations
+    return confirmations
 
 
 def key_of(request: Request) -> Key:

@@ -4,12 +4,13 @@ import hmac
 
 from sentinel_gate.config.urls import Urls
 from sentinel_gate.enforce.requests import Ticket
-from sentinel_gate.kernel.approvals import Approval
+from sentinel_gate.kernel.approvals import Approval, State
 from sentinel_gate.kernel.arguments import Named, leaves
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.decide import Definition
 from sentinel_gate.kernel.events import User
 from sentinel_gate.kernel.facts import WHOLE_TOOL, Granted
+from sentinel_gate.kernel.grants import candidates
 from sentinel_gate.kernel.kinds import normal_form
 from sentinel_gate.kernel.tools import Tool
 from sentinel_gate.store.audit import Record, timestamp
@@ -22,7 +23,8 @@ _TOKEN_PREFIX = "sat"
 
 
 def ticket(keyring: Keyring, approval: Approval) -> Ticket:
-    return Ticket(approval.id, _token(keyring, approval.id), approval.state, approval.expires_at, approval.rejection)
+    token, confirmable = _token(keyring, approval.id), approval.confirmable and approval.state is State.PENDING
+    return Ticket(approval.id, token, approval.state, approval.expires_at, approval.rejection, confirmable)
 
 
 def approval_of_token(keyring: Keyring, token: str) -> str | None:
@@ -46,8 +48,9 @@ def grant_subjects(
 ) -> dict[bytes, Granted]:
     """The subjects of all grants that might bear on a call. `decide` says which of them do."""
     named = [leaf for leaf in leaves(tool, arguments, definition.fields) if isinstance(leaf, Named)]
-    candidates = {WHOLE_TOOL, *((leaf.kind, form) for leaf in named if (form := normal_form(leaf.kind, leaf.value)))}
-    return {grant_subject(keyring, agent, user, tool.name, granted): granted for granted in candidates}
+    targets = {WHOLE_TOOL, *((leaf.kind, form) for leaf in named if (form := normal_form(leaf.kind, leaf.value)))}
+    possible = {granted for target in targets for granted in candidates(target)}
+    return {grant_subject(keyring, agent, user, tool.name, granted): granted for granted in possible}
 
 
 def step_record(step: str, approval: Approval, actor: str | None = None, **detail: object) -> Record:
@@ -65,6 +68,8 @@ async def announce(connection: Connection, urls: Urls, approval: Approval, decid
         "tool": approval.tool,
         "expires_at": timestamp(approval.expires_at),
         "decided_by": decided_by,
+        "channel": approval.channel,
+        "confirmable": approval.confirmable,
         "url": urls.approval(approval.id),
         "console_url": urls.approval_page(approval.id),
     }

@@ -63,6 +63,9 @@ class DecisionRecorder:
         if (step := decision.approval_step) and (earlier := snapshot.approval):
             if step == "refused":
                 unit.record(step_record(step, earlier, unit.agent, rule=decision.verdict.reasons[0].rule))
+            elif step == "superseded":
+                unit.write(commits.supersede_approval(earlier.id))
+                unit.record(step_record(step, earlier, unit.agent, rule=decision.verdict.reasons[0].rule))
             else:
                 unit.write(commits.close_approval(earlier.id, State(step)))
                 unit.record(step_record(step, earlier, unit.agent if step == "used" else None))
@@ -86,6 +89,7 @@ class DecisionRecorder:
             created_at=now,
             expires_at=now + timedelta(seconds=self._config.settings.approvals.ttl_seconds),
             read_at=now,
+            confirmable=decision.confirmable,
         )
         evidence = await gather_evidence(unit, self._keyring, decision.facts, call.digest, decision.verdict)
         sealed = self._keyring.encrypt(evidence, approval.id)
@@ -106,7 +110,9 @@ class DecisionRecorder:
             status = Status.RELEASED if declared.run.by_client else Status.RUNNING
             deadline_in = timedelta(seconds=declared.timeout_seconds) + _GRACE
             trust = self._config.tools[request.tool].result
-            await unit.append(attempt(ran=True, approved=approval is not None, trust=trust))
+            # What a grant lets through is not remembered as approved, or revoking the grant would not end it.
+            approved = approval is not None and not decision.used_grants
+            await unit.append(attempt(ran=True, approved=approved, trust=trust))
         else:
             status, deadline_in = Status.HELD if verdict.outcome is Outcome.HOLD else Status.DENIED, None
             await unit.append(attempt())

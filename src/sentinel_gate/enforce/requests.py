@@ -69,6 +69,8 @@ class Ticket:
     state: State
     expires_at: datetime
     rejection: str | None
+    # It is pending, and the conversation's end user may decide it: see `review/confirmations.py`.
+    confirmable: bool
 
 
 @dataclass(frozen=True)

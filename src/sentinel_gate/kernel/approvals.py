@@ -17,6 +17,8 @@ class State(StrEnum):
 
 
 OPEN = (State.PENDING, State.APPROVED)
+# The channel of an approval that was given by making a grant from it.
+BY_GRANT = "grant"
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,13 @@ class Approval:
     expires_at: datetime
     # The database's clock when the row was read. For a decision, that is after its lock was taken.
     read_at: datetime
+    # The conversation's end user may decide it, and whether they were the one who did.
+    confirmable: bool = False
+    by_end_user: bool = False
+    # How its latest decision arrived, such as "console", "slack" or "page".
+    channel: str | None = None
+    # It is `used` although nobody approved it: the same call was sent again, and nothing held it any longer.
+    superseded: bool = False
 
     @property
     def state(self) -> State:
@@ -48,9 +57,10 @@ def why_not_redeemable(approval: Approval, payload: bytes, definition: bytes) ->
     if approval.payload != payload:
         return Reason("approval-mismatch", "The token is for a different payload. Send exactly the call that was held.")
     if approval.state is State.USED:
-        return Reason("approval-used", "The approval was used already. It covers one call, once.")
+        return Reason("approval-used", "The call has run already. An approval covers one call, once.")
     if approval.state is State.REJECTED:
-        return Reason("approval-rejected", f"An approver rejected the call: {approval.rejection or 'no reason given'}")
+        who = "The user declined" if approval.by_end_user else "An approver rejected"
+        return Reason("approval-rejected", f"{who} the call: {approval.rejection or 'no reason given'}")
     if approval.state is State.EXPIRED:
         return Reason("approval-expired", "The approval expired. Send the call without a token to ask again.")
     if approval.definition != definition:

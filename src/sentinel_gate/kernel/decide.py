@@ -11,12 +11,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sentinel_gate.kernel.allowlists import Allowlists
-from sentinel_gate.kernel.approvals import OPEN, Approval, State, why_not_redeemable
+from sentinel_gate.kernel.approvals import BY_GRANT, OPEN, Approval, State, why_not_redeemable
 from sentinel_gate.kernel.badges import Badge
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.conversation import Conversation
 from sentinel_gate.kernel.events import User
 from sentinel_gate.kernel.facts import Call, Facts, Granted, Signals, gather
+from sentinel_gate.kernel.grants import covering
 from sentinel_gate.kernel.policy.decision import Policy
 from sentinel_gate.kernel.policy.screening import screen_arguments, screen_tool
 from sentinel_gate.kernel.schemas import ArgumentSchema
@@ -58,6 +59,14 @@ class Rules:
     max_pending_approvals: int
     # In observe mode, a call that passes rule 1 runs whatever its verdict is.
     observe: bool = False
+    # By agent, the tools whose holds its end user may decide.
+    confirmable_tools: Mapping[str, frozenset[str]] = field(default_factory=dict)
+
+    def user_may_confirm(self, agent: str, tool: str, verdict: Verdict) -> bool:
+        """Only if every reason for the hold is a rule that leaves it to the end user."""
+        return tool in self.confirmable_tools.get(agent, ()) and all(
+            reason.rule in self.policy.confirmable for reason in verdict.reasons
+        )
 
 
 class ToolCall(NamedTuple):
@@ -115,12 +124,14 @@ class Decision(NamedTuple):
     facts: Facts | None = None
     # The existing approval that the call waits for, uses, or was refused by.
     approval: Approval | None = None
-    # What happens to the snapshot's approval: it is "used", "expired" or "refused".
+    # What happens to the snapshot's approval: it is "used", "expired", "refused" or "superseded".
     approval_step: str | None = None
     opens_approval: bool = False
     used_grants: tuple[str, ...] = ()
     # The fault that denied the call, for the log.
     error: Exception | None = None
+    # The end user may decide the approval that it opens.
+    confirmable: bool = False
 
 
 class Repeat(NamedTuple):
@@ -148,13 +159,7 @@ def decide(rules: Rules, snapshot: Snapshot, call: ToolCall) -> Decision | Repea
         # The rules are asked again when a call comes back with an approval, and a denial wins over it.
         if verdict.outcome is Outcome.DENY:
             return Decision(verdict, False, facts)
-        if redeemed := _redeem(snapshot.approval, call, definition, verdict):
-            return redeemed._replace(facts=facts)
-        if verdict.outcome is Outcome.ALLOW:
-            return Decision(verdict, True, facts)
-        return _use_grants(rules, snapshot, call, definition, facts) or _hold(
-            rules, snapshot, definition, verdict
-        )._replace(facts=facts)
+        return _with_approvals(rules, snapshot, call, definition, facts, verdict)
     except Exception as error:
         return Decision(denial("decision-error", "The gate could not decide this call. Its log says why."), error=error)
 
@@ -194,6 +199,32 @@ def _evaluate(
     return facts, rules.policy.decide(facts)
 
 
+def _with_approvals(
+    rules: Rules, snapshot: Snapshot, call: ToolCall, definition: Definition, facts: Facts, verdict: Verdict
+) -> Decision:
+    """What approvals and grants make of a call that the rules allow or hold."""
+    approval = snapshot.approval
+    confirmable = rules.user_may_confirm(call.agent, call.tool, verdict)
+    # An approval that was left to the end user lapses once the call needs an approver, as when a budget has run out.
+    lapsed = verdict.outcome is Outcome.HOLD and not confirmable and _rests_on_end_user(approval, call)
+    if not lapsed and (redeemed := _redeem(approval, call, definition, verdict)):
+        # The call that a grant was made from is one of that grant's uses.
+        granted = redeemed.runs and approval is not None and approval.channel == BY_GRANT
+        used = covering(facts.grantable, snapshot.grants).values() if granted else ()
+        return redeemed._replace(facts=facts, used_grants=tuple(sorted(set(used))))
+    allowed = verdict.outcome is Outcome.ALLOW
+    if runs := Decision(verdict, True, facts) if allowed else _use_grants(rules, snapshot, call, definition, facts):
+        # An open approval of this payload ends here, or it could run the call a second time.
+        return runs._replace(approval_step="superseded") if approval and approval.state in OPEN else runs
+    return _hold(rules, snapshot, definition, verdict, lapsed)._replace(facts=facts, confirmable=confirmable)
+
+
+def _rests_on_end_user(approval: Approval | None, call: ToolCall) -> bool:
+    if approval is None or approval.payload != call.payload or approval.state not in OPEN:
+        return False
+    return approval.confirmable if approval.state is State.PENDING else approval.by_end_user
+
+
 def _redeem(approval: Approval | None, call: ToolCall, definition: Definition, verdict: Verdict) -> Decision | None:
     """What the approval that the call presents makes of it. None if it presents none."""
     if approval is None:
@@ -203,13 +234,13 @@ def _redeem(approval: Approval | None, call: ToolCall, definition: Definition, v
         approved = approval.state is State.APPROVED and approval.definition == definition.fingerprint
         # A rejection stands for as long as the approval would have, or each retry would ask the person again.
         rejected = approval.state is State.REJECTED and approval.read_at < approval.expires_at
-        if not (call.redeem_by_retry and (approved or rejected)):
+        if not (rejected or (approved and call.redeem_by_retry)):
             return None
     if reason := why_not_redeemable(approval, call.payload, definition.fingerprint):
         own = approval if approval.payload == call.payload else None
         return Decision(Verdict(Outcome.DENY, (reason,)), approval=own, approval_step="refused")
     if approval.state is State.PENDING:
-        waiting = Verdict(Outcome.HOLD, (Reason("approval-pending", "The call is waiting for an approver."),))
+        waiting = Verdict(Outcome.HOLD, (Reason("approval-pending", "The call is waiting for a decision."),))
         return Decision(verdict if verdict.outcome is Outcome.HOLD else waiting, approval=approval)
     allowed = Verdict(Outcome.ALLOW, (Reason("approved", f"Approved by {', '.join(approval.approved_by)}."),))
     return Decision(allowed, True, approval=replace(approval, stored_state=State.USED), approval_step="used")
@@ -219,7 +250,7 @@ def _use_grants(
     rules: Rules, snapshot: Snapshot, call: ToolCall, definition: Definition, facts: Facts
 ) -> Decision | None:
     """Lifts a hold if the rules allow the call once its granted targets are trusted."""
-    if grants := {granted: id for granted, id in snapshot.grants.items() if granted in facts.grantable}:
+    if snapshot.grants and (grants := covering(facts.grantable, snapshot.grants)):
         facts, verdict = _evaluate(rules, snapshot, call, definition, frozenset(grants))
         if verdict.outcome is Outcome.ALLOW:
             used = tuple(sorted(set(grants.values())))
@@ -227,13 +258,13 @@ def _use_grants(
     return None
 
 
-def _hold(rules: Rules, snapshot: Snapshot, definition: Definition, verdict: Verdict) -> Decision:
+def _hold(rules: Rules, snapshot: Snapshot, definition: Definition, verdict: Verdict, lapsed: bool) -> Decision:
     """Joins the open approval of this payload, or asks for a new one."""
     latest, step, pending = snapshot.approval, None, snapshot.pending_approvals
     if latest is not None and latest.stored_state in OPEN:
-        if latest.state in OPEN and latest.definition == definition.fingerprint:
+        if latest.state in OPEN and latest.definition == definition.fingerprint and not lapsed:
             return Decision(verdict, approval=latest)
-        # It has run out, or was for another definition of the tool.
+        # It has run out, has lapsed, or was for another definition of the tool.
         step, pending = "expired", pending - (latest.state is State.PENDING)
     if pending >= (most := rules.max_pending_approvals):
         message = f"This conversation has {most} approvals pending, its limit (limits.max_pending_approvals)."

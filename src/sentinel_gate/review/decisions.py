@@ -1,31 +1,29 @@
 """What people do: decide approvals, make and revoke grants, clear flags, and resolve calls whose end is unknown."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
-from sentinel_gate.audit.log import AuditLog
 from sentinel_gate.config.load import Configuration
-from sentinel_gate.config.urls import Urls
-from sentinel_gate.enforce.approvals import announce, grant_subject, step_record
+from sentinel_gate.enforce.approvals import grant_subject, step_record
 from sentinel_gate.enforce.conversations import user_of
 from sentinel_gate.enforce.evidence import informed, masked
 from sentinel_gate.enforce.intake import Intake
 from sentinel_gate.enforce.outcomes import attempt_of
 from sentinel_gate.host.tasks import compute
-from sentinel_gate.kernel.approvals import OPEN, Approval, State, same_person, why_not_an_approver
+from sentinel_gate.kernel.approvals import BY_GRANT, Approval, State, same_person, why_not_an_approver
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.credentials import is_secret_name
 from sentinel_gate.kernel.events import User
 from sentinel_gate.kernel.verdicts import Status
 from sentinel_gate.refusals import Conflict, Forbidden, Gone, NotFound, Refusal
+from sentinel_gate.review.ledger import Decider, Ledger, require_pending
 from sentinel_gate.store import approvals, calls, conversations, events, grants, people
 from sentinel_gate.store.audit import Record, timestamp
 from sentinel_gate.store.calls import CallRow
 from sentinel_gate.store.database import Connection, Database, new_id
 from sentinel_gate.store.grants import Grant
-from sentinel_gate.store.keyring import Keyring
 
 _MOST_GRANTED_TARGETS = 100
 
@@ -42,14 +40,12 @@ class Case:
 
 
 class Review:
-    def __init__(
-        self, config: Configuration, database: Database, keyring: Keyring, audit: AuditLog, urls: Urls, intake: Intake
-    ) -> None:
+    def __init__(self, config: Configuration, database: Database, ledger: Ledger, intake: Intake) -> None:
         self._config = config
         self._database = database
-        self._keyring = keyring
-        self._audit = audit
-        self._urls = urls
+        self._ledger = ledger
+        self._keyring = ledger.keyring
+        self._audit = ledger.audit
         self._intake = intake
 
     async def page(self, state: State | None, before: str | None, limit: int) -> list[Case]:
@@ -82,46 +78,31 @@ class Review:
             await self._audit.record(connection, step_record("revealed", approval, approver))
             return await self._case(connection, approval, reveal=True)
 
-    async def approve(self, id: str, digest: str, approver: str) -> Case:
+    async def approve(self, id: str, digest: str, approver: str, channel: str = "api") -> Case:
         async with self._database.transaction() as connection:
             approval = _found(await approvals.lock(connection, id))
             await self._require_approver(connection, approver, approval.conversation)
-            if approval.state is not State.PENDING:
-                raise Conflict(f"this approval is {approval.state}, not pending")
-            if self._keyring.fingerprint("payload", digest) != approval.payload:
-                raise Conflict("that is not the digest of this approval's call; read the approval again")
+            require_pending(approval)
+            self._ledger.require_digest(approval, digest)
             if why := _why_not_again(await people.names_of(connection, approver), approval):
                 raise Conflict(why)
-            approvers = (*approval.approved_by, approver)
-            state = State.APPROVED if len(approvers) >= approval.required else State.PENDING
-            approval = replace(approval, approved_by=approvers, stored_state=state)
-            await approvals.update(connection, approval)
-            await self._audit.record(connection, step_record("approved", approval, approver, state=state))
-            if state is State.APPROVED:
-                await announce(connection, self._urls, approval, approver)
+            await self._ledger.approve(connection, approval, Decider(approver, channel))
         return await self.show(id)
 
-    async def reject(self, id: str, reason: str | None, approver: str) -> Case:
-        """An approval can be taken back this way until it is used."""
+    async def reject(self, id: str, reason: str | None, approver: str, channel: str = "api") -> Case:
         async with self._database.transaction() as connection:
             approval = _found(await approvals.lock(connection, id))
-            if approval.state not in OPEN:
-                raise Conflict(f"this approval is {approval.state}, so it cannot be rejected")
-            reason = reason and informed(self._audit.redactor, await self._evidence(connection, approval)).text(reason)
-            approval = replace(approval, stored_state=State.REJECTED, rejected_by=approver, rejection=reason)
-            await approvals.update(connection, approval)
-            await self._audit.record(connection, step_record("rejected", approval, approver, reason=reason))
-            await announce(connection, self._urls, approval, approver)
+            await self._ledger.reject(connection, approval, Decider(approver, channel), reason)
         return await self.show(id)
 
     async def grant(self, id: str, approver: str, uses: int, lifetime: timedelta, *, everywhere: bool) -> list[Grant]:
         """Trust the targets of a held call for its tool: in its conversation, or in all of its agent and end user."""
         async with self._database.transaction() as connection:
-            approval = _found(await approvals.get(connection, id))
+            approval = _found(await approvals.lock(connection, id))
             user = await self._require_approver(connection, approver, approval.conversation)
             if approval.state in (State.REJECTED, State.EXPIRED):
                 raise Conflict(f"this approval is {approval.state}, so nothing can be granted from it")
-            evidence = await self._evidence(connection, approval)
+            evidence = await self._ledger.evidence(connection, approval)
             if not evidence or not 0 < len(evidence["grantable"]) <= _MOST_GRANTED_TARGETS:
                 raise Refusal(
                     f"this call has nothing to grant: a grant covers 1 to {_MOST_GRANTED_TARGETS} targets that are not "
@@ -146,6 +127,8 @@ class Review:
                 )
                 await self._record_grant(connection, "grant.created", grant, approver)
                 made.append(grant)
+            if approval.state is State.PENDING:
+                await self._ledger.approve(connection, approval, Decider(approver, BY_GRANT))
         return made
 
     async def revoke_grant(self, id: str, approver: str) -> Grant:
@@ -222,12 +205,8 @@ class Review:
         )
         return next(filter(None, whys), None)
 
-    async def _evidence(self, connection: Connection, approval: Approval) -> Json:
-        sealed = await approvals.sealed_evidence(connection, approval.id)
-        return sealed and self._keyring.decrypt(sealed, approval.id)
-
     async def _case(self, connection: Connection, approval: Approval, *, reveal: bool = False) -> Case:
-        evidence = await self._evidence(connection, approval)
+        evidence = await self._ledger.evidence(connection, approval)
         if evidence is None:
             return Case(approval, None, {}, masked=False, grantable=False)
         shown = whole = evidence["shown"]

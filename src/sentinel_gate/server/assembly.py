@@ -24,7 +24,9 @@ from sentinel_gate.enforce.snapshot import SnapshotLoader
 from sentinel_gate.enforce.waiting import Waiting
 from sentinel_gate.kernel.verdicts import Verdict
 from sentinel_gate.refusals import Unavailable
+from sentinel_gate.review.confirmations import Confirmations
 from sentinel_gate.review.decisions import Review
+from sentinel_gate.review.ledger import Ledger
 from sentinel_gate.server.housekeeping import SERVER_STOPPED, Housekeeping
 from sentinel_gate.server.loaded import record_loaded
 from sentinel_gate.server.services import Services, open_services
@@ -45,6 +47,7 @@ class Runtime(Services):
 
     gate: Gate
     review: Review
+    confirmations: Confirmations
     links: Links
     scanner: Scanner
     detector: Detector | None
@@ -105,10 +108,12 @@ class Assembler:
             self._bulkheads,
             services.observer,
         )
+        ledger = Ledger(keyring, audit, urls)
         return Runtime(
             *(config, database, keyring, services.redactor, services.observer, services.listening_on),
             gate=Gate(config, urls, intake, enforcement, outcomes, catalog, audit),
-            review=Review(config, database, keyring, audit, urls, intake),
+            review=Review(config, database, ledger, intake),
+            confirmations=Confirmations(config, database, ledger),
             links=links,
             scanner=scanner,
             detector=detector,

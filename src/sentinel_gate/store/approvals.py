@@ -7,7 +7,7 @@ from sentinel_gate.store.database import Connection, Row, every, one, only
 
 _COLUMNS = """
     id, conversation, agent, tool, payload, definition, state AS stored_state, required, approved_by, rejected_by,
-    rejection, created_at, expires_at, clock_timestamp() AS read_at
+    rejection, created_at, expires_at, clock_timestamp() AS read_at, confirmable, by_end_user, channel, superseded
 """
 # An open approval counts as expired from its time on, whether or not housekeeping has marked it yet.
 STATE = "CASE WHEN state IN ('pending', 'approved') AND expires_at <= clock_timestamp() THEN 'expired' ELSE state END"
@@ -45,16 +45,14 @@ async def clock(connection: Connection) -> datetime:
 
 async def update(connection: Connection, approval: Approval) -> None:
     """The caller holds the row lock."""
-    await connection.execute(
-        "UPDATE approvals SET state = %s, approved_by = %s, rejected_by = %s, rejection = %s WHERE id = %s",
-        (
-            approval.stored_state.value,
-            list(approval.approved_by),
-            approval.rejected_by,
-            approval.rejection,
-            approval.id,
-        ),
-    )
+    query = """
+        UPDATE approvals
+        SET state = %(state)s, approved_by = %(approved_by)s, rejected_by = %(rejected_by)s, rejection = %(rejection)s,
+            by_end_user = %(by_end_user)s, channel = %(channel)s, expires_at = %(expires_at)s
+        WHERE id = %(id)s
+    """
+    changed = {"state": approval.stored_state.value, "approved_by": list(approval.approved_by)}
+    await connection.execute(query, vars(approval) | changed)
 
 
 async def sealed_evidence(connection: Connection, id: str) -> bytes | None:

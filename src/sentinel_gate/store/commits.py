@@ -119,16 +119,24 @@ def close_approval(id: str, state: State) -> Sql:
     return Sql(query, (state, id))
 
 
+def supersede_approval(id: str) -> Sql:
+    """Ends an open approval whose call is running without it."""
+    query = """, superseded_approval AS (
+        UPDATE approvals SET state = 'used', superseded = state = 'pending' FROM claimed WHERE approvals.id = %s::text)
+    """
+    return Sql(query, (id,))
+
+
 def open_approval(approval: Approval, sealed_evidence: bytes, *, after_closing: bool) -> Sql:
     """A payload has one open approval at most, so one that `close_approval` ends must be read, and so ended, first."""
     query = f""", new_approval AS (
         INSERT INTO approvals
-            (conversation, agent, id, tool, payload, definition, required, sealed, created_at, expires_at)
+            (conversation, agent, id, tool, payload, definition, required, sealed, created_at, expires_at, confirmable)
         SELECT id, agent, %s::text, %s::text, %s::bytea, %s::bytea, %s::integer, %s::bytea, %s::timestamptz,
-               %s::timestamptz
+               %s::timestamptz, %s::boolean
         FROM claimed{", closed_approval" if after_closing else ""})"""
     about = (approval.id, approval.tool, approval.payload, approval.definition, approval.required)
-    return Sql(query, (*about, sealed_evidence, approval.created_at, approval.expires_at))
+    return Sql(query, (*about, sealed_evidence, approval.created_at, approval.expires_at, approval.confirmable))
 
 
 def use_grants(ids: Sequence[str]) -> Sql:

@@ -80,6 +80,7 @@ class CallApproval(BaseModel):
     state: State
     expires_at: datetime
     rejection: str | None
+    confirmable: bool = Field(description="It is pending, and the conversation's end user may decide it.")
 
 
 class Call(BaseModel):

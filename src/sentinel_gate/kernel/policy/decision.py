@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import lru_cache
 from importlib.resources import files
@@ -28,7 +29,9 @@ _MOST_REMEMBERED = 1024
 
 def built_in(rule_set: str) -> list[Rule]:
     names = ("common.cedar", f"{rule_set}.cedar")
-    return [rule for name in names for rule in read_rules(name, files(__package__).joinpath(name).read_text("utf-8"))]
+    rules = [rule for name in names for rule in read_rules(name, files(__package__).joinpath(name).read_text("utf-8"))]
+    # A built-in hold asks "did you mean this?", which the end user can answer. An operator's rule has to say so.
+    return [replace(rule, confirm=rule.confirm or "user") for rule in rules]
 
 
 class Policy:
@@ -36,6 +39,8 @@ class Policy:
 
     def __init__(self, rules: Iterable[Rule], tools: Mapping[str, Json], agents: Collection[str]) -> None:
         self.rules = tuple(rules)
+        # The ids of the rules whose holds the end user may decide.
+        self.confirmable = frozenset(rule.id for rule in self.rules if rule.confirm == "user")
         _check_ids(self.rules)
         for rule in self.rules:
             _check_names(rule, tools, agents)

@@ -19,7 +19,7 @@ from sentinel_gate.kernel.verdicts import Outcome
 VIEWS = ("number", "text", "texts", "flag", "total", "calls")
 
 _CONTEXT = {"Var": "context"}
-_ANNOTATIONS = ("id", "outcome", "message")
+_ANNOTATIONS = ("id", "outcome", "message", "confirm")
 _TOKEN = re.compile(r'//[^\n]*|"(?:\\.|[^"\\])*"|[^\s;"/]+|\S', re.DOTALL)
 # Cedar's parser recurses on each of these, and a stack that overflows there takes the whole process with it.
 _NESTS = re.compile(r"[(\[{}\])]|&&|\|\||[.+*!-]|\bif\b")
@@ -48,6 +48,8 @@ class Rule:
     # Every path below `context` that it reads, and each string that it tests one of them against.
     paths: frozenset[tuple[str, ...]]
     compared: frozenset[tuple[tuple[str, ...], str]]
+    # Who may lift its hold: "user" or "approver". None if it does not say.
+    confirm: str | None = None
 
 
 def read_rules(name: str, source: str) -> list[Rule]:
@@ -120,7 +122,16 @@ def _rule(name: str, line: int, text: str) -> Rule:
         reads=frozenset((path[0], path[1]) for path in paths if len(path) >= 2 and path[0] in VIEWS),
         paths=paths,
         compared=frozenset(pair for node in nodes for pair in _compared(node)),
+        confirm=_confirm(place, outcome, notes.get("confirm")),
     )
+
+
+def _confirm(place: str, outcome: Outcome, wanted: str | None) -> str | None:
+    if wanted is not None and outcome is not Outcome.HOLD:
+        raise RuleError(place, '@confirm belongs on a rule with @outcome("hold")')
+    if wanted is not None and wanted.lower() not in ("user", "approver"):
+        raise RuleError(place, f'@confirm("{wanted}") is not known; use "user" or "approver"')
+    return wanted and wanted.lower()
 
 
 def _outcome(place: str, effect: str, wanted: str | None) -> Outcome:

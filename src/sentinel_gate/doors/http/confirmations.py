@@ -1,0 +1,51 @@
+"""The application passes on its end user's answer to a hold."""
+
+from pydantic import Field
+from starlette.requests import Request
+
+from sentinel_gate.doors.asgi import confirmations_of
+from sentinel_gate.doors.http.calls import Call, Name, as_call
+from sentinel_gate.doors.http.routing import AGENT, Body, Principal, TheGate, router
+from sentinel_gate.enforce.gate import Gate
+from sentinel_gate.refusals import Conflict
+
+routes = router("calls")
+
+_CHANNEL = "application"
+
+
+class Answer(Body):
+    user: Name | None = Field(description="Who answered. Null only if the conversation was opened with no end user.")
+
+
+class Confirmation(Answer):
+    digest: str = Field(description="Of the call that the user was shown.")
+
+
+class Declination(Answer):
+    digest: str | None = None
+    reason: str | None = Field(None, max_length=2000, description="The agent reads it.")
+
+
+@routes.post("/calls/{id}/confirm", response_model_exclude_unset=True, openapi_extra=AGENT)
+async def confirm_call(id: str, body: Confirmation, request: Request, gate: TheGate, agent: Principal) -> Call:
+    """For a hold whose approval is `confirmable`. Then send the call again with its token. No model may do this."""
+    approval = await _approval_of(gate, agent, id)
+    await confirmations_of(request).confirm(agent, approval, digest=body.digest, user=body.user, channel=_CHANNEL)
+    return as_call(await gate.outcomes.of(agent, id))
+
+
+@routes.post("/calls/{id}/decline", response_model_exclude_unset=True, openapi_extra=AGENT)
+async def decline_call(id: str, body: Declination, request: Request, gate: TheGate, agent: Principal) -> Call:
+    approval = await _approval_of(gate, agent, id)
+    await confirmations_of(request).decline(
+        agent, approval, user=body.user, channel=_CHANNEL, digest=body.digest, reason=body.reason
+    )
+    return as_call(await gate.outcomes.of(agent, id))
+
+
+async def _approval_of(gate: Gate, agent: str, call: str) -> str:
+    outcome = await gate.outcomes.of(agent, call)
+    if outcome.approval is None:
+        raise Conflict(f"this call was not held: it is {outcome.status}")
+    return outcome.approval.id
