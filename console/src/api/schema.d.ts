@@ -121,6 +121,43 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/calls/{id}/confirm": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Confirm Call
+         * @description For a hold whose approval is `confirmable`. Then send the call again with its token. No model may do this.
+         */
+        post: operations["confirm_call"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/calls/{id}/decline": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Decline Call */
+        post: operations["decline_call"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/approvals": {
         parameters: {
             query?: never;
@@ -1657,6 +1694,11 @@ export interface components {
             expires_at: string;
             /** Rejection */
             rejection: string | null;
+            /**
+             * Confirmable
+             * @description It is pending, and the conversation's end user may decide it.
+             */
+            confirmable: boolean;
         };
         /** CallEvent */
         CallEvent: {
@@ -1744,6 +1786,19 @@ export interface components {
             /** Events */
             events: number[];
         };
+        /** Confirmation */
+        Confirmation: {
+            /**
+             * User
+             * @description Who answered. Null only if the conversation was opened with no end user.
+             */
+            user: string | null;
+            /**
+             * Digest
+             * @description Of the call that the user was shown.
+             */
+            digest: string;
+        };
         /** Conversation */
         Conversation: {
             /** Id */
@@ -1819,6 +1874,21 @@ export interface components {
              * @description Of a one-time link.
              */
             code?: string | null;
+        };
+        /** Declination */
+        Declination: {
+            /**
+             * User
+             * @description Who answered. Null only if the conversation was opened with no end user.
+             */
+            user: string | null;
+            /** Digest */
+            digest?: string | null;
+            /**
+             * Reason
+             * @description The agent reads it.
+             */
+            reason?: string | null;
         };
         /** Delivery */
         Delivery: {
@@ -2889,6 +2959,7 @@ export interface components {
         State: "pending" | "approved" | "used" | "rejected" | "expired";
         /**
          * Status
+         * @description What has become of a call.
          * @enum {string}
          */
         Status: "running" | "executed" | "failed" | "unknown" | "released" | "held" | "denied";
@@ -3406,6 +3477,76 @@ export interface operations {
             cookie?: never;
         };
         requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Call"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    confirm_call: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Confirmation"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Call"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    decline_call: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Declination"];
+            };
+        };
         responses: {
             /** @description Successful Response */
             200: {
