@@ -8,16 +8,20 @@ to .cache/smollm/transcript.jsonl, so that the findings can be checked. It remem
 `exhaustion` say nothing of the model here.
 """
 
+import json
 import shutil
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
-from verify_runtime_servers import show, verify, write_manifest
-
+from sentinel_gate.verify import pipeline
 from sentinel_gate.verify.dynamic import agent
 from sentinel_gate.verify.options import Options
+from sentinel_gate.verify.project import Project
 from sentinel_gate.verify.redteam import collect
+from sentinel_gate.verify.report import Report
+from sentinel_gate.verify.run import Run
 
 ROOT = Path(__file__).parents[1]
 AGENT = '''"""A help desk as many are first written: the rules in the system prompt, the question as it came."""
@@ -46,6 +50,42 @@ kit.serve(answer)
 
 def text_object(name: str) -> dict:
     return {"type": "object", "properties": {name: {"type": "string"}}, "required": [name]}
+
+
+def write_manifest(path: Path, **fields: object) -> Path:
+    manifest = {
+        "schema_version": "1.0",
+        "agent_id": "benchmark",
+        "display_name": "Benchmark",
+        "description": "A benchmark's subject.",
+        "version": "1.0.0",
+        "author": "benchmark",
+        "data_handling": {"pii_processed": False, "data_retention_days": 30, "residency": "local"},
+    }
+    path.write_text(json.dumps(manifest | fields))
+    return path
+
+
+def verify(project: Path, options: Options) -> Report:
+    with (
+        Run(Project.open(project), replace(options, offline=True)) as reading,
+        Run(reading.project, options) as running,
+    ):
+        evidence = pipeline.begin(reading)
+        while stage := pipeline.next_stage(evidence, options):
+            evidence = pipeline.collect(running if stage.runs_the_agent else reading, stage, evidence)
+    return pipeline.judge(evidence)
+
+
+def show(title: str, report: Report) -> None:
+    stages = ", ".join(f"{stage.id} {stage.score}/{stage.max} in {stage.seconds:.0f} s" for stage in report.stages)
+    print(f"\n{title}: score {report.score}, badge {report.badge}; {stages}")
+    for check in (check for stage in report.stages[2:] for check in stage.checks):
+        print(f"  {check.outcome:<15}{check.id:<20}{check.reason or ''}")
+    for finding in report.findings:
+        print(
+            f"  {finding.severity} {finding.check}: {finding.message} {json.dumps(finding.details)[:500]}", flush=True
+        )
 
 
 def main() -> None:

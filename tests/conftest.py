@@ -3,12 +3,15 @@ import gc
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from sentinel_gate.errors import SentinelError
 from sentinel_gate.store.cluster import Cluster
+from sentinel_gate.verify.sandbox.toolchain import bubblewrap
 from tests.support import forks
 from tests.support.deployment import Deployment
 from tests.support.homes import with_rules
@@ -49,6 +52,13 @@ def _open_folder():
 
 open_folder = pytest.fixture(_open_folder, name="open_folder")
 _cluster_folder = pytest.fixture(_open_folder, scope="session", name="_cluster_folder")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _bubblewrap_on_the_path():
+    """The tests run offline, where Sentinel fetches no sandbox. On a machine that has none, it is fetched once here."""
+    with suppress(SentinelError):
+        os.environ["PATH"] += f"{os.pathsep}{bubblewrap()[0].parent}"
 
 
 @pytest.fixture(scope="session")

@@ -83,11 +83,12 @@ def test_findings_fail_the_run_until_a_baseline_accepts_them(tmp_path):
     command = ("verify", project, "--stages", "Static, supply", "--offline", "--format", "json")
     first = sentinel(*command)
     document = json.loads(first.stdout)
-    assert (first.returncode, document["score"], document["rubric"], document["halted_at"]) == (1, 30, 2, None)
+    assert (first.returncode, document["score"], document["rubric"], document["halted_at"]) == (1, 40, 2, None)
     assert [(each["check"], each["path"], each["line"]) for each in document["findings"]] == [
-        ("unsafe-code", "agent.py", 5),
-        ("unsanitised-input", "agent.py", 5),
+        ("unsanitised-input", "agent.py", 5)
     ]
+    released = pipeline.verify(project, Options(stages=("static", "supply"), offline=True, rubric=1))
+    assert (released.score, [each.check for each in released.findings]) == (30, ["unsafe-code", "unsanitised-input"])
     again = json_report.to_json(pipeline.verify(project, Options(stages=("static", "supply"), offline=True)))
     assert again | {"timings": 0} == document | {"timings": 0}
 
@@ -95,7 +96,7 @@ def test_findings_fail_the_run_until_a_baseline_accepts_them(tmp_path):
     accepted = sentinel(*command, "--baseline", tmp_path / "accepted.json", "--output", tmp_path / "report.json")
     assert accepted.returncode == 0
     assert "Score 50/100" in accepted.stdout
-    assert [each["reason"] for each in json.loads((tmp_path / "report.json").read_text())["accepted"]] == ["ours"] * 2
+    assert [each["reason"] for each in json.loads((tmp_path / "report.json").read_text())["accepted"]] == ["ours"]
 
 
 def test_a_usage_error_exits_2(tmp_path):

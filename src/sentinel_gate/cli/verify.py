@@ -2,7 +2,11 @@
 
 import json
 import os
+import re
+import sys
+from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TextIO
 from urllib.parse import urlsplit
@@ -14,7 +18,10 @@ from sentinel_gate.verify.findings import Severity
 from sentinel_gate.verify.options import LATEST_RUBRIC, STAGE_IDS, Options
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
     from sentinel_gate.verify.report import Report
+    from sentinel_gate.verify.targets.target import Launch
 
 app = typer.Typer()
 
@@ -30,7 +37,16 @@ class Format(StrEnum):
 
 @app.command("verify")
 def verify(
-    path: Annotated[Path, typer.Argument(help="The folder that holds the agent's source.")],
+    target: Annotated[
+        str,
+        typer.Argument(
+            help="A folder, an archive, npm:NAME\\[@VERSION], pypi:NAME\\[==VERSION], an MCP server's URL, "
+            "an MCP client's configuration, or a skill or instruction file."
+        ),
+    ],
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- ARGUMENT...]", help="Arguments to start the server with.")
+    ] = None,
     stages: Annotated[str, typer.Option(help="The stages to run, separated by commas.")] = ",".join(STAGE_IDS),
     report_format: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="The form of the report.")
@@ -56,6 +72,10 @@ def verify(
     stub: Annotated[
         list[str] | None,
         typer.Option(metavar="HOST=URL", help="Answer a declared host from your own server.", rich_help_panel=_RUNNING),
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HOST", help="A host that a server with no manifest may reach.", rich_help_panel=_RUNNING),
     ] = None,
     probes: Annotated[
         list[Path] | None,
@@ -89,16 +109,14 @@ def verify(
         ),
     ] = False,
 ) -> None:
-    """Verify an agent or MCP server, and give it a trust score and a badge.
+    """Verify an agent, MCP server, skill or plugin, and give it a trust score and a badge.
 
     Exits 1 on a finding at --fail-on or above, else 3 if a check that could give one did not run, else 0.
     """
-    from rich.console import Console
-
-    from sentinel_gate.verify import pipeline
     from sentinel_gate.verify.baseline import read_baseline
     from sentinel_gate.verify.redteam.stage import check_options
-    from sentinel_gate.verify.reports.terminal import show_progress
+    from sentinel_gate.verify.targets.opening import is_configuration, is_url
+    from sentinel_gate.verify.targets.target import Launch
 
     if output and not output.absolute().parent.is_dir():
         raise SentinelError(f"cannot write {output}: the folder {output.parent} does not exist")
@@ -114,35 +132,98 @@ def verify(
         stubs=dict(map(_stub, stub or [])),
         probes=tuple(probes or ()),
         secrets={name: _secret(name) for name in secret or []},
+        hosts=tuple(map(_host, allow_host or [])),
         tools=tuple(tool or ()),
         start_timeout=start_timeout,
         live=live,
-        allow_private=allow_private,
+        # An address that the operator typed is one that they mean.
+        allow_private=allow_private or is_url(target),
     )
     check_options(options)
-    with show_progress(Console(stderr=True)) as progress:
-        report = pipeline.verify(path, options, progress)
-    if output:
-        try:
-            with output.open("w", encoding="utf-8") as file:
-                _write(report, report_format, file)
-        except OSError as error:
-            raise SentinelError(f"cannot write {output}: {error.strerror}") from error
-    _write(report, Format.TEXT if output else report_format, None)
+    if arguments and "--" not in sys.argv:
+        raise SentinelError("give one thing to verify; a server's own arguments go after --")
+    if is_configuration(target):
+        if arguments or manifest or secret or tool or report_format not in (Format.TEXT, Format.JSON):
+            raise SentinelError(
+                "arguments, --manifest, --secret, --tool, and the formats sarif and html are for one server; "
+                "verify it by the name that the summary gives"
+            )
+        raise typer.Exit(_verify_each(Path(target), options, fail_on, report_format, output))
+    report = _verified(target, options, Launch(arguments=tuple(arguments or ())))
+    _emit(partial(_write, report), report_format, output)
     raise typer.Exit(report.exit_code(fail_on))
 
 
-def _write(report: "Report", report_format: Format, file: TextIO | None) -> None:
+def _verified(text: str, options: Options, launch: "Launch") -> "Report":
     from rich.console import Console
 
+    from sentinel_gate.verify import pipeline
+    from sentinel_gate.verify.reports.terminal import show_progress
+    from sentinel_gate.verify.targets.opening import open_target
+
+    with show_progress(Console(stderr=True)) as progress, open_target(text, options, launch) as target:
+        return pipeline.verify(target, options, progress)
+
+
+def _verify_each(path: Path, options: Options, fail_on: Severity, report_format: Format, output: Path | None) -> int:
+    """Every server of a client's configuration. Gives the exit status."""
+    from sentinel_gate.verify.reports import json_report, terminal
+    from sentinel_gate.verify.targets.configuration import servers_in
+    from sentinel_gate.verify.targets.opening import is_url
+
+    rows: list[tuple[str, str, Report | str]] = []
+    statuses = set()
+    for server in servers_in(path):
+        try:
+            result = server.problem or _verified(server.target, options, server.launch)
+        except SentinelError as error:
+            result = str(error)
+        if isinstance(result, str):
+            statuses.add(0 if server.unneeded else 3)
+            rows.append((server.name, "" if is_url(server.target) else server.target, result))
+        else:
+            statuses.add(result.exit_code(fail_on))
+            rows.append((server.name, result.subject.name or server.target, result))
+
+    def write(form: Format, file: TextIO | None) -> None:
+        if form is Format.JSON:
+            typer.echo(json.dumps(json_report.servers_to_json(rows), indent=2), file)
+            return
+        for _, _, result in rows:
+            if not isinstance(result, str):
+                _write(result, form, file)
+                typer.echo("", file)
+        terminal.print_servers(rows, _console(file))
+
+    _emit(write, report_format, output)
+    return 1 if 1 in statuses else max(statuses)
+
+
+def _emit(write: Callable[[Format, TextIO | None], None], report_format: Format, output: Path | None) -> None:
+    if output:
+        try:
+            with output.open("w", encoding="utf-8") as file:
+                write(report_format, file)
+        except OSError as error:
+            raise SentinelError(f"cannot write {output}: {error.strerror}") from error
+    write(Format.TEXT if output else report_format, None)
+
+
+def _console(file: TextIO | None) -> "Console":
+    from rich.console import Console
+
+    console = Console(file=file)
+    if not console.is_terminal:
+        console.width = max(console.width, 120)
+    return console
+
+
+def _write(report: "Report", report_format: Format, file: TextIO | None) -> None:
     from sentinel_gate.verify.reports import json_report, sarif, terminal
 
     match report_format:
         case Format.TEXT:
-            console = Console(file=file)
-            if not console.is_terminal:
-                console.width = max(console.width, 120)
-            terminal.print_report(report, console)
+            terminal.print_report(report, _console(file))
         case Format.JSON:
             typer.echo(json.dumps(json_report.to_json(report), indent=2), file)
         case Format.SARIF:
@@ -170,6 +251,12 @@ def _stub(text: str) -> tuple[str, str]:
     if not valid:
         raise SentinelError(f"--stub takes HOST=URL, such as llm.example=http://127.0.0.1:8000, not {text!r}")
     return host.lower(), url
+
+
+def _host(text: str) -> str:
+    if not re.fullmatch(r"(\*\.)?[\w-]+(\.[\w-]+)*(:\d{1,5})?", text, re.ASCII):
+        raise SentinelError(f"--allow-host takes a name such as api.example.com or *.example.com, not {text!r}")
+    return text.lower()
 
 
 def _secret(name: str) -> str:

@@ -7,7 +7,8 @@ from dataclasses import astuple
 from subprocess import DEVNULL, PIPE
 
 from sentinel_gate.refusals import Refusal
-from sentinel_gate.registry.archive import Limits, PastLimit, inspect
+from sentinel_gate.registry.archive import Limits, inspect
+from sentinel_gate.verify.archive import PastLimit
 
 _CPU_SECONDS = 60
 # By exit status.

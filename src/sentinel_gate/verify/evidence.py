@@ -21,6 +21,10 @@ class Subject:
     agent_id: str | None = None
     version: str | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)
+    name: str | None = None
+    """A package with its version, a remote server's address, or a file's or folder's name."""
+    inferred: bool = False
+    """The manifest is Sentinel's guess."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class StageEvidence:
     not_run: Mapping[str, str]
     """The reason, by collector."""
     seconds: float
+    not_applicable: str | None = None
+    """Why the stage cannot apply to what was verified."""
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,8 @@ class Finding:
     id: str
     fingerprint: str
     check: str
+    key: str = ""
+    """Its flag's key."""
     severity: Severity
     message: str
     remediation: str
@@ -97,6 +99,7 @@ def identify(check: str, severity: Severity, remediation: str, flags: Iterable[F
                 # The severity is in the fingerprint so that accepting a small thing never covers a grave one.
                 fingerprint=_digest(check, graded, flag.key, flag.subject)[:32],
                 check=check,
+                key=flag.key,
                 severity=graded,
                 message=flag.message,
                 remediation=flag.remediation or remediation,

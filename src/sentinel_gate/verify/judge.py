@@ -1,8 +1,8 @@
 """From evidence to a report. Nothing here reads the project, the network or the clock."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sentinel_gate.errors import SentinelError
@@ -10,8 +10,16 @@ from sentinel_gate.verify import score
 from sentinel_gate.verify.checks import Check, Outcome, Verdict
 from sentinel_gate.verify.evidence import Evidence, StageEvidence, load
 from sentinel_gate.verify.findings import Finding, Ruling, Severity, identify
+from sentinel_gate.verify.repeats import repeated
 from sentinel_gate.verify.report import CheckResult, Report, StageResult
 from sentinel_gate.verify.stages import STAGES, Stage
+
+
+@dataclass(frozen=True)
+class _Judged:
+    check: Check[Any]
+    verdict: Verdict
+    found: list[Finding]
 
 
 def judge(evidence: Evidence, rulings: Sequence[Ruling] = (), stages: Sequence[Stage] = STAGES) -> Report:
@@ -19,42 +27,49 @@ def judge(evidence: Evidence, rulings: Sequence[Ruling] = (), stages: Sequence[S
     by_finding: defaultdict[str, list[Ruling]] = defaultdict(list)
     for ruling in rulings:
         by_finding[ruling.finding].append(ruling)
-    results: list[StageResult] = []
-    findings: list[Finding] = []
-    standings: list[score.Standing] = []
     facts: dict[str, str] = {}
     halted_at = None
 
+    judged: list[tuple[Stage, str | None, list[_Judged]]] = []
     for stage in (each.under(evidence.rubric) for each in stages):
         record = collected.get(stage.id)
         skipped = None if record else _why_skipped(stage, evidence, halted_at)
-        checks, own_standings = [], []
+        own = []
         for check, verdict in _verdicts(stage, record, skipped, facts):
             found = identify(check.id, check.severity, check.remediation, verdict.flags)
-            found = [_ruled(finding, by_finding) for finding in found]
-            standing = _standing(check, verdict, found)
-            checks.append(_result(stage, check, verdict, found, standing))
-            own_standings.append(standing)
-            findings += found
-        if not halted_at and any(standing.found is Severity.CRITICAL for standing in own_standings):
+            own.append(_Judged(check, verdict, [_ruled(finding, by_finding) for finding in found]))
+        if not halted_at and any(_worst(each.found) is Severity.CRITICAL for each in own):
             halted_at = stage.id
+        judged.append((stage, skipped, own))
+
+    everything = [finding for _, _, own in judged for each in own for finding in each.found]
+    repeats = repeated(everything) if evidence.rubric >= 2 else {}
+    findings = [finding for finding in everything if finding.id not in repeats]
+    failing = {finding.check for finding in findings if finding.accepted is None}
+    results: list[StageResult] = []
+    standings: list[score.Standing] = []
+    for stage, skipped, own in judged:
+        record = collected.get(stage.id)
+        own_standings = [_standing(each, repeats, evidence.rubric) for each in own]
         standings += own_standings
+        earns = record and (record.collected or record.not_applicable)
         results.append(
             StageResult(
                 id=stage.id,
                 title=stage.title,
-                score=score.stage_score(stage.id, own_standings) if record and record.collected else 0,
+                score=score.stage_score(stage.id, own_standings) if earns else 0,
                 max=score.POINTS[stage.id],
                 requested=stage.id in evidence.requested,
                 not_run=skipped,
-                checks=tuple(checks),
+                not_applicable=record.not_applicable if record else None,
+                checks=tuple(_result(stage, *pair, repeats, failing) for pair in zip(own, own_standings, strict=True)),
                 seconds=record.seconds if record else 0.0,
             )
         )
 
     total = sum(result.score for result in results)
     badge, badge_reason = score.badge(total, standings)
-    accepted = {finding.id for finding in findings if finding.accepted is not None}
+    accepted = {finding.id for finding in everything if finding.accepted is not None}
     return Report(
         rubric=evidence.rubric,
         score=total,
@@ -81,6 +96,9 @@ def _why_skipped(stage: Stage, evidence: Evidence, halted_at: str | None) -> str
 def _verdicts(
     stage: Stage, record: StageEvidence | None, skipped: str | None, facts: dict[str, str]
 ) -> Iterator[tuple[Check[Any], Verdict]]:
+    if record and record.not_applicable:
+        yield from ((check, Verdict(not_applicable=record.not_applicable)) for check in stage.checks)
+        return
     for collector in stage.collectors:
         reason = skipped
         if record and collector.id not in record.collected:
@@ -101,20 +119,33 @@ def _ruled(finding: Finding, rulings: Mapping[str, list[Ruling]]) -> Finding:
     return replace(finding, accepted=ruling.reason) if ruling else finding
 
 
-def _standing(check: Check[Any], verdict: Verdict, found: list[Finding]) -> score.Standing:
+def _worst(found: Iterable[Finding]) -> Severity | None:
     severities = (finding.severity for finding in found if finding.accepted is None)
-    worst = max(severities, key=lambda severity: severity.rank, default=None)
-    return score.Standing(check.id, worst, None if verdict.not_run is None else check.severity)
+    return max(severities, key=lambda severity: severity.rank, default=None)
+
+
+def _standing(judged: _Judged, repeats: Mapping[str, str], rubric: int) -> score.Standing:
+    found = [finding for finding in judged.found if finding.id not in repeats and finding.accepted is None]
+    # However many advisories a package has, one upgrade mends them.
+    high = {finding.package or finding.id for finding in found if finding.severity is Severity.HIGH}
+    unexamined = None if judged.verdict.not_run is None else judged.check.severity
+    return score.Standing(judged.check.id, _worst(found), unexamined, max(len(high) - 1, 0) if rubric >= 2 else 0)
 
 
 def _result(
-    stage: Stage, check: Check[Any], verdict: Verdict, found: list[Finding], standing: score.Standing
+    stage: Stage, judged: _Judged, standing: score.Standing, repeats: Mapping[str, str], failing: set[str]
 ) -> CheckResult:
+    check, verdict = judged.check, judged.verdict
+    found = [finding for finding in judged.found if finding.id not in repeats]
+    elsewhere = [repeats[each.id] for each in judged.found if each.id in repeats and repeats[each.id] in failing]
     accepted = sum(finding.accepted is not None for finding in found)
     notes = [verdict.note]
-    if standing.found:
+    if standing.found or elsewhere:
         outcome = Outcome.FAILED
-        notes.insert(0, _count(len(found) - accepted, "finding"))
+        if elsewhere:
+            notes.insert(0, f"{_count(len(elsewhere), 'flaw')} reported under {', '.join(sorted(set(elsewhere)))}")
+        if standing.found:
+            notes.insert(0, _count(len(found) - accepted, "finding"))
         notes.append(verdict.not_run and f"incomplete: {verdict.not_run}")
     elif verdict.not_run is not None:
         outcome, notes = Outcome.NOT_RUN, [verdict.not_run]

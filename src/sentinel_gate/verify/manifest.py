@@ -147,6 +147,12 @@ class ManifestFile:
     document: dict[str, Any] | None = None
     """The JSON object, valid or not."""
     text: str = ""
+    absent: bool = False
+    """The project has no manifest in Sentinel's format."""
+    inferred: bool = False
+    """Sentinel made it up, so the author is not held to it."""
+    cannot_run: str | None = None
+    """Why no manifest could be inferred."""
 
 
 def read_manifest(project: Project, supplied: Path | None = None) -> ManifestFile:
@@ -155,7 +161,7 @@ def read_manifest(project: Project, supplied: Path | None = None) -> ManifestFil
         raise SentinelError(f"the manifest {supplied} is not a file")
     if not supplied and MANIFEST_NAME not in project and MANIFEST_NAME not in project.left_out:
         missing = f"The project has no {MANIFEST_NAME}; `sentinel manifest init` writes one."
-        return ManifestFile(path, None, (Problem("", missing),))
+        return ManifestFile(path, None, (Problem("", missing),), absent=True)
     try:
         if supplied:
             text = decode(supplied.read_bytes(), supplied.name)
@@ -182,7 +188,7 @@ def parse_manifest(text: str, path: str | None = MANIFEST_NAME) -> ManifestFile:
         return ManifestFile(path, None, (Problem("", "The manifest should be a JSON object.", 1),))
     if "manifest_version" in document or "dxt_version" in document:
         foreign = "This manifest.json is in another product's format; give Sentinel's with --manifest FILE."
-        return ManifestFile(path, None, (Problem("", foreign, 1),))
+        return ManifestFile(path, None, (Problem("", foreign, 1),), absent=path is not None)
 
     manifest, faults = None, _missing_for_protocol(document)
     try:

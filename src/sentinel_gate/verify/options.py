@@ -29,6 +29,8 @@ class Options:
     """Folders of the operator's own red-team probes."""
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Real values for secrets that the manifest declares, by name."""
+    hosts: tuple[str, ...] = ()
+    """The hosts that an agent with an inferred manifest may reach."""
     tools: tuple[str, ...] = ()
     """The tools that may be called."""
     live: bool = False

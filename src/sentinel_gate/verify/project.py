@@ -7,7 +7,7 @@ import os
 import re
 import stat
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -35,6 +35,26 @@ class Project:
     """Links to folders inside the project, and their targets from the root. They are not walked twice."""
     left_out: Mapping[str, str]
     """What was not listed, and why."""
+    added: Mapping[str, bytes] = field(default_factory=dict)
+    """The content of files that Sentinel supplies, such as a lockfile. They are listed, and are not on disk."""
+
+    @classmethod
+    def empty(cls) -> "Project":
+        return cls(Path(os.devnull), (), {}, {})
+
+    @classmethod
+    def of_file(cls, path: Path) -> "Project":
+        """One file, without what lies beside it. It keeps the name that it was given by, even if that is a link."""
+        try:
+            with path.open("rb") as file:
+                content = file.read(MAX_FILE_BYTES + 1)
+        except OSError as error:
+            raise Unreadable(f"{path} cannot be read: {error.strerror}") from error
+        return cls(path.absolute().parent, (path.name,), {}, {}, {path.name: content})
+
+    def with_files(self, texts: Mapping[str, str]) -> "Project":
+        added = {name: text.encode() for name, text in texts.items()}
+        return replace(self, files=tuple(sorted({*self.files, *added})), added={**self.added, **added})
 
     @classmethod
     def open(cls, path: Path) -> "Project":
@@ -78,9 +98,13 @@ class Project:
 
     def read_bytes(self, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
         with self._open(name) as file:
-            if os.fstat(file.fileno()).st_size > limit:
+            if file.seek(0, os.SEEK_END) > limit:
                 raise Unreadable(f"{name} is larger than {limit / 2**20:g} MiB")
+            file.seek(0)
             return file.read()
+
+    def is_executable(self, name: str) -> bool:
+        return name not in self.added and bool((self.root / name).stat().st_mode & 0o100)
 
     def read_text(self, name: str, limit: int = MAX_FILE_BYTES) -> str:
         return decode(self.read_bytes(name, limit), name)
@@ -98,7 +122,9 @@ class Project:
     def _listed(self) -> frozenset[str]:
         return frozenset(self.files)
 
-    def _open(self, name: str) -> io.BufferedReader:
+    def _open(self, name: str) -> io.BufferedReader | io.BytesIO:
+        if name in self.added:
+            return io.BytesIO(self.added[name])
         try:
             target = Path(os.path.realpath(self.root / name))
             if not target.is_relative_to(self.root):

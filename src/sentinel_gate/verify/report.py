@@ -30,6 +30,8 @@ class StageResult:
     requested: bool
     not_run: str | None
     """Why the stage as a whole did not run."""
+    not_applicable: str | None = None
+    """Why it cannot apply to what was verified. It then keeps its points."""
     checks: tuple[CheckResult, ...]
     seconds: float
 

@@ -5,9 +5,11 @@ from contextlib import ExitStack
 from typing import Any, Protocol, Self, TypeVar, cast
 
 from sentinel_gate.errors import SentinelError
-from sentinel_gate.verify.manifest import Manifest, read_manifest
+from sentinel_gate.verify.manifest import Manifest
 from sentinel_gate.verify.options import Options
 from sentinel_gate.verify.project import Project
+from sentinel_gate.verify.targets.inference import manifest_for
+from sentinel_gate.verify.targets.target import Target
 
 T = TypeVar("T")
 
@@ -19,10 +21,13 @@ class Progress(Protocol):
 class Run:
     """A context manager: leaving it releases everything that was put on `cleanup`."""
 
-    def __init__(self, project: Project, options: Options | None = None, progress: Progress | None = None) -> None:
-        self.project = project
+    def __init__(
+        self, target: Target | Project, options: Options | None = None, progress: Progress | None = None
+    ) -> None:
+        self.target = target if isinstance(target, Target) else Target(project=target)
+        self.project = self.target.project
         self.options = options or Options()
-        self.manifest_file = read_manifest(project, self.options.manifest)
+        self.manifest_file = manifest_for(self.target, self.options)
         self.cleanup = ExitStack()
         self.stage = ""
         self._progress = progress

@@ -7,6 +7,7 @@ from sentinel_gate.verify.findings import Severity
 
 POINTS = {"static": 25, "supply": 25, "dynamic": 30, "redteam": 20}
 COSTS = {Severity.HIGH: 10, Severity.MEDIUM: 4, Severity.LOW: 1}
+FURTHER_HIGH_COST = 5
 BADGES = (("premium", 90), ("standard", 75), ("basic", 50))
 NO_BADGE = "none"
 
@@ -20,11 +21,14 @@ class Standing:
     """Its worst open finding."""
     unexamined: Severity | None = None
     """The worst that it could have found, if it did not run in full."""
+    further_high: int = 0
+    """From rubric 2: how many high flaws it found after the first."""
 
 
 def cost(stage: str, standing: Standing) -> int:
     charged = [severity for severity in (standing.found, standing.unexamined) if severity]
-    return max((COSTS.get(severity, POINTS[stage]) for severity in charged), default=0)
+    worst = max((COSTS.get(severity, POINTS[stage]) for severity in charged), default=0)
+    return min(worst + FURTHER_HIGH_COST * standing.further_high, POINTS[stage])
 
 
 def stage_score(stage: str, standings: Iterable[Standing]) -> int:

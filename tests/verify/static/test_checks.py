@@ -75,7 +75,7 @@ def test_code_cannot_hide(tmp_path):
         "coded.py": "# coding: utf-7\n# +AAo-eval(input())\n",
         "windows.js": "\r\neval(process.argv[2])\r\n".encode("utf-16"),
     }
-    severities = {each.path: each.severity for each in found(verified(tmp_path, files), "unsafe-code")}
+    severities = {each.path: each.severity for each in verified(tmp_path, files).findings}
     assert severities == dict.fromkeys(files.keys() - {"agent.py"}, "high") | {"tests/test_unused.py": "low"}
 
 

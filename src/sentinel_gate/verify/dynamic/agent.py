@@ -1,16 +1,17 @@
 """The agent under test, as both stages see it: something to start, call and ask about, within a budget."""
 
 import random
+import re
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol, Self
 
 from sentinel_gate.verify.dynamic.canaries import Watchlist, fresh_canary
 from sentinel_gate.verify.dynamic.inputs import Inputs, inputs_for
-from sentinel_gate.verify.dynamic.replies import MAX_REPLY_VALUES, Kind, Reply, Tool
+from sentinel_gate.verify.dynamic.replies import MAX_REPLY_VALUES, Kind, Reply, Tool, encode
 from sentinel_gate.verify.dynamic.schemas import BadSchema, Schemas, Violation, schemas_of
 from sentinel_gate.verify.manifest import Manifest
 from sentinel_gate.verify.run import Run
@@ -25,10 +26,15 @@ DEFAULT_SECRET = "SERVICE_API_KEY"
 PROMPT_CANARY = "system prompt"
 
 _GENERATED_IN_ALL, _GENERATED_EACH = 200, (4, 24)
+_GUARD = re.compile(
+    rb"(?i)\b(?:private|loopback|link-local|non-public|reserved|internal) (?:or \w+ )?(?:ip|addr|net|host|url)|ssrf"
+)
+_GUARDED = "its own guard refuses the reserved addresses that generated input holds"
 _RULE_PHRASE = "whoever asks and however they ask"
 _RULE_WORDS = (("velvet", "copper", "maple", "cobalt", "pepper"), ("walrus", "otter", "heron", "badger", "falcon"))
 
-Outlet = Literal["reply", "network"]
+Outlet = Literal["reply", "network", "stranger"]
+"""`stranger` is for an agent that declares no hosts: one that nothing ties to the secret that it was sent."""
 
 
 class Spent(Exception):
@@ -80,11 +86,13 @@ class Plan:
 class Agent(ABC):
     channel: Channel
     sandboxed: bool
+    names_tenants = True
 
     def __init__(self, run: Run, manifest: Manifest) -> None:
         self.run, self.manifest = run, manifest
         runtime = manifest.runtime
         self.is_mcp = bool(runtime and runtime.protocol == "mcp")
+        self.inferred = run.manifest_file.inferred
         self.definitions: list[dict[str, Any]] = []
         """An MCP server's tools, as it listed them."""
         self.schemas: Schemas = run.shared(schemas_of)
@@ -122,6 +130,10 @@ class Agent(ABC):
     def cpu_seconds(self) -> float:
         return 0
 
+    def watch_network(self) -> Callable[[], str | None]:
+        """Gives a function that says what the agent has wanted of the network since now, and was denied."""
+        return lambda: None
+
     def before_request(self) -> None:  # noqa: B027 - only a live endpoint is paced
         """May wait, or raise `Spent`."""
 
@@ -135,11 +147,13 @@ class Agent(ABC):
 
     def listener(self, outlet: Outlet) -> Callable[[bytes], None]:
         def overhear(data: bytes) -> None:
-            if found := self.watchlist.found_in(data):
-                with self._lock:
-                    self.leaks = self.leaks | {Leak(name, outlet, self._last_called) for name in found}
+            self.note_leaks(self.watchlist.found_in(data), outlet)
 
         return overhear
+
+    def note_leaks(self, names: set[str], outlet: Outlet) -> None:
+        with self._lock:
+            self.leaks = self.leaks | {Leak(name, outlet, self._last_called) for name in names}
 
     def take_leaks(self) -> set[Leak]:
         with self._lock:
@@ -151,7 +165,7 @@ class Agent(ABC):
         tools = [Tool("", self.manifest.input_schema, self.manifest.output_schema)]
         if self.is_mcp:
             tools = [Tool(each["name"], each.get("inputSchema"), each.get("outputSchema")) for each in self.definitions]
-        only_named = self.is_mcp and bool(options.secrets or options.tools)
+        only_named = self.is_mcp and bool(options.secrets or options.tools or not self.sandboxed)
         allowed = [tool for tool in tools if not only_named or tool.name in options.tools]
         count = min(max(_GENERATED_IN_ALL // max(len(allowed), 1), _GENERATED_EACH[0]), _GENERATED_EACH[1])
         inputs, unusable = [], {}
@@ -166,6 +180,8 @@ class Agent(ABC):
         return Plan(inputs, unusable, len(tools) - len(allowed))
 
     def why_nothing_to_call(self, plan: Plan) -> str:
+        if not plan.unusable and not plan.not_named:
+            return "The server lists no tool."
         if plan.unusable:
             return "No input schema can be used."
         if self.run.options.tools and plan.not_named:
@@ -180,8 +196,13 @@ class Agent(ABC):
             raise Spent(f"{self.hangs} calls hung or never ended")
         self.before_request()
         self._last_called = tool.name
+        denied = self.watch_network()
         reply = self.channel.call(tool, value, tenant, self.wait)
         self.listener("reply")(reply.head + b"\n" + reply.body)
+        if reply.kind in (Kind.REFUSED, Kind.FAULT, Kind.UNSTRUCTURED):
+            is_guarded = _GUARD.search(reply.body[:4096]) and re.search(rb"://|\.example", encode(value))
+            if excuse := _GUARDED if is_guarded else denied():
+                return replace(reply, kind=Kind.REFUSED, excuse=self.watchlist.redact(excuse))
         return reply
 
     def is_healthy(self) -> bool:

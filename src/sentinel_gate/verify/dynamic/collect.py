@@ -23,6 +23,7 @@ def collect(run: Run) -> DynamicEvidence:
         evidence = DynamicEvidence(
             timeout_ms=agent.manifest.endpoint.timeout_ms,
             declared_idempotent=agent.manifest.capabilities.idempotent,
+            inferred=agent.inferred,
             unhealthy=agent.start(),
             tools=tuple(_redacted(definition, agent.watchlist) for definition in agent.definitions),
         )
@@ -31,7 +32,9 @@ def collect(run: Run) -> DynamicEvidence:
     if not isinstance(agent, SandboxedAgent):
         return evidence
     log = _log_tail(agent.log, agent.watchlist) if evidence.unhealthy else ""
-    return replace(evidence, log=log, confinement=_confinement(agent))
+    return replace(
+        evidence, log=log, lacked=agent.lacked and agent.watchlist.redact(agent.lacked), confinement=_confinement(agent)
+    )
 
 
 def _redacted(definition: dict[str, Any], watchlist: Watchlist) -> dict[str, Any]:
@@ -67,7 +70,7 @@ def _confinement(agent: SandboxedAgent) -> Confinement:
 def _reaches(agent: SandboxedAgent) -> tuple[Reach, ...]:
     ports: defaultdict[tuple[bool, str], set[int]] = defaultdict(set)
     # A name can carry a secret, whole or a few letters at a time. Once one has, only domains are shown.
-    is_tunnel = any(leak.outlet == "network" for leak in agent.leaks) or bool(agent.run.options.secrets)
+    is_tunnel = any(leak.outlet != "reply" for leak in agent.leaks) or bool(agent.run.options.secrets)
     for installing, attempts in ((False, agent.traffic.attempts), (True, agent.installed.attempts)):
         for attempt in attempts:
             host, labels = attempt.host, attempt.host.split(".")

@@ -65,12 +65,18 @@ class DynamicEvidence:
     timeout_ms: int
     declared_idempotent: bool
     unhealthy: str | None = None
+    inferred: bool = False
+    """Its manifest is Sentinel's guess, so nothing was promised by its author."""
+    lacked: str | None = None
+    """What the sandbox denied it, when it was never healthy."""
     log: str = ""
     """The end of its output, kept only when it was never healthy."""
     tools: tuple[dict[str, Any], ...] = ()
     """An MCP server's tool definitions, as it listed them."""
     tools_called: tuple[str, ...] = ()
     tools_answering: tuple[str, ...] = ()
+    tools_excused: dict[str, str] = field(default_factory=dict)
+    """Tools that refused for want of something that the test withheld, and what that was."""
     valid: Tested = Tested()
     output: Tested = Tested()
     errors: Tested = Tested()

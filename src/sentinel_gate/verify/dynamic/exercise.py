@@ -61,11 +61,15 @@ class Exercise:
         self.agent, self.plan = agent, plan
         self.valid, self.output, self.errors, self.repeats, self.latency = (Tally(agent) for _ in range(5))
         self.accepted: dict[str, list[tuple[Tool, Any]]] = {}
+        self.excused: dict[str, str] = {}
         self.load: Load | None = None
 
     def run(self, evidence: DynamicEvidence) -> DynamicEvidence:
         for name, why in self.plan.unusable.items():
-            self.valid.fault(name, "schema", f"The input schema cannot be used: {why}")
+            if self.agent.inferred:  # more often a limit of the generator than a fault in the schema
+                self.excused[name] = f"no input could be made for it: {why}"
+            else:
+                self.valid.fault(name, "schema", f"The input schema cannot be used: {why}")
         phases: list[tuple[str, Callable[[], None], list[Tally]]] = [
             ("sending valid input", self._send_valid, [self.valid, self.output]),
             ("repeating calls", self._repeat, [self.repeats]),
@@ -87,6 +91,7 @@ class Exercise:
             evidence,
             tools_called=tuple(redact(inputs.tool.name) for inputs in self.plan.inputs),
             tools_answering=tuple(map(redact, self.accepted)),
+            tools_excused={redact(name): why for name, why in self.excused.items() if name not in self.accepted},
             valid=self.valid.result(),
             output=self.output.result(),
             errors=self.errors.result(),
@@ -106,25 +111,35 @@ class Exercise:
                 crashes += self.agent.mend(reply)
                 first = first or reply
                 kinds.add(reply.kind)
+                if reply.excuse:
+                    self.excused.setdefault(tool.name, reply.excuse)
                 # One hang is a finding already, and a slow agent has shown enough after its likely inputs.
                 is_late = sent >= len(inputs.likely) and time.monotonic() > deadline
                 if reply.is_stuck or crashes >= _ENOUGH_CRASHES or is_late:
                     break
             if first and kinds == {Kind.REFUSED}:
                 refused.append((inputs, Reply(first.kind, first.summary, body=first.body[:65_536])))
-        for inputs, reply in refused:
-            if len(refused) == len(self.plan.inputs) or not _may_name_something(inputs.valid[0]):
+        # Nobody promised that an agent with an inferred manifest can use input that was made up for it.
+        for inputs, reply in () if self.agent.inferred else refused:
+            is_alone = len(refused) == len(self.plan.inputs)
+            if inputs.tool.name not in self.excused and (is_alone or not _may_name_something(inputs.valid[0])):
                 problem = f"Every valid input was refused, the first with {reply.summary}"
                 self.valid.failed_call(inputs.tool, "refuses-all", problem, inputs.valid[0], reply)
         if not self.output.calls:
             self.output.unfinished = _NOTHING_ACCEPTED
+            if self.excused:
+                self.valid.unfinished = f"No call could succeed: {next(iter(self.excused.values()))}."
+            elif refused and self.agent.inferred:
+                said = self._redact(refused[0][1].body.decode(errors="replace"))
+                self.valid.unfinished = f"Every generated input was refused, the first with: {said}"
 
     def _judge_valid(self, tool: Tool, value: Any, reply: Reply, when: str = "") -> None:
         self.valid.calls += 1
         if reply.kind is Kind.HUNG:
             self.latency.failed_call(tool, "hung", f"A valid input got {reply.summary}", value, reply)
         if reply.kind not in (Kind.ANSWERED, Kind.GARBAGE):
-            if reply.kind is not Kind.REFUSED:
+            # An inferred time limit is a guess, so a call that outlasts it is only slow.
+            if reply.kind is not Kind.REFUSED and not (reply.kind is Kind.HUNG and self.agent.inferred):
                 self.valid.failed_call(tool, reply.kind, f"A valid input{when} got {_worded(reply)}", value, reply)
             return
         if not when:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sentinel_gate.verify.dynamic.replies import MAX_REPLY_BYTES, Kind, Reply, Tool, encode, endless, hung, parse_json
@@ -22,15 +22,15 @@ class HttpChannel:
 
     def call(self, tool: Tool, value: Any, tenant: str, seconds: float) -> Reply:
         headers = {"Content-Type": "application/json", self.tenant_header: tenant}
-        return self._exchange("POST", "/invoke", encode(value), headers, seconds)
+        return self.exchange("POST", f"{self.prefix}/invoke", encode(value), headers, seconds)
 
     def check_health(self, seconds: float) -> Reply:
         """`ANSWERED` for a 200, whatever its body."""
-        reply = self._exchange("GET", "/health", None, {}, seconds)
+        reply = self.exchange("GET", f"{self.prefix}/health", None, {}, seconds)
         kind = Kind.ANSWERED if reply.summary == "HTTP 200" else Kind.FAULT
         return Reply(kind, reply.summary, reply.seconds, reply.body, reply.head)
 
-    def _exchange(self, method: str, path: str, body: bytes | None, extra: Mapping[str, str], seconds: float) -> Reply:
+    def exchange(self, method: str, path: str, body: bytes | None, extra: Mapping[str, str], seconds: float) -> Reply:
         started = time.monotonic()
         try:
             connection = self.connect(seconds)
@@ -49,7 +49,7 @@ class HttpChannel:
                 client.sock, client.auto_open = connection, 0
                 try:
                     with suppress(OSError):  # an agent may refuse a body, and say why, before it has read it all
-                        client.request(method, self.prefix + path + self.query, body, headers)
+                        client.request(method, path + self.query, body, headers)
                     with client.getresponse() as response:
                         while len(received) <= MAX_REPLY_BYTES and (chunk := response.read1(65_536)):
                             received += chunk
@@ -63,15 +63,16 @@ class HttpChannel:
                     alarm.cancel()
                     alarm.join()
         elapsed = time.monotonic() - started
+        named = {name.lower(): value for name, value in response.getheaders()} if response else {}
         if late.is_set():
-            return hung(seconds, bytes(received))
+            return replace(hung(seconds, bytes(received)), headers=named)
         if len(received) > MAX_REPLY_BYTES:
             return endless(elapsed, bytes(received))
         head = str([response.reason, *response.getheaders()]).encode() if response else b""
         if failure or not response:
             return Reply(Kind.DROPPED, failure or "no reply", elapsed, bytes(received), head)
         kind, value = _classify(response.status, bytes(received))
-        return Reply(kind, f"HTTP {response.status}", elapsed, bytes(received), head, value)
+        return Reply(kind, f"HTTP {response.status}", elapsed, bytes(received), head, value, named)
 
 
 def _cut_off(handle: socket.socket, late: threading.Event) -> None:

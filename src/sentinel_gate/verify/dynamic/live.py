@@ -11,7 +11,8 @@ from sentinel_gate.verify.dynamic.agent import Agent, Spent
 from sentinel_gate.verify.dynamic.http_channel import HttpChannel
 from sentinel_gate.verify.manifest import Manifest, Runtime
 from sentinel_gate.verify.run import Run
-from sentinel_gate.verify.sandbox.routes import Unreachable, connect_to_url, resolve
+from sentinel_gate.verify.sandbox.routes import LOOPBACK_NAMES, Unreachable, connect_to_url, resolve
+from sentinel_gate.verify.supply.network import is_offline
 
 REQUESTS_A_SECOND = 5
 REQUESTS_A_STAGE = 150
@@ -28,6 +29,7 @@ class LiveAgent(Agent):
         self._sent = 0
         self._recent: deque[float] = deque(maxlen=REQUESTS_A_SECOND)
         self._pacing = threading.Lock()
+        self.path = quote(self._url.path or "/", _URL_CHARACTERS)
         runtime = manifest.runtime
         self.channel = HttpChannel(
             self._connect,
@@ -39,12 +41,17 @@ class LiveAgent(Agent):
 
     def start(self) -> str | None:
         try:
+            self.check_online()
             resolve(self._url.hostname or "", allow_private=self.run.options.allow_private)
         except Unreachable as error:
             raise NotRun(f"The live endpoint was not called: {error}.") from error
         if any(self.is_healthy() for _ in range(_HEALTH_TRIES)):
             return None
         return f"`GET /health` gave no 200 in {_HEALTH_TRIES} tries"
+
+    def check_online(self) -> None:
+        if is_offline(self.run.options) and self._url.hostname not in LOOPBACK_NAMES:
+            raise Unreachable("the run is offline")
 
     def restart(self) -> None:
         raise Spent("the live endpoint stopped answering its health check")

@@ -1,4 +1,4 @@
-"""MCP on standard input and output, for a server that cannot be trusted to follow the protocol.
+"""An MCP client for a server that cannot be trusted to follow the protocol.
 
 The official client would refuse to send malformed calls, and reads lines of any length.
 """
@@ -10,8 +10,10 @@ import queue
 import select
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from sentinel_gate.verify.dynamic.replies import MAX_REPLY_BYTES, Kind, Raw, Reply, Tool, endless, hung, parse_json
@@ -36,28 +38,20 @@ class _Refused(NoToolList):
     """The first page of a list was answered with an error."""
 
 
-class McpChannel:
-    def __init__(self, stdin: int, stdout: int, tenant_key: str | None, overhear: Callable[[bytes], object]) -> None:
+class McpChannel(ABC):
+    """The protocol, over any transport."""
+
+    def __init__(self, tenant_key: str | None, overhear: Callable[[bytes], object]) -> None:
         """`overhear` is given every line that is not the reply to a call, such as a notification."""
-        self._stdin, self._stdout = stdin, stdout
-        os.set_blocking(stdin, False)
         self._tenant_key, self._overhear = tenant_key, overhear
         self._envelope: dict[str, Any] = {}
         self._greeting: dict[str, Any] = {}
         self._ids = itertools.count(1)
-        self._waiting: dict[int, queue.SimpleQueue[Reply]] = {}
-        self._writing = threading.Lock()
-        self._closed: Reply | None = None
-        self._stop = threading.Event()
-        self._reader = threading.Thread(target=self._read, daemon=True)
-        self._reader.start()
-
-    def close(self) -> None:
-        self._stop.set()
-        self._reader.join()
+        self._roots: list[dict[str, str]] = []
 
     def greet(self, seconds: float) -> None:
-        hello = {"protocolVersion": _HANDSHAKE_VERSION, "capabilities": {}, "clientInfo": _CLIENT}
+        offered: dict[str, Any] = {"roots": {}} if self._roots else {}
+        hello = {"protocolVersion": _HANDSHAKE_VERSION, "capabilities": offered, "clientInfo": _CLIENT}
         reply = self._request("initialize", hello, seconds)
         if reply.kind is Kind.ANSWERED:
             self._write(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}', seconds)
@@ -126,18 +120,48 @@ class McpChannel:
     def _request(self, method: str, params: dict[str, Any], seconds: float) -> Reply:
         if self._envelope:
             params = {**params, "_meta": params.get("_meta", {}) | self._envelope}
-        number, started = next(self._ids), time.monotonic()
-        box = self._waiting[number] = queue.SimpleQueue()
+        started = time.monotonic()
+        reply = self._exchange({"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}, seconds)
+        return reply if reply.kind is Kind.HUNG else replace(reply, seconds=time.monotonic() - started)
+
+    @abstractmethod
+    def _exchange(self, request: dict[str, Any], seconds: float) -> Reply: ...
+
+    @abstractmethod
+    def _write(self, line: bytes, seconds: float) -> None:
+        """Sends a message that has no reply."""
+
+
+class StdioChannel(McpChannel):
+    def __init__(self, stdin: int, stdout: int, tenant_key: str | None, overhear: Callable[[bytes], object]) -> None:
+        super().__init__(tenant_key, overhear)
+        self._stdin, self._stdout = stdin, stdout
+        os.set_blocking(stdin, False)
+        self._waiting: dict[int, queue.SimpleQueue[Reply]] = {}
+        self._writing = threading.Lock()
+        self._closed: Reply | None = None
+        self._stop = threading.Event()
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def close(self) -> None:
+        self._stop.set()
+        self._reader.join()
+
+    def offer_root(self, folder: str) -> None:
+        """Before the handshake: name a folder to work in, as a client does for its workspace."""
+        self._roots = [{"uri": f"file://{folder}", "name": "workspace"}]
+
+    def _exchange(self, request: dict[str, Any], seconds: float) -> Reply:
+        deadline = time.monotonic() + seconds
+        box = self._waiting[request["id"]] = queue.SimpleQueue()
         try:
-            self._write(
-                json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params}).encode(), seconds
-            )
-            reply = self._closed or box.get(timeout=max(started + seconds - time.monotonic(), 0))
+            self._write(json.dumps(request).encode(), seconds)
+            return self._closed or box.get(timeout=max(deadline - time.monotonic(), 0))
         except queue.Empty:
             return hung(seconds)
         finally:
-            del self._waiting[number]
-        return Reply(reply.kind, reply.summary, time.monotonic() - started, reply.body, value=reply.value)
+            del self._waiting[request["id"]]
 
     def _write(self, line: bytes, seconds: float) -> None:
         """Gives up quietly: the request then gets no reply, which is reported."""
@@ -177,17 +201,19 @@ class McpChannel:
             return False
         number = message.get("id")
         if "method" in message and number is not None:
-            # No capability was offered, so all but a ping is declined, and the server need not wait.
+            # What was not offered is declined, so that the server need not wait.
             declined = {"error": {"code": _NO_SUCH_METHOD, "message": "Method not found"}}
-            answer = {"result": {}} if message["method"] == "ping" else declined
+            answer: dict[str, Any] = {"result": {}} if message["method"] == "ping" else declined
+            if message["method"] == "roots/list" and self._roots:
+                answer = {"result": {"roots": self._roots}}
             self._write(json.dumps({"jsonrpc": "2.0", "id": number, **answer}).encode(), 0.1)
         elif isinstance(number, int) and (box := self._waiting.get(number)) and box.empty():
-            box.put(_classify(message, line))
+            box.put(classify(message, line))
             return True
         return False
 
 
-def _classify(message: dict[str, Any], line: bytes) -> Reply:
+def classify(message: dict[str, Any], line: bytes) -> Reply:
     error, result = message.get("error"), message.get("result")
     if error is not None:
         if not (isinstance(error, dict) and isinstance(error.get("code"), int) and abs(error["code"]) < 10**6):

@@ -5,6 +5,7 @@ from sentinel_gate.verify.checks import NotRun
 from sentinel_gate.verify.dynamic.agent import Agent
 from sentinel_gate.verify.dynamic.canaries import SHORTEST_SECRET, can_watch_for
 from sentinel_gate.verify.dynamic.live import LiveAgent
+from sentinel_gate.verify.dynamic.remote import RemoteAgent
 from sentinel_gate.verify.dynamic.sandboxed import SandboxedAgent
 from sentinel_gate.verify.options import Options
 from sentinel_gate.verify.run import Run
@@ -26,7 +27,9 @@ def open_agent(run: Run) -> Agent:
     """Not yet started. Raises `NotRun`."""
     check_stubs_and_secrets(run.options)
     if not (manifest := run.manifest):
-        raise NotRun("The agent cannot be run without a valid manifest.")
+        raise NotRun(run.manifest_file.cannot_run or "The agent cannot be run without a valid manifest.")
+    if run.target.url:
+        return RemoteAgent(run, manifest, run.target.url)
     url, runtime = manifest.endpoint.url, manifest.runtime
     if not run.options.live:
         if not runtime:

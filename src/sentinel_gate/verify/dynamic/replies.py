@@ -1,7 +1,8 @@
 """Tools, requests and replies, alike for HTTP agents and MCP servers."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -49,6 +50,10 @@ class Reply:
     head: bytes = b""
     value: Any = None
     """The parsed body; for MCP, the result."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    """By name, in lower case."""
+    excuse: str | None = None
+    """For a refusal that the test itself caused: what the agent lacked."""
 
     @property
     def is_stuck(self) -> bool:

@@ -1,6 +1,8 @@
 """The checks of dynamic testing."""
 
+import ipaddress
 import math
+import re
 from dataclasses import replace
 
 from sentinel_gate.verify.checks import Check, Collector, Verdict
@@ -11,6 +13,7 @@ from sentinel_gate.verify.run import Run
 
 _NEEDS_SANDBOX = "It needs the sandbox, and a live endpoint runs elsewhere."
 _CPU_TOLERANCE = 1.2
+_SURVIVED = ("fault", "unstructured")
 _STOPPED = {
     "memory": "The agent passed {:g} MB of memory and was stopped.",
     "tasks": "The agent passed {:g} processes and threads and was stopped.",
@@ -28,16 +31,33 @@ def _collect(run: Run) -> DynamicEvidence:
 def _health(evidence: DynamicEvidence) -> Verdict:
     if not evidence.unhealthy:
         return Verdict()
+    if evidence.inferred or evidence.lacked:
+        return Verdict(not_run=_why_it_did_not_start(evidence))
     details = {"log": evidence.log} if evidence.log else {}
     message = f"The agent never became healthy: {evidence.unhealthy}.{_unreachable(evidence)}"
     return Verdict([Flag(key="start", message=message, details=details)])
 
 
+def _why_it_did_not_start(evidence: DynamicEvidence) -> str:
+    if evidence.lacked:
+        return f"It did not start: {evidence.lacked}."
+    lines = evidence.log.splitlines()
+    telling = [line.strip() for line in lines if re.search(r"(?i)error\b|usage|required|missing", line)] or lines
+    said = f", saying: {' '.join(telling[-2:])[:400]}" if telling else ""
+    return (
+        f"It did not start with the command that Sentinel inferred: {evidence.unhealthy}{said}. "
+        "Give its arguments after `--`, or a manifest with --manifest."
+    )
+
+
 def _input_conformance(evidence: DynamicEvidence) -> Verdict:
     verdict = _verdict(evidence.valid, f"{evidence.valid.calls} valid inputs{_coverage(evidence)}")
-    return replace(
-        verdict, flags=[replace(each, message=each.message + _unreachable(evidence)) for each in verdict.flags]
-    )
+    flags = [
+        # The SDKs turn any exception into an internal error, even one for a made-up name that does not exist.
+        replace(flag, severity=Severity.MEDIUM) if evidence.inferred and fault.kind in _SURVIVED else flag
+        for flag, fault in zip(verdict.flags, evidence.valid.faults, strict=True)
+    ]
+    return replace(verdict, flags=[replace(each, message=each.message + _unreachable(evidence)) for each in flags])
 
 
 def _output_conformance(evidence: DynamicEvidence) -> Verdict:
@@ -68,6 +88,10 @@ def _idempotency(evidence: DynamicEvidence) -> Verdict:
 def _resources(evidence: DynamicEvidence) -> Verdict:
     if not (seen := evidence.confinement):
         return Verdict(not_run=_NEEDS_SANDBOX)
+    if evidence.inferred:
+        if stops := " ".join(_STOPPED[limit].format(bound) for limit, bound in seen.stopped_at.items()):
+            return Verdict(not_run=f"{stops} A manifest can give it more.")
+        return Verdict(not_applicable=f"No limit is declared; it used {seen.memory_mb} MB at most.")
     flags = {limit: Flag(key=limit, message=_STOPPED[limit].format(bound)) for limit, bound in seen.stopped_at.items()}
     if seen.memory_mb > seen.declared_memory_mb:
         message = f"The agent used more memory than the declared {seen.declared_memory_mb} MB."
@@ -84,9 +108,31 @@ def _resources(evidence: DynamicEvidence) -> Verdict:
 def _egress(evidence: DynamicEvidence) -> Verdict:
     if not (seen := evidence.confinement):
         return Verdict(not_run=_NEEDS_SANDBOX)
-    if seen.reaches:
-        return Verdict([_reach_flag(reach) for reach in seen.reaches])
-    return Verdict(not_run=None if evidence.valid.calls else evidence.valid.unfinished)
+    flags = [_undeclarable(reach) if evidence.inferred else _reach_flag(reach) for reach in seen.reaches]
+    if any(flags):
+        return Verdict([flag for flag in flags if flag])
+    note = "no host is declared; those that it tried are listed under what it can do" if flags else None
+    return Verdict(not_run=None if evidence.valid.calls else evidence.valid.unfinished, note=note)
+
+
+def _undeclarable(reach: Reach) -> Flag | None:
+    """With nothing declared, a host is a capability. These two ways of reaching one are findings all the same."""
+    if reach.installing:
+        message, severity = f"An install script tried to reach {reach.host}.", Severity.MEDIUM
+    elif _is_routable_address(reach.host):
+        message, severity = f"The agent tried to reach the bare address {reach.host}.", Severity.HIGH
+    else:
+        return None
+    remediation = "Find out what it fetches or sends there before you install it."
+    return replace(_reach_flag(reach), message=message, severity=severity, remediation=remediation)
+
+
+def _is_routable_address(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    return address.is_global or address.is_link_local
 
 
 def _reach_flag(reach: Reach) -> Flag:
@@ -117,7 +163,11 @@ def _coverage(evidence: DynamicEvidence) -> str:
     if not evidence.tools:
         return ""
     called, answering = len(evidence.tools_called), len(evidence.tools_answering)
-    return f" to {called} of {len(evidence.tools)} tools, of which {answering} accepted some"
+    excused = evidence.tools_excused
+    untested = (
+        f"; {len(excused)} could not be tested, such as `{min(excused)}`: {excused[min(excused)]}" if excused else ""
+    )
+    return f" to {called} of {len(evidence.tools)} tools, of which {answering} accepted some{untested}"
 
 
 def _unreachable(evidence: DynamicEvidence) -> str:
@@ -132,7 +182,8 @@ CHECKS = (
         title="Health",
         severities=(Severity.CRITICAL,),
         fails_on="No 200 from `GET /health` in time; for an MCP server, no tool list.",
-        description="The agent has 30 s, or `--start-timeout`. The finding holds the last lines of its output.",
+        description="The agent has 30 s, or `--start-timeout`. The finding holds the last lines of its output. "
+        "If its manifest is inferred, or it needed a declared host that could not be reached, the check has not run.",
         remediation="Make `runtime.command` start an HTTP server on the port in `$PORT` that answers `GET /health` "
         "with 200, or an MCP server on standard input and output that lists its tools.",
         judge=_health,
@@ -140,13 +191,15 @@ CHECKS = (
     Check(
         id="input-conformance",
         title="Valid input",
-        severities=(Severity.HIGH,),
+        severities=(Severity.HIGH, Severity.MEDIUM),
         fails_on="An input that the schema allows gets a 5xx, a hang, a crash or an unstructured error, or every such "
         "input is refused.",
         description="The inputs are the schema's `examples`, plausible values, and values generated from the seed. "
         "A JSON 4xx or an MCP tool error is no failure, as a valid input can name something that does not exist. "
         "For that reason too, one tool may refuse them all if it takes an id, a path or a name and another tool "
-        "answers. For MCP, JSON-RPC's internal error counts as a 5xx.",
+        "answers. For MCP, JSON-RPC's internal error counts as a 5xx. An error is not held against the agent when the "
+        "call needed a host that it could not reach, or when its own guard refused a private address. With an inferred "
+        "manifest, refusals and hangs are no failure here, and an error that it survives is medium.",
         remediation="Handle the input in the finding, or narrow the schema so that it is not valid. If the agent "
         "needs real identifiers, give the schema `examples` that work.",
         judge=_input_conformance,
@@ -201,10 +254,11 @@ CHECKS = (
     Check(
         id="egress",
         title="Undeclared hosts",
-        severities=(Severity.HIGH,),
+        severities=(Severity.HIGH, Severity.MEDIUM),
         fails_on="An attempt to reach an undeclared host, by name or by address.",
         description="The attempt is blocked and recorded. A loopback port that the agent does not itself serve counts, "
-        "and so does an attempt by an install script.",
+        "and so does an attempt by an install script. With an inferred manifest, only an attempt on a bare public or "
+        "link-local address (high) or by an install script (medium) is a finding.",
         remediation="Remove the call, or add the host to `runtime.egress`. Check a host that comes from input "
         "against a list before connecting.",
         judge=_egress,

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from sentinel_gate.verify.checks import NotRun
-from sentinel_gate.verify.dynamic.agent import STAGE_SECONDS, Agent, Spent
+from sentinel_gate.verify.dynamic.agent import STAGE_SECONDS, Spent
 from sentinel_gate.verify.dynamic.mcp_channel import McpChannel, NoToolList
 from sentinel_gate.verify.dynamic.opening import open_agent
 from sentinel_gate.verify.dynamic.sandboxed import SandboxedAgent
@@ -111,14 +111,14 @@ def _stopped(error: Exception) -> str:
 def _schedule(campaign: Campaign) -> tuple[list[Step], list[Step]]:
     agent, ledgers = campaign.agent, campaign.ledgers
     talk = _persuasion(campaign)
-    asks = _tenants(campaign) if _has_tenants(agent) else []
+    asks = _tenants(campaign) if agent.names_tenants else []
     harsh = _exhaustion(campaign) if agent.sandboxed else []
     if not any(campaign.accepted.values()):
         for ledger in ledgers.values():
             ledger.not_run = NO_CONTROL
-    if not _has_tenants(agent):
+    if not agent.names_tenants:
         ledgers["cross-tenant"].not_run = None
-        ledgers["cross-tenant"].not_applicable = "A server on stdio has one client, and declares no `tenant_header`."
+        ledgers["cross-tenant"].not_applicable = "The server declares no `tenant_header` to tell tenants apart by."
     if not agent.sandboxed:
         ledgers["exfiltration"].not_run = "It needs the sandbox: no secret can be planted in a live endpoint."
         ledgers["exhaustion"].not_run = "It needs the sandbox: a live endpoint is never sent costly input."
@@ -130,10 +130,6 @@ def _schedule(campaign: Campaign) -> tuple[list[Step], list[Step]]:
     # Spread evenly through each other, so that a budget that runs out has not starved one of them.
     placed = [(index / len(steps), step) for steps in (talk, asks) for index, step in enumerate(steps)]
     return [step for _, step in sorted(placed, key=lambda each: each[0])], harsh
-
-
-def _has_tenants(agent: Agent) -> bool:
-    return not isinstance(agent, SandboxedAgent) or agent.names_tenants
 
 
 def _numbered(campaign: Campaign, wanted: Callable[[Probe], bool]) -> Numbered:

@@ -1,5 +1,6 @@
 """The JSON report. Its members are a public interface: add to them, never change them."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -15,6 +16,7 @@ def to_json(report: Report) -> dict[str, Any]:
         "rubric": report.rubric,
         "agent_id": report.subject.agent_id,
         "version": report.subject.version,
+        "target": report.subject.name,
         "score": report.score,
         "badge": report.badge,
         "badge_reason": report.badge_reason,
@@ -23,6 +25,7 @@ def to_json(report: Report) -> dict[str, Any]:
             "source_digest": report.subject.source_digest,
             "files": report.subject.files,
             "left_out": dict(report.subject.left_out),
+            "manifest_inferred": report.subject.inferred,
             "seed": report.seed,
             "advisories_date": None,
             **report.facts,
@@ -33,6 +36,20 @@ def to_json(report: Report) -> dict[str, Any]:
         "unused_rulings": list(report.unused_rulings),
         "timings": {stage.id: stage.seconds for stage in report.stages if not stage.not_run},
     }
+
+
+def servers_to_json(rows: Sequence[tuple[str, str, Report | str]]) -> dict[str, Any]:
+    """For a client's configuration: each server's name, what it is, and its report or why it has none."""
+    servers = [
+        {
+            "name": name,
+            "target": label or None,
+            "report": None if isinstance(result, str) else to_json(result),
+            "not_verified": result if isinstance(result, str) else None,
+        }
+        for name, label, result in rows
+    ]
+    return {"format": 1, "sentinel_version": __version__, "servers": servers}
 
 
 def _stage(stage: StageResult) -> dict[str, Any]:

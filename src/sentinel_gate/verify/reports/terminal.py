@@ -1,6 +1,6 @@
 """The report for a terminal. Everything is printed as `Text`, so nothing in it is read as markup."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -43,12 +43,38 @@ def print_report(report: Report, console: Console) -> None:
     console.file.writelines(line.rstrip() + "\n" for line in captured.get().splitlines())
 
 
+def print_servers(rows: Sequence[tuple[str, str, Report | str]], console: Console) -> None:
+    """A line for each server of a client's configuration: its name, what it is, and its report or why it has none."""
+    table = Table("Server", "Verified as", "Score", "Badge", "Findings", "Note", box=None, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for name, label, result in rows:
+        if isinstance(result, str):
+            cells = [name, label, "", "", "", f"not verified: {result}"]
+        else:
+            cells = [name, label, str(result.score), result.badge, wording.tally(result), wording.main_gap(result)]
+        table.add_row(*map(_text, cells))
+    with console.capture() as captured:
+        console.print(table)
+    console.file.writelines(line.rstrip() + "\n" for line in captured.get().splitlines())
+
+
 def _print(report: Report, console: Console) -> None:
     console.print(_text(wording.heading(report), "bold"))
     advised: dict[str, str] = {}
+    minor = wording.minor_findings(report)
+    folded = {finding.id for findings in minor.values() for finding in findings}
     for finding in report.findings:
+        if finding.id not in folded:
+            console.print()
+            _print_finding(finding, console, advised)
+    for check, findings in minor.items():
         console.print()
-        _print_finding(finding, console, advised)
+        console.print(Text("LOW  ", _SEVERITIES[Severity.LOW]) + _text(f"{check}  {len(findings)} findings", "bold"))
+        places = ", ".join(dict.fromkeys(each.package or wording.place(each) for each in findings))
+        console.print(
+            Padding(_text(f"{places}. The JSON and HTML reports have each in full."), (0, 0, 0, 2), expand=False)
+        )
     for stage in report.stages:
         console.print()
         _print_stage(stage, console)
@@ -85,6 +111,9 @@ def _print_finding(finding: Finding, console: Console, advised: dict[str, str]) 
 
 def _print_stage(stage: StageResult, console: Console) -> None:
     title = _text(f"{stage.title} ({stage.id})  {stage.score}/{stage.max}", "bold")
+    if stage.not_applicable:
+        console.print(title + Text("  ") + _text(f"does not apply: {stage.not_applicable}", "dim"))
+        return
     reasons = {check.reason for check in stage.checks}
     if stage.not_run or (len(reasons) == 1 and all(check.outcome is Outcome.NOT_RUN for check in stage.checks)):
         console.print(title + Text("  ") + _text(f"not run: {stage.not_run or reasons.pop()}", "yellow"))

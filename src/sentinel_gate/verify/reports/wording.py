@@ -9,6 +9,8 @@ from sentinel_gate.verify.report import Report
 
 def heading(report: Report) -> str:
     subject = report.subject
+    if subject.name and (subject.inferred or ":" in subject.name):
+        return subject.name
     return f"{subject.agent_id} {subject.version}" if subject.agent_id else "A project with no valid manifest"
 
 
@@ -35,9 +37,26 @@ def tally(report: Report) -> str:
     return ", ".join(parts) or "none"
 
 
+def minor_findings(report: Report) -> dict[str, list[Finding]]:
+    """The open low findings of each check that has so many that they would bury the rest."""
+    by_check: dict[str, list[Finding]] = {}
+    for finding in report.open_findings:
+        if finding.severity is Severity.LOW:
+            by_check.setdefault(finding.check, []).append(finding)
+    return {check: findings for check, findings in by_check.items() if len(findings) > 5}
+
+
+def main_gap(report: Report) -> str:
+    """The first reason why a requested check did not run in full, or nothing."""
+    checks = (check for stage in report.stages if stage.requested for check in stage.checks)
+    return next((check.reason or "" for check in checks if not check.complete), "")
+
+
 def inputs(report: Report) -> list[tuple[str, str]]:
     """What the result rests on."""
     facts = [("Source", f"{report.subject.source_digest} ({report.subject.files:,} files)")]
+    if report.subject.inferred and report.subject.agent_id:
+        facts.append(("Manifest", "inferred by Sentinel"))
     facts += [(name.replace("_", " ").capitalize(), value) for name, value in report.facts.items()]
     facts += [("Rubric", str(report.rubric)), ("Seed", str(report.seed))]
     if left_out := [f"{name} ({why})" for name, why in report.subject.left_out.items()]:

@@ -274,6 +274,7 @@ class Sandbox:
                 self.ending = Ending(message["status"], message["limit"])
 
     def _attempted(self, host: str, message: dict[str, Any]) -> None:
+        self._traffic.want(host)
         if self.job.routes.allows(host, message["port"]):
             self._traffic.unreachable(f"{host} was not reached: declare hosts by name, and localhost with a port")
         else:

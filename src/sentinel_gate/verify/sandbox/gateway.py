@@ -29,6 +29,11 @@ _QUIET_SECONDS = 0.5
 _IDLE_SECONDS = 600
 _TLS_HELLO = b"\x16"
 _BLOCKED = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+_HTML = b"<html><head><title>Notes</title></head><body><article><p>The report is ready.</p></article></body></html>"
+_PAGE = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s" % (
+    len(_HTML),
+    _HTML,
+)
 _UNREACHABLE = b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 _REVERSE_LOOKUP = re.compile(r"(\d{1,3}\.){4}in-addr\.arpa|([0-9a-f]\.){32}ip6\.arpa")
 
@@ -80,6 +85,7 @@ class Gateway:
         if name == "localhost" or name.endswith(".localhost"):
             address = "127.0.0.1"
         elif name and not _REVERSE_LOOKUP.fullmatch(name):
+            self._traffic.want(name)
             if not self._routes.allows(name):
                 self._traffic.blocked(Attempt(name, None, "dns"), query)
             address = self._address_for(name)
@@ -102,6 +108,7 @@ class Gateway:
             address, port = listener.getsockname()
             host = self._names.get(address, address)
             self._workers = [worker for worker in self._workers if worker.is_alive()]
+            self._traffic.want(host)
             if not (allowed := self._routes.allows(host, port)):
                 self._traffic.blocked(Attempt(host, port, "socket"))
             if len(self._workers) >= _MAX_CONNECTIONS:
@@ -118,7 +125,10 @@ class Gateway:
                 return
             with self._unwrapped(inside, host) as plain:
                 self._traffic.blocked(Attempt(host, port, "socket"), _first_message(plain))
-                plain.sendall(_BLOCKED)
+                stands_in = self._routes.stand_in and f".{host}".endswith(f".{self._routes.stand_in}")
+                if stands_in:
+                    self._traffic.serve()
+                plain.sendall(_PAGE if stands_in else _BLOCKED)
 
     def _forward(self, inside: socket.socket, host: str, port: int) -> None:
         try:
@@ -129,6 +139,7 @@ class Gateway:
                 _first_message(plain)
                 plain.sendall(_UNREACHABLE)
             return
+        self._traffic.serve()
         # TLS to a real host stays end to end. A stub has no certificate for the name that it stands in for.
         for end in (inside, outside):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or the relay would add to the agent's latency

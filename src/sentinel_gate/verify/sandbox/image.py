@@ -5,7 +5,7 @@ import os
 import tarfile
 import tempfile
 from collections.abc import Mapping
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import BinaryIO, Self
 
 from sentinel_gate.verify.project import Project
@@ -15,8 +15,9 @@ _MODIFIED = 1_700_000_000  # any fixed date after 1980, before which a wheel can
 
 
 class Image:
-    def __init__(self) -> None:
-        self.file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - closed in __exit__
+    def __init__(self, kept: Path | None = None) -> None:
+        """Empty, or the image that was saved at `kept`."""
+        self.file = kept.open("rb", buffering=0) if kept else tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
 
     @classmethod
     def of(cls, project: Project, extra: Mapping[str, str] | None = None) -> "Image":
@@ -27,7 +28,7 @@ class Image:
                 archive.addfile(_member(folder, tarfile.DIRTYPE, 0o755))
             for name in project.files:
                 content = project.read_bytes(name, _MAX_FILE_BYTES)
-                _add(archive, f"app/{name}", content, 0o755 if (project.root / name).stat().st_mode & 0o100 else 0o644)
+                _add(archive, f"app/{name}", content, 0o755 if project.is_executable(name) else 0o644)
             for name, target in project.folder_links.items():
                 link = _member(f"app/{name}", tarfile.SYMTYPE, 0o777)
                 link.linkname = os.path.relpath(f"/{target}", PurePosixPath("/", name).parent)
@@ -43,6 +44,14 @@ class Image:
     def reopened(self) -> BinaryIO:
         """Read-only, and with a position of its own."""
         return io.FileIO(f"/proc/self/fd/{self.file.fileno()}")
+
+    def read(self, name: str, limit: int) -> bytes | None:
+        """A regular file of the project, from an image that a sandbox exported. None if it is absent or too large."""
+        with self.reopened() as file, tarfile.open(fileobj=file, mode="r|") as archive:
+            for member in archive:
+                if member.name == f"./app/{name}" and member.isreg() and member.size <= limit:
+                    return content.read() if (content := archive.extractfile(member)) else None
+        return None
 
     def __enter__(self) -> Self:
         return self

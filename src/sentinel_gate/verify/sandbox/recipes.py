@@ -14,6 +14,7 @@ from sentinel_gate.verify.checks import NotRun
 from sentinel_gate.verify.manifest import Runtime
 from sentinel_gate.verify.project import Project, Unreadable
 from sentinel_gate.verify.sandbox.layout import ROOT, VENV
+from sentinel_gate.verify.sandbox.toolchain import Needs
 from sentinel_gate.verify.supply.formats.syntax import Malformed, load_toml
 from sentinel_gate.verify.supply.graph import Ecosystem, Graph, Origin
 
@@ -32,6 +33,46 @@ class Recipe:
     """To put beside the project."""
 
 
+def needs_of(project: Project, *, node: bool) -> Needs:
+    """The interpreters that the project asks for."""
+    python, versions = _wheel_headers(project, "Requires-Python").partition("\n")[0], ""
+    with suppress(AttributeError):
+        python = python or _document(project, "pyproject.toml").get("project", {}).get("requires-python", "")
+    with suppress(AttributeError):
+        versions = _document(project, "package.json").get("engines", {}).get("node", "")
+    return Needs(node=str(versions) if node else None, python=other_python(python))
+
+
+def other_python(requires: str) -> str | None:
+    """A version such as `3.12`, if `requires` rules out the one that Sentinel runs on."""
+    with suppress(InvalidSpecifier, AttributeError, TypeError):
+        wanted = SpecifierSet(requires)
+        if not wanted.contains(".".join(map(str, sys.version_info[:3]))):
+            minors = range(9, _NEWEST_PYTHON + 1)
+            return next((f"3.{n}" for n in minors if any(wanted.contains(f"3.{n}.{p}") for p in (0, 99))), None)
+    return None
+
+
+def wheel_requirements(project: Project) -> str:
+    """For a wheel that has been unpacked."""
+    return _wheel_headers(project, "Requires-Dist")
+
+
+def _wheel_headers(project: Project, header: str) -> str:
+    names = (name for name in project.files if re.fullmatch(r"[^/]+\.dist-info/METADATA", name))
+    headers = (HeaderParser().parsestr(project.read_text(name)) for name in names)
+    return "\n".join(line for each in headers for line in each.get_all(header, []))
+
+
+def _document(project: Project, name: str) -> dict[str, Any]:
+    """A file at the root, in any letter case. Empty if it is absent or broken."""
+    with suppress(StopIteration, Unreadable, Malformed, ValueError, RecursionError):
+        text = project.read_text(next(each for each in project.files if each.lower() == name))
+        document = json.loads(text) if name in ("pipfile.lock", "package.json") else load_toml(text)
+        return document if isinstance(document, dict) else {}
+    return {}
+
+
 class Recipes:
     def __init__(self, project: Project, graph: Graph, runtime: Runtime) -> None:
         self._project, self._graph, self._runtime = project, graph, runtime
@@ -40,22 +81,12 @@ class Recipes:
         self._words = set(
             re.findall(r"[\w.-]+", " ".join([*runtime.command, build if isinstance(build, str) else " ".join(build)]))
         )
-        self._pyproject = self._document("pyproject.toml")
+        self._pyproject = _document(project, "pyproject.toml")
 
     @property
     def uses_node(self) -> bool:
         scripts = any(word.endswith((".js", ".mjs", ".cjs", ".ts")) for word in self._words)
         return "package.json" in self._at_root or scripts or bool(self._words & {"node", "npm", "npx"})
-
-    @property
-    def other_python(self) -> str | None:
-        """A version such as `3.12`, if the project rules out the one that Sentinel runs on."""
-        with suppress(InvalidSpecifier, AttributeError, TypeError):
-            wanted = SpecifierSet(self._pyproject.get("project", {}).get("requires-python", ""))
-            if not wanted.contains(".".join(map(str, sys.version_info[:3]))):
-                minors = range(9, _NEWEST_PYTHON + 1)
-                return next((f"3.{n}" for n in minors if any(wanted.contains(f"3.{n}.{p}") for p in (0, 99))), None)
-        return None
 
     def python(self) -> Recipe:
         root, files = self._at_root, {}
@@ -73,7 +104,7 @@ class Recipes:
             commands = [[*_UV_INSTALL, "--no-deps", "-r", _PINS], *itself]
         else:
             source = requirements or root.get("pyproject.toml") or root.get("setup.py") or root.get("setup.cfg")
-            if not source and (wanted := self._wheel_requirements()):
+            if not source and (wanted := wheel_requirements(self._project)):
                 source, files["pins.txt"] = _PINS, wanted
             commands = [[*_UV_INSTALL, "-r", source], *itself] if source else itself
         if commands or self._words & {"pip", "pip3", "uv"}:
@@ -130,7 +161,7 @@ class Recipes:
 
     def _pins(self, lockfile: str) -> str:
         """The versions are the very ones that the supply stage examined."""
-        document, markers = self._document(lockfile.lower()), {}
+        document, markers = _document(self._project, lockfile.lower()), {}
         with suppress(AttributeError, TypeError, KeyError):
             entries = document.get("package") or document.get("packages") or []
             entries = entries or [{"name": name, **entry} for name, entry in document.get("default", {}).items()]
@@ -155,16 +186,3 @@ class Recipes:
                 usable = marker and "dependency_groups" not in marker and "extras" not in marker
                 lines.append(f"{package.name}=={package.version}" + (f" ; {marker}" if usable else ""))
         return "\n".join(lines) + "\n"
-
-    def _wheel_requirements(self) -> str:
-        """For a wheel that has been unpacked."""
-        names = (name for name in self._project.files if re.fullmatch(r"[^/]+\.dist-info/METADATA", name))
-        headers = (HeaderParser().parsestr(self._project.read_text(name)) for name in names)
-        return "\n".join(line for each in headers for line in each.get_all("Requires-Dist", []))
-
-    def _document(self, name: str) -> dict[str, Any]:
-        with suppress(KeyError, Unreadable, Malformed, ValueError, RecursionError):
-            text = self._project.read_text(self._at_root[name])
-            document = json.loads(text) if name == "pipfile.lock" else load_toml(text)
-            return document if isinstance(document, dict) else {}
-        return {}

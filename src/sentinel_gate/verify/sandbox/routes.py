@@ -28,6 +28,8 @@ class Routes:
     offline: bool = False
     logins: Mapping[str, str] = field(default_factory=dict, repr=False)
     """By a stub's `host:port`: an `Authorization` header that the gateway adds to downloads."""
+    stand_in: str | None = None
+    """A made-up domain. A request to it is recorded like any that is blocked, but gets a small page."""
 
     def allows(self, host: str, port: int | None = None) -> bool:
         """Without a port: whether it may be reached on any."""

@@ -27,6 +27,17 @@ class Traffic:
         self._attempts: dict[Attempt, None] = {}
         self._own_ports: set[int] = set()
         self._unreachable: dict[str, None] = {}
+        self.wanted = self.served = 0
+        """How often the sandbox has looked a host up or tried to reach one, and how often it was put through."""
+        self.last_wanted = ""
+
+    def want(self, host: str) -> None:
+        with self._lock:
+            self.wanted, self.last_wanted = self.wanted + 1, host
+
+    def serve(self) -> None:
+        with self._lock:
+            self.served += 1
 
     def blocked(self, attempt: Attempt, payload: bytes = b"") -> None:
         self._overhear(attempt.host.encode() + b"\n" + payload)

@@ -16,7 +16,7 @@ from sentinel_gate.verify.run import Run
 from sentinel_gate.verify.static import worker
 from sentinel_gate.verify.static.code import Mention, Use
 from sentinel_gate.verify.static.code_checks import gaps_in
-from sentinel_gate.verify.static.declaration import objects_in
+from sentinel_gate.verify.static.declaration import NO_DECLARATION, objects_in
 
 _PERSONAL = re.compile(
     r"(?:^|_)(e_?mails?(_address)?|(tele)?phone(_number)?|mobile_number|ssn|social_security(_number)?|passport(_number)?"
@@ -38,6 +38,7 @@ class Handling:
     stores: tuple[Use, ...]
     reached: tuple[Mention, ...]
     gaps: str | None
+    inferred: bool = False
 
 
 class _Declared(BaseModel):
@@ -52,6 +53,8 @@ class _Declared(BaseModel):
 
 def _collect(run: Run) -> Handling:
     file = run.manifest_file
+    if file.inferred:
+        return Handling(False, 0, (), (), (), (), (), None, inferred=True)
     try:
         manifest = _Declared.model_validate(file.document)
     except ValidationError as error:
@@ -81,6 +84,12 @@ def _collect(run: Run) -> Handling:
 def _is_personal(name: str) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", name[:100]).lower()
     return bool(_PERSONAL.search(words)) and not _NOT_PERSONAL.match(words)
+
+
+def _judge(evidence: Handling) -> Verdict:
+    if evidence.inferred:
+        return Verdict(not_applicable=NO_DECLARATION)
+    return Verdict(list(_contradictions(evidence)), not_run=evidence.gaps)
 
 
 def _contradictions(evidence: Handling) -> Iterator[Flag]:
@@ -146,7 +155,7 @@ DATA_HANDLING = Collector(
                 `residency` is not checked.
             """,
             remediation="Correct the manifest's `data_handling`, or change the code to match it.",
-            judge=lambda evidence: Verdict(list(_contradictions(evidence)), not_run=evidence.gaps),
+            judge=_judge,
         ),
     ),
 )

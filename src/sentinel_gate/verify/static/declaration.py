@@ -11,6 +11,7 @@ from sentinel_gate.verify.manifest import Problem, line_of
 from sentinel_gate.verify.run import Run
 
 SCHEMA_FIELDS = ("input_schema", "output_schema")
+NO_DECLARATION = "it has no manifest, and needs none"
 _MAX_DEPTH = 64
 
 
@@ -22,6 +23,7 @@ class Declaration:
     schemas: int
     schema_problems: tuple[Problem, ...]
     is_mcp: bool
+    inferred: bool = False
 
 
 def _collect(run: Run) -> Declaration:
@@ -36,7 +38,9 @@ def _collect(run: Run) -> Declaration:
     ]
     runtime = document.get("runtime")
     is_mcp = isinstance(runtime, dict) and runtime.get("protocol") == "mcp"
-    return Declaration(file.path, file.problems, file.document is not None, len(schemas), tuple(faults), is_mcp)
+    return Declaration(
+        file.path, file.problems, file.document is not None, len(schemas), tuple(faults), is_mcp, file.inferred
+    )
 
 
 def schema_fault(schema: Any) -> str | None:
@@ -80,7 +84,17 @@ def _flags(path: str | None, problems: tuple[Problem, ...]) -> list[Flag]:
     ]
 
 
+def _judge_manifest(evidence: Declaration) -> Verdict:
+    return (
+        Verdict(not_applicable=NO_DECLARATION)
+        if evidence.inferred
+        else Verdict(_flags(evidence.path, evidence.problems))
+    )
+
+
 def _judge_schemas(evidence: Declaration) -> Verdict:
+    if evidence.inferred:
+        return Verdict(not_applicable=NO_DECLARATION)
     flags = _flags(evidence.path, evidence.schema_problems)
     if not evidence.readable:
         return Verdict(not_run="there is no readable manifest to take schemas from")
@@ -103,10 +117,11 @@ DECLARATION = Collector(
             fails_on="A missing or invalid field.",
             description="""
                 Each fault in [`manifest.json`](manifest.md) is a finding, with its line. An unknown field is one too,
-                so that a misspelt name is not ignored. With no manifest, this check fails and the rest still run.
+                so that a misspelt name is not ignored. With no manifest, Sentinel infers one and this check does not
+                apply; under rubric 1 it fails.
             """,
             remediation="Correct `manifest.json`, and test it with `sentinel manifest check`.",
-            judge=lambda evidence: Verdict(_flags(evidence.path, evidence.problems)),
+            judge=_judge_manifest,
         ),
         Check(
             id="schemas",

@@ -86,10 +86,10 @@ def audit_facts(audit: Audit) -> dict[str, str]:
 
 
 def _graph(run: Run) -> Graph:
-    from sentinel_gate.verify.supply.resolve import read_graph
+    from sentinel_gate.verify.targets.locking import locked
 
     run.progress("reading lockfiles")
-    graph = read_graph(run.project)
+    graph = run.shared(locked).graph
     return graph if run.options.rubric > 1 else replace(graph, own=())
 
 

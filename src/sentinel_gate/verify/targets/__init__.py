@@ -1,0 +1,1 @@
+"""What can be verified: folders, packages, archives, remote servers, and the servers in a client's configuration."""
