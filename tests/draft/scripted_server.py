@@ -31,6 +31,8 @@ for request in map(json.loads, sys.stdin if tools != "die" else []):
         reply = {
             "result": {"tools": [{"inputSchema": {"type": "object"}, **t} for t in tools[page : page + 1]], **more}
         }
+    elif request["method"] == "server/discover" and "--old-sdk" in sys.argv:
+        sys.exit(1)
     else:
         reply = {"error": {"code": -32601, "message": "Method not found"}}
     if "id" in request:

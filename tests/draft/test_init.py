@@ -4,6 +4,7 @@ import json
 import secrets
 import socket
 import sys
+import tomllib
 from pathlib import Path
 
 import psutil
@@ -44,7 +45,7 @@ server.run()
 @pytest.fixture(autouse=True)
 def _at_home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("HOME", "APPDATA", "XDG_CONFIG_HOME"):
+    for name in ("HOME", "APPDATA", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
         monkeypatch.setenv(name, str(tmp_path / "person"))
 
 
@@ -111,6 +112,21 @@ def test_servers_that_are_dead_or_hang_are_left_out_by_name_and_stopped():
     assert list(load(DRAFT).tools) == ["add_note", "list_notes"]
     assert not psutil.pid_exists(json.loads(Path("hangs.started").read_text())["pid"])
     assert not Path("hangs.woke").exists(), "it was waited for, not stopped"
+
+
+def test_a_server_that_exits_on_a_newer_handshake_is_listed():
+    assert init({"old": scripted("old", [{"name": "add_note"}], "--old-sdk")}).exit_code == 0
+    assert list(load(DRAFT).tools) == ["add_note"]
+
+
+def test_codex_gets_a_snippet_in_toml_and_the_tools_that_it_withheld_stay_out():
+    server = scripted("a", [{"name": name} for name in ("add_note", "list_notes", "wipe")])
+    server |= {"enabled_tools": ["add_note", "wipe"], "disabled_tools": ["wipe"]}
+    Path("config.toml").write_text("[mcp_servers.a]\n" + "".join(f"{k} = {json.dumps(v)}\n" for k, v in server.items()))
+    done = CliRunner().invoke(app, ["config.toml"], catch_exceptions=False)
+    assert (done.exit_code, list(load(DRAFT).tools)) == (0, ["add_note"])
+    gate = tomllib.loads(done.stdout[done.stdout.index("[mcp_servers.") :])["mcp_servers"]["sentinel"]
+    assert (gate["args"][-1], set(gate["env"])) == ("mcp", {"SENTINEL_URL", "SENTINEL_API_KEY"})
 
 
 def test_a_disabled_server_and_the_gate_itself_are_not_started():

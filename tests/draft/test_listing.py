@@ -12,14 +12,11 @@ class TakesNoPost(BaseHTTPRequestHandler):
         self.send_error(405)
 
 
-def test_an_sse_url_with_no_type_is_named_as_the_likely_cause():
+def test_a_web_server_that_is_no_mcp_server_is_left_out():
     with HTTPServer(("127.0.0.1", 0), TakesNoPost) as http:
         Thread(target=http.serve_forever, args=(0.01,)).start()
         try:
-            base = f"http://127.0.0.1:{http.server_port}"
-            sse, other = list_tools([Server(at, upstream=Upstream(url=f"{base}/{at}")) for at in ("sse", "mcp")], 60)
+            (other,) = list_tools([Server("s", upstream=Upstream(url=f"http://127.0.0.1:{http.server_port}/mcp"))], 60)
         finally:
             http.shutdown()
-    assert "give its Streamable HTTP one" in sse.problem
     assert "no MCP server answered" in other.problem
-    assert "SSE" not in other.problem

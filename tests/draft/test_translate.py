@@ -103,7 +103,6 @@ def test_a_file_that_cannot_be_read_names_the_cause(tmp_path, content, cause):
         ({"command": "${command:pick}"}, "only its editor"),
         ({"command": "a", "envFile": "absent.env"}, "envFile cannot be read"),
         ({"url": "ftp://a.example"}, "not an http"),
-        ({"url": "https://a.example/sse", "type": "sse"}, "not SSE"),
     ],
 )
 def test_a_server_that_cannot_be_used_names_the_cause(tmp_path, entry, cause):

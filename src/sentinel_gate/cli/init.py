@@ -20,7 +20,8 @@ app = typer.Typer()
 @app.command("init")
 def init(
     file: Annotated[
-        Path | None, typer.Argument(help="The MCP configuration of Claude Desktop, Cursor or VS Code.")
+        Path | None,
+        typer.Argument(help="The MCP configuration of Claude, Codex, Cursor, Gemini CLI or VS Code."),
     ] = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The draft. It must not exist.")] = DEFAULT_CONFIG,
     agent: Annotated[str, typer.Option(help="The name of the client's agent key.")] = "assistant",

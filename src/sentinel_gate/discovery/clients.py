@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -15,9 +16,11 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.jsonc import as_plain_json
+from sentinel_gate.kernel.paths import map_strings
 
 _LARGEST_FILE = 10_000_000
 _MOST_SERVERS = 200
+_PROJECT_FOLDERS = (".vscode", ".cursor", ".codex", ".gemini")
 _ASSIGNMENT = re.compile(r"(?:export\s+)?([A-Za-z_][\w.-]*)\s*=(.*)")
 
 
@@ -25,6 +28,7 @@ class Client(Enum):
     CLAUDE = "Claude Desktop"
     CURSOR = "Cursor"
     VS_CODE = "VS Code"
+    CODEX = "Codex"
 
 
 class Unusable(SentinelError):
@@ -42,9 +46,15 @@ class Entry(BaseModel):
     env: dict[str, str] = {}
     env_file: str = Field("", validation_alias="envFile")
     cwd: str = ""
-    url: str = Field("", validation_alias=AliasChoices("url", "serverUrl"))
+    url: str = Field("", validation_alias=AliasChoices("httpUrl", "url", "serverUrl"))
     headers: dict[str, str] = {}
     disabled: bool = False
+    # The only tools that the client lets its model use, if it names any; and those that it withholds.
+    only: list[str] | None = Field(None, validation_alias=AliasChoices("enabled_tools", "includeTools"))
+    withheld: list[str] = Field([], validation_alias=AliasChoices("disabled_tools", "excludeTools", "disabledTools"))
+
+    def uses(self, tool: str) -> bool:
+        return tool not in self.withheld and (self.only is None or tool in self.only)
 
     @model_validator(mode="before")
     @classmethod
@@ -71,6 +81,8 @@ class ClientFile:
     servers: Mapping[str, Json] = field(repr=False)
     # VS Code's inputs that have a default and are no password.
     input_defaults: Mapping[str, str] = field(repr=False)
+    # For the servers that Claude Code keeps for some projects only: the folders of those projects.
+    projects: Mapping[str, list[Path]] = field(default_factory=dict)
 
 
 def find() -> list[Path]:
@@ -82,8 +94,11 @@ def find() -> list[Path]:
         Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config"),
     ]
     places = [
-        *(Path.cwd() / name for name in (".vscode/mcp.json", ".cursor/mcp.json", ".mcp.json")),
+        *(Path.cwd() / name for name in (".vscode/mcp.json", ".cursor/mcp.json", ".mcp.json", ".codex/config.toml")),
+        *(folder / ".gemini" / "settings.json" for folder in (Path.cwd(), home)),
         home / ".cursor" / "mcp.json",
+        Path(os.environ.get("CLAUDE_CONFIG_DIR") or home) / ".claude.json",
+        Path(os.environ.get("CODEX_HOME") or home / ".codex") / "config.toml",
         *(folder / name for folder in settings for name in ("Claude/claude_desktop_config.json", "Code/User/mcp.json")),
     ]
     return [place for place in dict.fromkeys(places) if place.is_file()]
@@ -96,19 +111,56 @@ def read(path: Path) -> ClientFile:
     holder = next((holder for holder in holders if _member(holder, "servers")), {})
     editors = _member(holder, "servers") or _member(top, "mcp.servers")
     servers = {**editors, **_member(top, "mcpServers")}
+    folder = path.absolute().parent
+    if folder.name == ".gemini":
+        servers = map_strings(servers, lambda text: re.sub(r"\$([A-Za-z_]\w*)", r"${\1}", text))
+    codex = {name: _from_codex(given) for name, given in _member(top, "mcp_servers").items()}
+    servers |= codex
+    projects = _add_projects(_member(top, "projects"), servers)
     if not servers:
-        raise SentinelError(f"{path}: no server is listed under 'mcpServers' or 'servers'")
+        raise SentinelError(f"{path}: no server is listed under 'mcpServers', 'servers' or 'mcp_servers'")
     if len(servers) > _MOST_SERVERS:
         raise SentinelError(f"{path}: more than the limit of {_MOST_SERVERS} servers")
-    folder = path.absolute().parent
-    client = Client.VS_CODE if editors else Client.CURSOR if folder.name == ".cursor" else Client.CLAUDE
+    client = Client.CURSOR if folder.name == ".cursor" else Client.CLAUDE
+    client = Client.CODEX if codex else Client.VS_CODE if editors else client
     inputs = holder.get("inputs")
     defaults = {
         str(given.get("id")): given["default"]
         for given in (inputs if isinstance(inputs, list) else [])
         if isinstance(given, dict) and isinstance(given.get("default"), str) and not given.get("password")
     }
-    return ClientFile(path, client, _workspace(path.absolute()), servers, defaults)
+    return ClientFile(path, client, _workspace(path.absolute()), servers, defaults, projects)
+
+
+def _add_projects(projects: Mapping[str, Json], servers: dict[str, Json]) -> dict[str, list[Path]]:
+    """Adds the servers that Claude Code keeps under `projects`, and gives the folders that each belongs to."""
+    owners: dict[str, list[Path]] = {}
+    for folder, project in projects.items():
+        off = project.get("disabledMcpServers") if isinstance(project, dict) else None
+        for name, given in _member(project, "mcpServers").items():
+            is_off = isinstance(off, list) and name in off and isinstance(given, dict)
+            server = given | {"disabled": True} if is_off else given
+            labels = (name, f"{name} in {PureWindowsPath(folder).name}", f"{name} in {folder}")
+            # Many projects have the very same server, which is then listed once.
+            free = (label for label in labels if label not in servers or (label in owners and servers[label] == server))
+            label = next(free, labels[-1])
+            servers[label] = server
+            owners.setdefault(label, []).append(Path(folder))
+    return owners
+
+
+def _from_codex(given: Json) -> Json:
+    """Codex names the variables that it passes on under keys of their own. Other clients write `${NAME}`."""
+    if not isinstance(given, dict):
+        return given
+    passed = given["env_vars"] if isinstance(given.get("env_vars"), list) else []
+    names = [name.get("name") if isinstance(name, dict) else name for name in passed]
+    headers = _member(given, "http_headers")
+    headers = headers | {header: f"${{{name}}}" for header, name in _member(given, "env_http_headers").items()}
+    if token := given.get("bearer_token_env_var"):
+        headers["Authorization"] = f"Bearer ${{{token}}}"
+    env = {str(name): f"${{{name}}}" for name in names} | _member(given, "env")
+    return given | {"env": env, "headers": headers, "disabled": given.get("enabled") is False}
 
 
 def entry_of(given: Json) -> Entry:
@@ -168,7 +220,7 @@ def _assignment(line: str) -> tuple[str, str]:
 
 
 def _workspace(path: Path) -> Path:
-    if path.parent.name in (".vscode", ".cursor") and path.parent.parent != Path.home():
+    if path.parent.name in _PROJECT_FOLDERS and path.parent.parent != Path.home():
         return path.parent.parent
     return path.parent if path.name == ".mcp.json" or path.suffix == ".code-workspace" else Path.cwd()
 
@@ -187,7 +239,14 @@ def _text(path: Path) -> str:
 
 
 def _parse(path: Path) -> Json:
-    """JSON with comments and trailing commas. Lines keep their numbers."""
+    """TOML, or JSON with comments and trailing commas. Lines keep their numbers."""
+    if path.suffix.lower() == ".toml":
+        try:
+            return tomllib.loads(_text(path), parse_float=str)
+        except (ValueError, RecursionError) as error:
+            # The parser's own message can quote the file.
+            line = re.search(r"at line (\d+)", str(error))
+            raise SentinelError(f"{path}{f':{line[1]}' if line else ''}: not valid TOML") from None
     text = as_plain_json(_text(path))
     try:
         # A number stays as it was typed: it becomes an argument or a variable, which is text.

@@ -49,7 +49,13 @@ def next_steps(
     yield f"  {_KEY}=YOUR_ADMIN_KEY sentinel tools accept --all"
     yield ""
     yield f"In {file.path}, put this in place of the servers. A server that stays there bypasses the gate."
-    yield from json.dumps(_snippet(file.client, url), indent=2).split("\n")
+    if file.client is Client.CODEX:
+        server = _snippet(file.client, url)["mcpServers"]["sentinel"]
+        yield "[mcp_servers.sentinel]"
+        yield from (f"{key} = {json.dumps(server[key], ensure_ascii=False)}" for key in ("command", "args"))
+        yield from (f"env.{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in server["env"].items())
+    else:
+        yield from json.dumps(_snippet(file.client, url), indent=2).split("\n")
 
 
 def _snippet(client: Client, url: str) -> Json:

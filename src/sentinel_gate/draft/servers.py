@@ -1,7 +1,8 @@
 """Turns each of a client's servers into an upstream of the gate."""
 
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
@@ -43,17 +44,26 @@ class Server:
     problem: str | None = None
     # It was left out because there is nothing to guard, so the draft is complete without it.
     unneeded: bool = False
+    # Whether the client lets its model use a tool of this server.
+    uses: Callable[[str], bool] = field(default=lambda _: True, repr=False, compare=False)
 
 
 def translate(file: ClientFile, environment: Mapping[str, str], folder: Path) -> tuple[list[Server], set[str]]:
     """The servers, and every secret among their values. `folder` is where the draft will be."""
 
+    around = [project for owners in file.projects.values() for project in owners if Path.cwd().is_relative_to(project)]
+    current = max(around, default=None)
+
     def servers(variables: Variables) -> Iterator[Server]:
         taken: set[str] = set()
         for label, given in file.servers.items():
-            name = unique_name(label, taken)
+            name, projects = unique_name(label, taken), file.projects.get(label, [])
+            if current and projects and current not in projects:
+                yield Server(name, problem="it belongs to another project than the current folder", unneeded=True)
+                continue
+            workspace = current or next(filter(os.path.isdir, projects), file.workspace)
             try:
-                yield _translate(name, given, variables, file.workspace, folder)
+                yield _translate(name, given, variables, workspace, folder)
             except Unusable as error:
                 yield Server(name, problem=str(error))
 
@@ -84,9 +94,7 @@ def _translate(name: str, given: Json, variables: Variables, workspace: Path, fo
         raise Unusable("it needs either 'command' or 'url'")
     values = _stdio(name, entry, variables, workspace, folder) if entry.command else _http(name, entry, variables)
     used = {variable.name: variable for value in _leaves(values) for variable in value.variables}
-    server = Server(name, _form(values, "drafted"), tuple(used.values()))
-    if entry.type.lower() == "sse":
-        return replace(server, problem="the gate speaks Streamable HTTP, not SSE; give the server's other URL")
+    server = Server(name, _form(values, "drafted"), tuple(used.values()), uses=entry.uses)
     try:
         return replace(server, upstream=Upstream.model_validate(_form(values, "actual")))
     except ValidationError as error:
