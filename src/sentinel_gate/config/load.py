@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path as FilePath
 
+from sentinel_gate.config.coding import BuiltInTool, with_built_in_tools
 from sentinel_gate.config.document import Document, read_file
 from sentinel_gate.config.settings import ALL_TOOLS, Settings
 from sentinel_gate.config.variables import Variables
@@ -54,6 +55,8 @@ def assemble(file: FilePath, variables: Variables, read: Callable[[FilePath], by
     sources: dict[FilePath, bytes] = {}
     document = Document(file, _is_schema, variables.expand, content_of=lambda one: sources.setdefault(one, read(one)))
     settings = document.read(Settings)
+    if any(agent.coding for agent in settings.agents.values()):
+        settings = settings.model_copy(update={"tools": with_built_in_tools(settings.tools)})
     _check_references(document, settings)
     tools = {name: declared.declare(name) for name, declared in settings.tools.items()}
     schemas = {name: declared.arguments_schema for name, declared in settings.tools.items()}
@@ -98,6 +101,7 @@ def _given(settings: Settings, name: str) -> frozenset[str]:
         tool
         for tool, declared in settings.tools.items()
         if tool in agent.tools or (ALL_TOOLS in agent.tools and (agent.trust_user or not declared.private))
+        if tool in agent.tools or agent.coding or not isinstance(declared, BuiltInTool)
     )
 
 
@@ -150,6 +154,8 @@ def _warnings(document: Document, settings: Settings, tools: Mapping[str, Tool],
     if not settings.agents:
         found.append((("agents",), "no agent is listed, so every call is denied"))
     for name, tool in tools.items():
+        if isinstance(settings.tools[name], BuiltInTool):
+            continue
         if tool.effect is Effect.READ and any(r.role is Role.TARGET and r.kind in ("url", "host") for r in tool.roles):
             found.append((("tools", name), "a read's targets are not checked; use 'fetch' if its arguments leave"))
         fields = ArgumentSchema(schema).fields if (schema := settings.tools[name].arguments_schema) else ()

@@ -1,9 +1,10 @@
 """The whole of `sentinel.yaml`."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from sentinel_gate.config.coding import Coding
 from sentinel_gate.config.console import Console
 from sentinel_gate.config.document import Section
 from sentinel_gate.config.providers import Provider
@@ -43,6 +44,15 @@ class Agent(Tied):
     confirm_tools: tuple[Name, ...] | None = None
     # How an MCP client's user is asked. "form" takes the client's word that a person answered.
     elicitation: Annotated[Literal["page", "form", "off"], AnyCase] = "page"
+    # It is a coding agent: its built-in tools are declared for it.
+    coding: Coding | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _developer_confirms(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "coding" in given:
+            return given | {"coding": given["coding"] or {}, "confirm": given.get("confirm") or "user"}
+        return given
 
     @model_validator(mode="after")
     def _who_confirms(self) -> Self:
