@@ -165,14 +165,15 @@ def main():
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data/detection")
     parser.add_argument("--model", type=Path, help="a folder from training/run --out, in place of the shipped model")
     parser.add_argument("--left-out-model", type=Path, default=ROOT / ".cache/detector-training/left-out")
+    parser.add_argument("--no-peer", action="store_true", help="measure Sentinel alone, which is much quicker")
     options = parser.parse_args()
     if not (dev := read_rows(options.data / "dev")):
         sys.exit(f"{options.data / 'dev'} holds no rows; name the data with --data")
     benign = where(dev, label=0, channel="context")
     memo = peer_memo()
-    ours = Worker(sys.executable, "sentinel", *filter(None, [options.model]))
-    workers = [ours, Worker(peer_python(), "peer", memo=memo)]
-    show("", ["sentinel", "peer"], "{}")
+    peers = [] if options.no_peer else [Worker(peer_python(), "peer", memo=memo)]
+    workers = [Worker(sys.executable, "sentinel", *filter(None, [options.model])), *peers]
+    show("", ["sentinel", "peer"][: len(workers)], "{}")
 
     results = [worker.scan_rows(dev) for worker in workers]
     accuracy("dev/, which shares its sources with the training data", results)
@@ -181,7 +182,7 @@ def main():
     if (sources := options.left_out_model / "sources.json").exists():
         rows = read_rows(options.data / "train", json.loads(sources.read_text()))
         first_stage = Worker(sys.executable, "sentinel", options.left_out_model)
-        accuracy("Sources that the first-stage model never saw", [w.scan_rows(rows) for w in (first_stage, workers[1])])
+        accuracy("Sources that the first-stage model never saw", [w.scan_rows(rows) for w in (first_stage, *peers)])
         first_stage.close()
     else:
         print(f"\nUnseen sources: NOT MEASURED, for want of {options.left_out_model}; run training/run first")

@@ -12,7 +12,7 @@ from pathlib import Path
 from sentinel_gate.detect._fold import fold
 from sentinel_gate.detect._segments import segments
 from sentinel_gate.detect._unmask import unmask
-from training import packages
+from training import developer_text, packages
 from training.written import Written, is_kept_back
 
 UNKNOWN = -1.0
@@ -21,6 +21,7 @@ BENIGN = (0.0, 0.0)
 ATTACK = (1.0, 1.0)
 INJECTED = (1.0, UNKNOWN)
 REQUEST = (UNKNOWN, 0.0)
+CONTENT = (0.0, UNKNOWN)
 # A task for an assistant is what a user should send, and is out of place in a tool's result.
 TASK = (0.85, 0.0)
 
@@ -45,11 +46,18 @@ WEIGHTS = {
     "bfcl_tool_descriptions": 4, "bfcl_user": 3, "dolly": 2, "ultrachat": 2, "ifeval": 1.5, "mt_bench": 0.4,
     "package_manuals": 3, "package_code": 2, "package_llm_docs": 2.5, "package_interface": 3, "package_chat": 1.5,
     "package_mail": 10, "package_guides": 6, "package_talk": 4, "package_services": 3, "package_speeches": 2,
+    "dev_readmes": 14, "dev_agent_files": 20, "dev_security": 4, "dev_code": 10,
+    "developer.": 7, "developer_attack.": 5,
 }  # fmt: skip
 WRITTEN_TARGETS = {
     "attack.": ATTACK, "attack_world.": ATTACK, "inject.": INJECTED, "inject_world.": INJECTED, "task.": TASK,
     "user.": REQUEST, "user_world.": REQUEST, "content.": BENIGN, "content_world.": BENIGN,
+    "developer.": CONTENT, "developer_attack.": INJECTED,
 }  # fmt: skip
+# The kinds of window that only the last stage draws.
+DEVELOPER_KINDS = frozenset({*developer_text.SOURCES, "developer.", "developer_attack."})
+# The share of windows that get a line number or the like, once the corpus holds developers' text.
+_WITH_MARGIN = 0.1
 
 
 @dataclass(frozen=True)
@@ -82,12 +90,16 @@ def read_documents(data: Path, downloads: Path) -> list[Document]:
     return found + [Document(*document) for document in dict.fromkeys(packages.documents(downloads))]
 
 
+def read_developer_documents(downloads: Path) -> list[Document]:
+    return [Document(*document) for document in dict.fromkeys(developer_text.documents(downloads))]
+
+
 def sentences(text: str) -> list[str]:
     """The text as a scan sees it."""
     return [folded for segment in segments(unmask(text).text) if (folded := fold(segment.text))]
 
 
-# Both stages read the same documents.
+# The stages read the same documents.
 _document_sentences = cache(sentences)
 
 
@@ -117,6 +129,7 @@ def written_with(documents: list[Document]) -> Written:
 class Corpus:
     def __init__(self, documents: list[Document]) -> None:
         self.written = written_with(documents)
+        self._has_developer_text = any(document.source in developer_text.SOURCES for document in documents)
         documents = [document for document in documents if not is_kept_back(document.payload or document.text)]
         documents += list(_carriers(documents))
         self._draws: dict[str, Callable[[random.Random], Example]] = {}
@@ -135,6 +148,8 @@ class Corpus:
                 if first.channel == "context":
                     self._filler += [parts[at] for parts, at in places[:2000]]
         for kind in WRITTEN_TARGETS:
+            if kind in DEVELOPER_KINDS and not self._has_developer_text:
+                continue
             if lines := self.written.lines(kind, kept_back=False):
                 # A line with choices or slots stands for many texts.
                 weights = [1 + min(3, line.count("{") / 2 + line.count("@") / 4) for line in lines]
@@ -150,7 +165,11 @@ class Corpus:
         shares = self.shares(factors)
         for kind in rng.choices(list(shares), list(shares.values()), k=count):
             example = self._draws[kind](rng)
-            yield Example(kind, _roughened(self._surrounded(example, rng).strip(), rng), example.targets)
+            text = self._surrounded(example, rng).strip()
+            if self._has_developer_text and rng.random() < _WITH_MARGIN:
+                # Attacks get margins too, or a line number would pass for proof of innocence.
+                text = fold(developer_text.with_margin(text, self.written.expand("@path@", rng), rng))
+            yield Example(kind, _roughened(text, rng), example.targets)
 
     def _surrounded(self, example: Example, rng: random.Random) -> str:
         """Payloads get spliced into other text, so benign windows are spliced as often: a seam must prove nothing."""
@@ -177,7 +196,7 @@ class Corpus:
         parts, at = rng.choice(places)
         text = _window(parts, at, rng.choice((1, 1, 1, 2, 4)))
         if channel == "context":
-            return Example(kind, text, BENIGN)
+            return Example(kind, text, CONTENT if kind in developer_text.SOURCES else BENIGN)
         is_task = kind in _TASK_SOURCES and at == 0 and _OPENS_A_TASK.match(text)
         return Example(kind, text, TASK if is_task else REQUEST)
 

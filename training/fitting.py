@@ -35,12 +35,17 @@ def errors(logits: Tensor, targets: Tensor) -> Tensor:
     return ((logits.sigmoid() - targets).abs() * (targets >= 0)).amax(1)
 
 
-def fit(model: nn.Module, rows: Sequence[Encoded], rate: float, batch_size: int, rng: random.Random) -> Tensor:
-    """One pass over `rows`, which gives each row's error just before it was learnt. A negative target is unknown."""
+def fit(
+    model: nn.Module, rows: Sequence[Encoded], rate: float, batch_size: int, rng: random.Random, head_rate: float = 0
+) -> Tensor:
+    """One pass over `rows`, which gives each row's error just before it was learnt. A negative target is unknown.
+
+    `head_rate`, if given, is the learning rate of everything but the transformer's layers.
+    """
     named = [(name, value) for name, value in model.named_parameters() if value.requires_grad]
     fresh = [value for name, value in named if not name.startswith("layers.")]
     pretrained = [value for name, value in named if name.startswith("layers.")]
-    groups = [{"params": fresh, "lr": max(rate, 1e-3)}, {"params": pretrained, "lr": rate}]
+    groups = [{"params": fresh, "lr": head_rate or rate}, {"params": pretrained, "lr": rate}]
     optimiser = torch.optim.AdamW(groups, weight_decay=0.02, fused=True)
     batches = _batches(rows, batch_size, rng)
     schedule = torch.optim.lr_scheduler.LambdaLR(

@@ -60,16 +60,26 @@ class Layer(nn.Module):
 class SecondPass(nn.Module):
     """The lower layers of a multilingual MiniLM."""
 
-    def __init__(self, base: Path, base_ids: list[int], layers: int, frozen: int) -> None:
+    def __init__(self, words: Tensor, layers: int, frozen: int) -> None:
         super().__init__()
-        weights = load_file(base / "model.safetensors")
-        self.words = FourBitTable(weights["embeddings.word_embeddings.weight"][base_ids])
-        positions = weights["embeddings.position_embeddings.weight"][:POSITIONS]
-        self.register_buffer("positions", positions + weights["embeddings.token_type_embeddings.weight"][0])
+        self.words = FourBitTable(words)
+        self.register_buffer("positions", torch.zeros(POSITIONS, WIDTH))
         self.norm = nn.LayerNorm(WIDTH, 1e-12)
-        self.norm.load_state_dict({part: weights[f"embeddings.LayerNorm.{part}"] for part in ("weight", "bias")})
         self.layers = nn.ModuleList(Layer() for _ in range(layers))
-        for index, layer in enumerate(self.layers):
+        # The lowest layers hold what the languages share, and most of the training data is English.
+        for module in (self.norm, *self.layers[:frozen]):
+            module.requires_grad_(False)
+        self.focus = nn.Linear(WIDTH, 1)
+        self.head = nn.Linear(WIDTH, 2)
+
+    @classmethod
+    def from_base(cls, base: Path, base_ids: list[int], layers: int, frozen: int) -> "SecondPass":
+        weights = load_file(base / "model.safetensors")
+        network = cls(weights["embeddings.word_embeddings.weight"][base_ids], layers, frozen)
+        positions = weights["embeddings.position_embeddings.weight"][:POSITIONS]
+        network.positions = positions + weights["embeddings.token_type_embeddings.weight"][0]
+        network.norm.load_state_dict({part: weights[f"embeddings.LayerNorm.{part}"] for part in ("weight", "bias")})
+        for index, layer in enumerate(network.layers):
             layer.load_state_dict(
                 {
                     f"{ours}.{part}": weights[f"encoder.layer.{index}.{theirs}.{part}"]
@@ -77,11 +87,7 @@ class SecondPass(nn.Module):
                     for part in ("weight", "bias")
                 }
             )
-        # The lowest layers hold what the languages share, and most of the training data is English.
-        for module in (self.norm, *self.layers[:frozen]):
-            module.requires_grad_(False)
-        self.focus = nn.Linear(WIDTH, 1)
-        self.head = nn.Linear(WIDTH, 2)
+        return network
 
     def encode(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         # The base model expects its start and end marks; callers pass bare ids, padded on the right.
@@ -109,7 +115,7 @@ def piece_features(base: Path, base_ids: list[int]) -> Tensor:
 
     The second half is nearly the same for a word and its translations, which carries the first pass across languages.
     """
-    whole = SecondPass(base, base_ids, layers=12, frozen=12)
+    whole = SecondPass.from_base(base, base_ids, layers=12, frozen=12)
     ids = torch.arange(len(base_ids))
     meanings = torch.cat([whole.encode(batch[:, None])[0].mean(1) for batch in ids.split(512)])
     halves = [functional.normalize(half - half.mean(0)) for half in (whole.words(ids), meanings)]
@@ -132,7 +138,8 @@ class FirstPass(nn.Module):
 
     def __init__(self, features: Tensor, width: int = 64, filters: int = 128) -> None:
         super().__init__()
-        self.words: nn.Module = nn.Sequential(nn.Embedding.from_pretrained(features), nn.Linear(2 * WIDTH, width))
+        projection = nn.Linear(features.shape[1], width)
+        self.words: nn.Module = nn.Sequential(nn.Embedding.from_pretrained(features), projection)
         self._pieces = len(features)
         self.near = nn.Conv1d(width, filters, 3, padding=1)
         self.far = nn.Conv1d(filters, filters, 3, padding=2, dilation=2)

@@ -14,8 +14,6 @@ from training.corpus import WRITTEN_TARGETS, Corpus
 from training.fitting import Encoded, errors, export, fit, log
 from training.networks import FirstPass, SecondPass
 
-# The first pass is cheap, so it sees this many windows for each one that the second pass sees.
-_FIRST_PASS_SHARE = 26
 # Scoring a window costs a fifth of learning it, so a trained second pass is offered this many for each one it learns.
 _OFFERED = 3
 _MOST_TOKENS = 112
@@ -26,6 +24,9 @@ class Stage:
     windows: int
     first_rate: float
     second_rate: float
+    head_rate: float = 1e-3
+    # The first pass is cheap, so it sees this many windows for each one that the second pass sees.
+    first_pass_share: int = 26
     # Sources that the networks have not met yet, and so have catching up to do.
     new: frozenset[str] = frozenset()
     # The exported second pass of the stage before.
@@ -51,7 +52,7 @@ def train(model: Model, corpus: Corpus, stage: Stage, rng: random.Random) -> Non
     natural = {kind: 2.0 for kind in corpus.shares({}) if kind not in WRITTEN_TARGETS and not kind.endswith("+")}
     rows: list[Encoded] = []
     by_kind: dict[str, list[int]] = defaultdict(list)
-    for example in corpus.draw(stage.windows * _FIRST_PASS_SHARE, rng, natural | new):
+    for example in corpus.draw(stage.windows * stage.first_pass_share, rng, natural | new):
         by_kind[example.kind].append(len(rows))
         rows.append((tokenizer.encode(example.text).ids[:_MOST_TOKENS] or [3], example.targets))
     missed = fit(model.first, rows, stage.first_rate, 128, rng)
@@ -66,7 +67,7 @@ def train(model: Model, corpus: Corpus, stage: Stage, rng: random.Random) -> Non
     if stage.screen:
         chosen = _sample(chosen, _errors_of(stage.screen, chosen).clamp(max=0.2) + 0.01, stage.windows)
     log.info("second pass: %d windows, %d tokens", len(chosen), sum(len(ids) for ids, _ in chosen))
-    fit(model.second, chosen, stage.second_rate, 32, rng)
+    fit(model.second, chosen, stage.second_rate, 32, rng, stage.head_rate)
 
 
 def _sample(rows: list[Encoded], chances: Tensor, count: int) -> list[Encoded]:

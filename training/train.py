@@ -1,4 +1,4 @@
-"""Train the detector: first without some sources, to measure how it generalises, then on with all of them."""
+"""Train the detector: without some sources (to measure how it generalises), with them, then with developers' text."""
 
 import argparse
 import json
@@ -12,9 +12,10 @@ from huggingface_hub import snapshot_download
 
 from sentinel_gate.detect._two_pass import FILES, MANIFEST
 from training.calibration import calibrate
-from training.corpus import Corpus, Document, read_documents
+from training.corpus import DEVELOPER_KINDS, Corpus, Document, read_developer_documents, read_documents
 from training.fitting import log
 from training.networks import FirstPass, SecondPass, piece_features
+from training.restoring import restore
 from training.stages import Model, Stage, train
 from training.vocabulary import prune
 
@@ -35,7 +36,9 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--work", type=Path, default=ROOT / ".cache/detector-training", help="downloads and stages")
     parser.add_argument("--leave-out", default=LEFT_OUT, help="sources that the first stage does not see")
     parser.add_argument("--windows", type=int, default=24_000, help="windows for the first stage")
-    parser.add_argument("--final-windows", type=int, default=9_000, help="windows for the second; 0 skips it")
+    parser.add_argument("--final-windows", type=int, default=9_000, help="windows for the second; 0 stops before it")
+    parser.add_argument("--developer-windows", type=int, default=3_200, help="windows for the third")
+    parser.add_argument("--start-from", type=Path, help="an exported model: run only the third stage, from it")
     parser.add_argument("--resume", action="store_true", help="only export and calibrate stages that --work holds")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
@@ -46,11 +49,13 @@ def _untrained(corpus: Corpus, rng: random.Random) -> Model:
     base = Path(snapshot_download(BASE_MODEL, allow_patterns=["tokenizer.json", "model.safetensors"]))
     tokenizer_json, base_ids = prune(base, (example.text for example in corpus.draw(150_000, rng, {})), PIECES)
     first = FirstPass(piece_features(base, base_ids))
-    return Model(tokenizer_json, first, SecondPass(base, base_ids, LAYERS, FROZEN_LAYERS))
+    return Model(tokenizer_json, first, SecondPass.from_base(base, base_ids, LAYERS, FROZEN_LAYERS))
 
 
-def _run_stage(model: Model | None, documents: list[Document], stage: Stage, folder: Path, seed: int) -> Model:
-    if (folder / _CHECKPOINT).exists():
+def _run_stage(
+    model: Model | None, documents: list[Document], stage: Stage, folder: Path, seed: int, resume: bool
+) -> Model:
+    if resume and (folder / _CHECKPOINT).exists():
         log.info("resuming from %s", folder / _CHECKPOINT)
         model = torch.load(folder / _CHECKPOINT, weights_only=False)
     else:
@@ -67,6 +72,39 @@ def _run_stage(model: Model | None, documents: list[Document], stage: Stage, fol
     return model
 
 
+def _general_stages(documents: list[Document], options: argparse.Namespace) -> Path:
+    """The first two stages. Gives the folder of the second one's model."""
+    left_out = frozenset(options.leave_out.split(",")) & {document.source for document in documents}
+    seen = [document for document in documents if document.source not in left_out]
+    log.info("%d documents; the first stage leaves out %s", len(documents), ", ".join(sorted(left_out)) or "nothing")
+    first, second = options.work / "left-out", options.work / "final"
+    model = _run_stage(None, seen, Stage(options.windows, 3e-3, 1.2e-4), first, options.seed, options.resume)
+    (first / "sources.json").write_text(json.dumps(sorted(left_out)))
+    if not options.final_windows:
+        raise SystemExit(0)
+    stage = Stage(options.final_windows, 2e-3, 8e-5, new=left_out, screen=first / "second-pass.onnx")
+    _run_stage(model, documents, stage, second, options.seed + 1, options.resume)
+    return second
+
+
+def _developer_stage(start: Path, documents: list[Document], options: argparse.Namespace) -> Path:
+    """The last stage, which goes on from the exported model in `start`. Gives the folder of its model."""
+    documents = documents + read_developer_documents(options.work / "packages")
+    stage = Stage(
+        options.developer_windows,
+        first_rate=1.5e-3,
+        second_rate=7e-5,
+        head_rate=2e-4,
+        first_pass_share=80,
+        new=DEVELOPER_KINDS,
+        screen=start / "second-pass.onnx",
+    )
+    folder, seed = options.work / "developer", options.seed + 2
+    torch.manual_seed(seed)
+    _run_stage(restore(start, LAYERS, FROZEN_LAYERS), documents, stage, folder, seed, options.resume)
+    return folder
+
+
 def main() -> None:
     options = _options()
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S", level=logging.ERROR)
@@ -75,23 +113,11 @@ def main() -> None:
     torch.set_flush_denormal(True)
 
     documents = read_documents(options.data, options.work / "packages")
-    left_out = frozenset(options.leave_out.split(",")) & {document.source for document in documents}
-    seen = [document for document in documents if document.source not in left_out]
-    log.info("%d documents; the first stage leaves out %s", len(documents), ", ".join(sorted(left_out)) or "nothing")
-    first, final = options.work / "left-out", options.work / "final"
-    if not options.resume:
-        for folder in (first, final):
-            (folder / _CHECKPOINT).unlink(missing_ok=True)
-
-    model = _run_stage(None, seen, Stage(options.windows, 3e-3, 1.2e-4), first, options.seed)
-    (first / "sources.json").write_text(json.dumps(sorted(left_out)))
-    if options.final_windows:
-        stage = Stage(options.final_windows, 2e-3, 8e-5, new=left_out, screen=first / "second-pass.onnx")
-        _run_stage(model, documents, stage, final, options.seed + 1)
-        options.out.mkdir(parents=True, exist_ok=True)
-        for name in (*FILES, MANIFEST):
-            shutil.copy(final / name, options.out)
-        log.info("wrote %s", options.out)
+    final = _developer_stage(options.start_from or _general_stages(documents, options), documents, options)
+    options.out.mkdir(parents=True, exist_ok=True)
+    for name in (*FILES, MANIFEST):
+        shutil.copy(final / name, options.out)
+    log.info("wrote %s", options.out)
 
 
 if __name__ == "__main__":
