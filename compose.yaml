@@ -1,4 +1,4 @@
-# A gate, a worker and PostgreSQL. See "Containers" in docs/deployment.md.
+# A gate, a worker and PostgreSQL. See "Containers" in docs/guides/deployment.md.
 #
 #   printf 'POSTGRES_PASSWORD=%s\nSENTINEL_SECRET_KEY=%s\n' $(openssl rand -hex 24) $(openssl rand -hex 32) > .env
 #   SENTINEL_CONFIG_FOLDER=./my-config docker compose up --detach --wait

@@ -15,7 +15,7 @@ from tests.maintenance.releases import story
 from tests.maintenance.support import FACTS, OLD_KEY, RELEASE, on_database, run
 from tests.support.deployment import Client, eventually
 
-MANUAL = Path(__file__).parents[2] / "docs/maintenance.md"
+MANUAL = Path(__file__).parents[2] / "docs/guides/maintenance.md"
 SUPERSEDE = """
     WITH later AS (
         INSERT INTO registry_versions

@@ -20,7 +20,7 @@ from tests.support.loopback import Loopback
 from tests.support.mcp_clients import over_http
 
 TOKEN, CONTENT = secrets.token_hex(8), f"private{secrets.token_hex(4)}"
-MANUAL = Path(__file__).parents[2] / "docs/monitoring.md"
+MANUAL = Path(__file__).parents[2] / "docs/guides/monitoring.md"
 
 
 class Collector(Loopback):

@@ -75,7 +75,7 @@ def test_sarif_is_valid_and_shows_paths_and_what_did_not_run(report):
 
 def test_the_checks_manual_is_current():
     made = manual.manual()
-    assert made == (ROOT / "docs/checks.md").read_text(), "run: python -m sentinel_gate.verify.reports.manual"
+    assert made == (ROOT / "docs/reference/checks.md").read_text(), "run: python -m sentinel_gate.verify.reports.manual"
 
 
 def test_findings_fail_the_run_until_a_baseline_accepts_them(tmp_path):

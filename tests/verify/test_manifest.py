@@ -12,12 +12,12 @@ from sentinel_gate.verify.project import Project
 from sentinel_gate.verify.static.declaration import schema_fault
 from tests.verify.projects import REMOVE, manifest, write
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs/reference"
 PUBLISHED = json.loads((DOCS / "manifest.schema.json").read_text())
 
 
 def test_the_published_schema_is_current():
-    assert json_schema() == PUBLISHED, "run: sentinel manifest schema > docs/manifest.schema.json"
+    assert json_schema() == PUBLISHED, "run: sentinel manifest schema > docs/reference/manifest.schema.json"
 
 
 def test_the_example_in_the_manual_is_valid():

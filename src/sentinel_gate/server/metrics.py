@@ -1,4 +1,4 @@
-"""The Prometheus metrics. Their names and labels are public, and listed in docs/monitoring.md.
+"""The Prometheus metrics. Their names and labels are public, and listed in docs/guides/monitoring.md.
 
 A label's value is always a fixed word or a name from the configuration, so that a caller cannot create new series.
 """

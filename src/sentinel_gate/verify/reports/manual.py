@@ -1,4 +1,4 @@
-"""The checks' manual, made from the checks: `python -m sentinel_gate.verify.reports.manual > docs/checks.md`."""
+"""The reference page of the checks, made from the checks themselves."""
 
 import inspect
 
@@ -7,11 +7,11 @@ from sentinel_gate.verify.score import POINTS
 from sentinel_gate.verify.stages import STAGES
 
 _OPENING = """\
-<!-- Generated: python -m sentinel_gate.verify.reports.manual > docs/checks.md -->
+<!-- Generated: python -m sentinel_gate.verify.reports.manual > docs/reference/checks.md -->
 
 # Checks
 
-Every check that `sentinel verify` runs. [Verifying an agent](verify.md) explains how their outcomes become a score.
+Every check that `sentinel verify` runs. [Verifying an agent](../guides/verify.md) explains the score.
 """
 
 

@@ -134,10 +134,10 @@ CODE = Collector(
             fails_on="Tool or request input reaching a command, SQL, a file path, a URL's host or a system prompt.",
             description=f"""
                 Input is followed from each handler through variables, templates, objects, classes and helpers, across
-                files, and the finding shows the path. [Verifying an agent](verify.md#how-input-is-followed) lists the
-                frameworks, and the checks that make input safe. A tool that is meant to run any command or query
-                is a finding too: accept it in a baseline if that is what you want. A path that is kept in its folder
-                only by a prefix with no separator at its end is one finding, at that test. {_IN_TESTS}
+                files, and the finding shows the path. [Verifying an agent](../guides/verify.md#how-input-is-followed)
+                lists the frameworks, and the checks that make input safe. A tool that is meant to run any command or
+                query is a finding too: accept it in a baseline if that is what you want. A path that is kept in its
+                folder only by a prefix with no separator at its end is one finding, at that test. {_IN_TESTS}
             """,
             remediation="Keep input apart from commands and queries, and check paths and hosts against an allowlist.",
             judge=_judge("input", _input_message),

@@ -198,8 +198,8 @@ MALICIOUS_PACKAGES = Check(
         "An advisory is about malware when its id starts with `MAL-` or it names CWE-506. A package whose every "
         "version is malicious is found even when its version floats. Malware that nobody has reported is not. "
         "From rubric 2, the project's own name and version are looked up too.\n\n"
-        "A [private package](supply-chain.md#private-packages) is not the public one of the same name. It is a "
-        "finding only if the record lists its exact version, and then high."
+        "A [private package](../concepts/supply-chain.md#private-packages) is not the public one of the same name. "
+        "It is a finding only if the record lists its exact version, and then high."
     ),
     remediation=f"Remove the package. {_CLEAN_UP}",
     judge=_judge_malicious,
