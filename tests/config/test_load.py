@@ -44,7 +44,7 @@ def test_values_are_read_as_they_were_written(read):
 
 
 def test_a_star_gives_an_agent_that_serves_strangers_no_private_tool(read):
-    assert read(GOOD).given == {"assistant": {"weather", "orders", "send"}, "public": {"weather", "orders"}}
+    assert read(GOOD).rules.given == {"assistant": {"weather", "orders", "send"}, "public": {"weather", "orders"}}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -55,7 +55,7 @@ def test_a_file_as_windows_saves_it_and_people_type_it_reads_the_same(read, enco
         + "\nlimits:\n"
     )
     saved = read(typed.replace("\n", "\r\n"), "\ufeff" + RULE.replace("\n", "\r\n"), encoding)
-    assert (saved.settings, saved.policy.rules[-1].id) == (read(GOOD).settings, "few")
+    assert (saved.settings, saved.rules.policy.rules[-1].id) == (read(GOOD).settings, "few")
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_what_is_valid_but_probably_unmeant_is_a_warning(read):
 
 def test_an_agent_whose_tools_are_all_commented_out_gets_none(read):
     assert (
-        read(GOOD.replace('assistant: {tools: ["*"]}', "assistant:\n    tools:\n    # - send")).given["assistant"]
+        read(GOOD.replace('assistant: {tools: ["*"]}', "assistant:\n    tools:\n    # - send")).rules.given["assistant"]
         == set()
     )
 
