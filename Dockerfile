@@ -12,7 +12,7 @@ RUN python -m venv /opt/tools && python -m venv --without-pip /opt/sentinel \
     && /opt/tools/bin/uv pip install --python /opt/sentinel --require-hashes --constraint requirements.lock \
         --requirement pyproject.toml
 
-COPY README.md ./
+COPY README.md LICENSE NOTICE ./
 COPY examples/agents examples/agents
 COPY src src
 RUN /opt/tools/bin/hatchling build --target wheel \

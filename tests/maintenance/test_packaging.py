@@ -95,6 +95,15 @@ def test_the_two_distributions_agree_and_neither_needs_the_other():
     assert len(small) + 1 <= 12 and not small & {"numpy", "mcp"}
 
 
+def test_both_wheels_carry_the_licence_and_the_whole_one_its_notices(wheels):
+    whole, client = (
+        {Path(name).name: archive.read(name) for name in archive.namelist() if ".dist-info/licenses/" in name}
+        for archive in map(zipfile.ZipFile, wheels)
+    )
+    assert client == {"LICENSE": (ROOT / "LICENSE").read_bytes()}
+    assert whole == client | {"NOTICE": (ROOT / "NOTICE").read_bytes()}
+
+
 def test_the_sdk_works_in_a_bare_folder_with_only_the_packages_that_it_declares(wheels, tmp_path, deployment):
     uv("pip", "install", "--python", sys.executable, "--no-deps", "--target", tmp_path / "bundle", wheels[1])
     for distribution in needed_by(project_of(CLIENT)["dependencies"]).values():
