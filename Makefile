@@ -10,11 +10,14 @@ NODE_MODULES := console/node_modules/.package-lock.json
 install: .venv/.installed
 
 .venv/.installed: requirements.lock pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet "$$(grep -o '^uv==[0-9.]*' requirements.lock)"
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --require-hashes -r requirements.lock
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps -e .
-	touch $@
+	@echo "[1/3] Making a Python environment in .venv"
+	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet "$$(grep -o '^uv==[0-9.]*' requirements.lock)"
+	@echo "[2/3] Installing the locked dependencies. The first time, this takes a minute or two"
+	@$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --require-hashes -r requirements.lock
+	@echo "[3/3] Installing Sentinel"
+	@$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps -e .
+	@touch $@
 
 # Node and a browser are for working on the console and testing it. Running Sentinel needs neither.
 $(NODE_MODULES): console/package-lock.json | install
@@ -26,7 +29,7 @@ browser:
 
 # Where PYTHONDONTWRITEBYTECODE is set, each of the many processes that these start would compile the package anew.
 compiled: install
-	$(BIN)/python -m compileall -q src
+	@$(BIN)/python -m compileall -q src
 
 demo: compiled
 	$(BIN)/sentinel demo $(ARGS)
