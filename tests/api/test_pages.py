@@ -68,7 +68,8 @@ def test_the_overview_counts_each_thing_once_in_every_window(world):
     world.deployment.sql("UPDATE approvals SET expires_at = now() WHERE id = %s", (more[1],))
     eventually(lambda: world.deployment.records("approval.expired"))
     agent.call(agent.open(), "undeclared")
-    agent.call(agent.open(), "wire")
+    retried = agent.open()
+    assert len({agent.call(retried, "wire")["approval"]["id"] for _ in range(6)}) == 1
 
     for window, steps in (("1h", 60), ("24h", 24), ("7d", 28), ("30d", 30)):
         seen = overview(world, window)
@@ -78,7 +79,9 @@ def test_the_overview_counts_each_thing_once_in_every_window(world):
         assert [share["conversations"] for share in seen["prompts"]["distribution"]] == [1, 1, 0, 0, 1]
         assert {each["rule"]: each["calls"] for each in seen["holding_rules"]}["injection-flagged"] == 6
         assert seen["denying_rules"] == [{"rule": "undeclared-tool", "calls": 1}]
-        assert [seen["approvals"][state] for state in ("pending", "approved", "rejected", "expired")] == [4, 1, 1, 1]
+        # As History has them: the one that was taken back is rejected. Another was held before the last hour.
+        figures = [seen["approvals"][state] for state in ("pending", "approved", "rejected", "expired")]
+        assert figures == [4, 0, 1 if window == "1h" else 2, 1]
         waits = [seen["approvals"][f"{name}_wait_seconds"] for name in ("median", "p90")]
         assert waits == pytest.approx([1000, 10_000], rel=0.05)
     assert seen["chain"]["signature_valid"] and seen["chain"]["records"] == len(world.deployment.records())

@@ -102,6 +102,16 @@ _TABLE = {
     """,
 }
 ALLOWED = {line.strip(): roles for roles, lines in _TABLE.items() for line in lines.strip().splitlines()}
+# What an approver or auditor who is limited to some agents may use, for those agents. Every other route is closed.
+FOR_TEAMS = {
+    *(label for label, roles in ALLOWED.items() if roles in (("approver", "admin"), ROLES, ANYBODY)),
+    *(f"GET /v1/audit{end}" for end in ("", "/export.csv", "/search", "/facets", "/records/{id}")),
+    *(f"GET /v1/conversations{end}" for end in ("", "/{id}", "/{id}/timeline")),
+    *(f"GET /v1/{name}" for name in ("tools", "policy", "overview", "waiting", "events")),
+    "GET /v1/webhooks",
+    "GET /v1/webhooks/{id}/deliveries",
+    "DELETE /v1/session",
+}
 # Not in the OpenAPI document.
 BESIDES = {
     "GET /health/live": ANYBODY,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
@@ -16,7 +17,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 
-from tests.faults.access import ALLOWED, ANYBODY, BESIDES, ROLES
+from tests.faults.access import ALLOWED, ANYBODY, BESIDES, FOR_TEAMS, ROLES
 from tests.faults.world import World
 from tests.fuzz.mutation import ODD_VALUES
 from tests.support.witness import Witness
@@ -64,8 +65,8 @@ def http(world):
         yield client
 
 
-def signed_in(world, http, role):
-    reply = http.post("/v1/session", json={"key": world.by[role].key}, headers={CSRF: "any"})
+def signed_in(world, http, role, key=None):
+    reply = http.post("/v1/session", json={"key": key or world.by[role].key}, headers={CSRF: "any"})
     http.cookies.clear()
     cookie = reply.headers["set-cookie"].partition(";")[0]
     return Caller(f"{role}'s session", role, {"Cookie": cookie, CSRF: reply.json()["session"]["csrf_token"]})
@@ -202,3 +203,32 @@ def test_a_route_outside_the_document_is_open_to_its_roles_alone(world, http, ca
             assert status in (401, 403), caller.name
         elif "Cookie" not in caller.headers:
             assert status < 500 and status not in (401, 403, 404), caller.name
+
+
+@pytest.fixture(scope="module")
+def strangers(world, http):
+    """They are limited to the agent `other`, and all that is in the world is `assistant`'s."""
+    keys = {role: world.server.client(f"limited-{role}", role, ["other"]).key for role in ("approver", "auditor")}
+    return [
+        *(Caller(f"a limited {role}", role, {"Authorization": f"Bearer {key}"}) for role, key in keys.items()),
+        *(signed_in(world, http, role, key) for role, key in keys.items()),
+    ]
+
+
+@pytest.mark.parametrize("label", [label for label, roles in (ALLOWED | BESIDES).items() if "agent" not in roles])
+def test_a_limited_person_gets_nothing_of_another_teams(world, http, strangers, label):
+    sound = world.sound(label) if label in ALLOWED else {"path": {}}
+    for caller in (each for each in strangers if each.role in (ALLOWED | BESIDES)[label]):
+        if "Cookie" in caller.headers and label in ("DELETE /v1/session", "GET /metrics"):
+            continue
+        reply = send(world, http, label, caller, sound)
+        if label not in FOR_TEAMS:
+            assert reply.status_code == 403, caller.name
+        elif sound["path"] or label.startswith("POST"):
+            assert reply.status_code == 404, caller.name
+        else:
+            assert reply.is_success, caller.name
+            if label != "GET /v1/events":
+                assert not re.search(r"assistant|\b(apr|grant|call|conv|whk)_[0-9a-f]|\"refund\"", reply.text), (
+                    caller.name
+                )

@@ -24,6 +24,7 @@ from sentinel_gate.server.serve import listen, running
 from sentinel_gate.store import keys
 from sentinel_gate.store.database import Location, connect
 from sentinel_gate.store.migrate import migrate
+from sentinel_gate.store.teams import Team
 from tests.support import forks
 
 # A new interpreter, which spends seconds on imports. `forked_sentinel()` is much quicker.
@@ -100,9 +101,9 @@ class Server:
         self._deployment = deployment
         self._clients = {}
 
-    def client(self, name, role):
+    def client(self, name, role, agents=None):
         if (name, role) not in self._clients:
-            client = Client(self.url, self._deployment.key(name, role))
+            client = Client(self.url, self._deployment.key(name, role, agents))
             self._clients[name, role] = self._deployment.cleanup.enter_context(client)
         return self._clients[name, role]
 
@@ -201,12 +202,14 @@ class Deployment:
         rows = self.sql("SELECT * FROM audit_records WHERE kind = coalesce(%s, kind) ORDER BY id", (kind,))
         return [{**row, "detail": json.loads(row["detail"])} for row in rows]
 
-    def key(self, name, role):
+    def key(self, name, role, agents=None):
         async def create():
             async with await connect(self.url) as connection:
                 if self._empty:
                     await migrate(connection)
-                return (await keys.create(connection, name, keys.KeyRole(role), None, actor=None))[1]
+                return (
+                    await keys.create(connection, name, keys.KeyRole(role), None, actor=None, team=Team.of(agents))
+                )[1]
 
         if (name, role) not in self._keys:
             made = _in_thread(lambda: asyncio.run(create()))

@@ -1223,6 +1223,8 @@ export interface paths {
         /**
          * Read Policy
          * @description As this server has loaded it. It holds no address or credential of a tool.
+         *
+         *     Whoever is limited to some agents gets those, their tools, and the rules that name no other agent or tool.
          */
         get: operations["read_policy"];
         put?: never;
@@ -1559,19 +1561,28 @@ export interface components {
              */
             flags: components["schemas"]["Flag"][];
         };
-        /** ApprovalFigures */
+        /**
+         * ApprovalFigures
+         * @description How the calls that were held in the window stand now, as `/v1/approvals` lists them. `pending` has no window.
+         */
         ApprovalFigures: {
             /** Pending */
             pending: number;
             /** Oldest Pending At */
             oldest_pending_at: string | null;
-            /** Approved */
+            /**
+             * Approved
+             * @description Approved or used.
+             */
             approved: number;
-            /** Rejected */
+            /**
+             * Rejected
+             * @description Also after being approved.
+             */
             rejected: number;
             /**
              * Expired
-             * @description With nobody having decided.
+             * @description Undecided, or approved and never used.
              */
             expired: number;
             /**
@@ -2135,6 +2146,8 @@ export interface components {
             created_at: string;
             /** Expires At */
             expires_at: string | null;
+            /** Agents */
+            agents?: string[] | null;
         };
         /**
          * KeyRole
@@ -2272,6 +2285,11 @@ export interface components {
             role: components["schemas"]["KeyRole"];
             /** Ttl Seconds */
             ttl_seconds?: number | null;
+            /**
+             * Agents
+             * @description Limits an approver or an auditor to these agents.
+             */
+            agents?: string[] | null;
         };
         /** NewMessage */
         NewMessage: {
@@ -2312,6 +2330,11 @@ export interface components {
              * @enum {string}
              */
             format: "standard" | "slack";
+            /**
+             * Agents
+             * @description Only these agents' approvals.
+             */
+            agents?: string[] | null;
         };
         /**
          * Origin
@@ -2357,7 +2380,8 @@ export interface components {
             denying_rules: components["schemas"]["RuleCount"][];
             detections: components["schemas"]["Detections"];
             approvals: components["schemas"]["ApprovalFigures"];
-            chain: components["schemas"]["Chain"];
+            /** @description Null for whoever is limited to some agents. */
+            chain: components["schemas"]["Chain"] | null;
         };
         /** Page[Advisories] */
         Page_Advisories_: {
@@ -2925,6 +2949,13 @@ export interface components {
             /** Roles */
             roles: components["schemas"]["KeyRole"][];
             /**
+             * Teams
+             * @description For each role that is limited, its agents.
+             */
+            teams: {
+                [key: string]: string[];
+            };
+            /**
              * Method
              * @enum {string}
              */
@@ -3188,6 +3219,11 @@ export interface components {
             /** Events */
             events: components["schemas"]["Event"][];
             /**
+             * Agents
+             * @description Whose approvals it gets; null for every agent's.
+             */
+            agents: string[] | null;
+            /**
              * Format
              * @enum {string}
              */
@@ -3216,6 +3252,11 @@ export interface components {
             publisher: string | null;
             /** Events */
             events: components["schemas"]["Event"][];
+            /**
+             * Agents
+             * @description Whose approvals it gets; null for every agent's.
+             */
+            agents: string[] | null;
             /**
              * Format
              * @enum {string}

@@ -8,7 +8,7 @@ import { Tag } from "@/ui/Tag";
 import { Ago } from "@/ui/Time";
 import { VerificationNotice } from "./Verification";
 
-export function ChainPanel({ chain }: { chain: Schema["Overview"]["chain"] }) {
+export function ChainPanel({ chain }: { chain: Schema["Chain"] }) {
   const signature = chain.signature_valid ? <Tag tone="good">Valid</Tag> : <Tag tone="bad">Not valid</Tag>;
   return (
     <Panel

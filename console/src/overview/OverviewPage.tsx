@@ -88,9 +88,11 @@ function Panels({ overview }: { overview: Overview }) {
         <Grid.Col span={{ base: 12, lg: 8 }}>
           <DetectionsPanel overview={overview} />
         </Grid.Col>
-        <Grid.Col span={{ base: 12, lg: 4 }}>
-          <ChainPanel chain={overview.chain} />
-        </Grid.Col>
+        {overview.chain && (
+          <Grid.Col span={{ base: 12, lg: 4 }}>
+            <ChainPanel chain={overview.chain} />
+          </Grid.Col>
+        )}
       </Grid>
     </>
   );

@@ -35,3 +35,12 @@ export function holds(session: Session, roles: readonly Role[]): boolean {
 export function useMay(...roles: Role[]): boolean {
   return holds(useSession(), roles);
 }
+
+/** For what is about the whole deployment, which a role that is limited to some agents does not open. */
+export function holdsForAll(session: Session, roles: readonly Role[]): boolean {
+  return holds({ ...session, roles: session.roles.filter((role) => !(role in session.teams)) }, roles);
+}
+
+export function useMayForAll(...roles: Role[]): boolean {
+  return holdsForAll(useSession(), roles);
+}

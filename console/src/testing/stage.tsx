@@ -10,7 +10,7 @@ import { SessionContext, type Session } from "@/session/session";
 configure({ asyncUtilTimeout: 15_000 });
 
 export function sessionOf(name: string, ...roles: Session["roles"]): Session {
-  return { name, roles, method: "key", expires_at: "2999-01-01T00:00:00Z", csrf_token: "" };
+  return { name, roles, teams: {}, method: "key", expires_at: "2999-01-01T00:00:00Z", csrf_token: "" };
 }
 
 export function show(page: ReactNode, session = sessionOf("ann", "approver")) {

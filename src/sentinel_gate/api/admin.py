@@ -8,13 +8,14 @@ from pydantic import BaseModel, Field
 
 from sentinel_gate.api.dependencies import TheConfig, TheDatabase
 from sentinel_gate.config.values import Name
-from sentinel_gate.doors.http.routing import ADMIN, OVERSEER, Body, Page, Principal, TheGate, router
+from sentinel_gate.doors.http.routing import ADMIN, OVERSEER, Body, Page, Principal, TheGate, TheTeam, router
 from sentinel_gate.kernel.tools import Effect
 from sentinel_gate.kernel.verdicts import Verdict
 from sentinel_gate.refusals import NotFound
 from sentinel_gate.store import keys, principals
 from sentinel_gate.store.keys import Key, KeyRole
 from sentinel_gate.store.pins import Pin
+from sentinel_gate.store.teams import Team
 
 routes = router("admin")
 
@@ -25,6 +26,9 @@ class NewKey(Body):
     name: Name
     role: Annotated[KeyRole, Field(strict=False)]
     ttl_seconds: int | None = Field(None, ge=1, le=100 * 366 * 86_400)
+    agents: list[Name] | None = Field(
+        None, min_length=1, max_length=1000, description="Limits an approver or an auditor to these agents."
+    )
 
 
 class CreatedKey(BaseModel):
@@ -54,7 +58,9 @@ class Accept(Body):
 async def create_key(body: NewKey, database: TheDatabase, admin: Principal) -> CreatedKey:
     lifetime = timedelta(seconds=body.ttl_seconds) if body.ttl_seconds else None
     async with database.connection() as connection:
-        key, secret = await keys.create(connection, body.name, body.role, lifetime, actor=admin)
+        key, secret = await keys.create(
+            connection, body.name, body.role, lifetime, actor=admin, team=Team.of(body.agents)
+        )
     return CreatedKey(key=key, secret=secret)
 
 
@@ -75,9 +81,9 @@ async def revoke_key(id: str, database: TheDatabase, admin: Principal) -> Page[K
 
 
 @routes.get("/tools", openapi_extra=OVERSEER)
-async def list_tools(gate: TheGate, config: TheConfig) -> Page[ToolState]:
+async def list_tools(gate: TheGate, config: TheConfig, team: TheTeam) -> Page[ToolState]:
     """Asks each upstream afresh."""
-    declared = config.settings.tools
+    declared = config.tools_of(team)
     found = await gate.catalog.survey(declared, _LISTING_SECONDS)
     pins = await gate.catalog.pins()
     items = [

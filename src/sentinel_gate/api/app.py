@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
+from weakref import WeakValueDictionary
 
 from fastapi import FastAPI
 from starlette.requests import Request
@@ -114,7 +115,7 @@ def api(settings: Callable[[], Settings] = lambda: Settings.model_validate({})) 
 @asynccontextmanager
 async def open_api(settings: Settings, database: Database) -> AsyncIterator[FastAPI]:
     app = api(lambda: settings)
-    app.state.watch, app.state.playground = live.Watch(database), asyncio.Lock()
+    app.state.watches, app.state.playground = WeakValueDictionary(), asyncio.Lock()
     app.state.probes = set()
     counting = [asyncio.create_task(tally.keep_counting(database))] if settings.console.enabled else []
     try:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from sentinel_gate.api.dependencies import TheDatabase, TheReview
-from sentinel_gate.doors.http.routing import APPROVER, Body, Limit, Page, Principal, TheGate, page, router
+from sentinel_gate.doors.http.routing import APPROVER, Body, Limit, Page, Principal, TheGate, TheTeam, page, router
 from sentinel_gate.enforce.intake import standing_name
 from sentinel_gate.kernel.approvals import State
 from sentinel_gate.kernel.conversation import Origin
@@ -14,6 +14,7 @@ from sentinel_gate.kernel.events import User
 from sentinel_gate.kernel.passages import Passage
 from sentinel_gate.kernel.tools import Effect
 from sentinel_gate.kernel.verdicts import Reason, Status
+from sentinel_gate.refusals import NotFound
 from sentinel_gate.review.decisions import Case, Review
 from sentinel_gate.store import grants
 from sentinel_gate.store.events import ScanState
@@ -180,10 +181,12 @@ async def create_grants(body: NewGrant, review: TheReview, approver: Principal) 
 
 
 @routes.get("/grants", openapi_extra=APPROVER)
-async def list_grants(database: TheDatabase, cursor: str | None = None, limit: Limit = 100) -> Page[Grant]:
+async def list_grants(
+    database: TheDatabase, team: TheTeam, cursor: str | None = None, limit: Limit = 100
+) -> Page[Grant]:
     """The open ones, newest first."""
     async with database.connection() as connection:
-        return page(await grants.page(connection, cursor, limit + 1), limit, lambda grant: grant.id)
+        return page(await grants.page(connection, team, cursor, limit + 1), limit, lambda grant: grant.id)
 
 
 @routes.post("/grants/{id}/revoke", openapi_extra=APPROVER)
@@ -198,8 +201,10 @@ async def clear_flags(id: str, body: ClearFlags, review: TheReview, approver: Pr
 
 
 @routes.post("/conversations/renew", openapi_extra=APPROVER)
-async def renew_standing_conversation(body: Renewal, gate: TheGate, approver: Principal) -> Renewed:
+async def renew_standing_conversation(body: Renewal, gate: TheGate, team: TheTeam, approver: Principal) -> Renewed:
     """End the conversation that takes an agent's MCP calls when it names none. Its next call opens a new one."""
+    if body.agent not in team:
+        raise NotFound("that is not one of your agents")
     return Renewed(previous=await gate.intake.renew(body.agent, standing_name(body.user), approver))
 
 

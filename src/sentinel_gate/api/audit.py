@@ -12,7 +12,7 @@ from sentinel_gate.api.dependencies import TheDatabase, TheKeyring
 from sentinel_gate.audit import seals
 from sentinel_gate.audit import search as trail
 from sentinel_gate.audit.chain import Broken
-from sentinel_gate.doors.http.routing import AUDITOR, Limit, Page, page, router
+from sentinel_gate.doors.http.routing import AUDITOR, Limit, Page, TheTeam, page, router
 from sentinel_gate.kernel.verdicts import Outcome
 from sentinel_gate.store.database import connect
 
@@ -44,6 +44,7 @@ class ChainHealth(BaseModel):
 @routes.get("/audit", openapi_extra=AUDITOR)
 async def search_audit(
     database: TheDatabase,
+    team: TheTeam,
     kind: str | None = None,
     actor: str | None = None,
     agent: str | None = None,
@@ -56,7 +57,9 @@ async def search_audit(
     limit: Limit = 100,
 ) -> Page[AuditRecord]:
     """Newest first."""
-    wanted = trail.Search(kind, actor, agent, conversation, tool, verdict and verdict.value, since, until, cursor)
+    wanted = trail.Search(
+        kind, actor, agent, conversation, tool, verdict and verdict.value, since, until, cursor, team=team
+    )
     async with database.connection() as connection:
         found = await trail.find(connection, wanted, limit + 1)
     return page([AuditRecord(**record) for record in found], limit, lambda record: record.id)

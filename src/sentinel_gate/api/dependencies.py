@@ -9,6 +9,7 @@ from starlette.requests import Request
 
 from sentinel_gate.audit.log import AuditLog
 from sentinel_gate.config.load import Configuration
+from sentinel_gate.doors.http.routing import TheTeam
 from sentinel_gate.enforce.scanning import Detector
 from sentinel_gate.enforce.waiting import Waiting
 from sentinel_gate.registry.context import RegistryContext
@@ -30,6 +31,11 @@ def _dependency(name: str) -> Any:
     return Depends(provide)
 
 
+async def _review(request: Request, team: TheTeam) -> Review:
+    review: Review = _service("review")(request)
+    return review.acting(team, "console" if "sentinel.session" in request.scope else "api")
+
+
 database_of: Callable[[Request], Database] = _service("database")
 keyring_of: Callable[[Request], Keyring] = _service("keyring")
 waiting_of: Callable[[Request], Waiting] = _service("waiting")
@@ -40,4 +46,4 @@ TheDatabase = Annotated[Database, _dependency("database")]
 TheDetector = Annotated[Detector | None, _dependency("detector")]
 TheKeyring = Annotated[Keyring, _dependency("keyring")]
 TheRegistry = Annotated[RegistryContext, _dependency("registry")]
-TheReview = Annotated[Review, _dependency("review")]
+TheReview = Annotated[Review, Depends(_review)]

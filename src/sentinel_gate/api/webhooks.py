@@ -8,13 +8,18 @@ from pydantic import BaseModel, Field
 
 from sentinel_gate.api._registry import PUBLISHER, READER, Cursor, TheCaller
 from sentinel_gate.api.dependencies import TheConfig, TheDatabase, TheRegistry
-from sentinel_gate.doors.http.routing import Body, Limit, Page, page, router
+from sentinel_gate.config.values import Name
+from sentinel_gate.doors.http.routing import ANY_TEAM, Body, Limit, Page, page, router
 from sentinel_gate.registry import subscriptions
 from sentinel_gate.store.registry import webhooks
 from sentinel_gate.store.registry.outbox import Event
 from sentinel_gate.store.registry.webhooks import Attempt, Format, State
+from sentinel_gate.store.teams import Team
 
 routes = router("webhooks")
+
+# `TheCaller` has the team, and `subscriptions` shows it only the webhooks that are limited to its agents.
+_TEAM_READER = {**READER, **ANY_TEAM}
 
 
 class NewWebhook(Body):
@@ -23,6 +28,7 @@ class NewWebhook(Body):
         None, min_length=1, description="Unless given, all that you may have; for `slack`, `approval.requested`."
     )
     format: Format = "standard"
+    agents: list[Name] | None = Field(None, min_length=1, max_length=1000, description="Only these agents' approvals.")
 
 
 class Rotation(Body):
@@ -34,6 +40,7 @@ class Webhook(BaseModel):
     origin: str = Field(description="The rest of the URL can be a credential, and is never shown.")
     publisher: str | None = Field(description="Whose agents' events it gets; null for everyone's.")
     events: list[Event]
+    agents: list[str] | None = Field(description="Whose approvals it gets; null for every agent's.")
     format: Format
     created_by: str | None
     created_at: datetime
@@ -60,15 +67,15 @@ async def add_webhook(
 ) -> WebhookWithSecret:
     allow_private = config.settings.webhooks.allow_private
     webhook, secret = await subscriptions.add(
-        registry, caller, body.url, body.events, body.format, allow_private=allow_private
+        registry, caller, body.url, body.events, body.format, allow_private=allow_private, team=Team.of(body.agents)
     )
     return WebhookWithSecret(**vars(webhook), secret=secret)
 
 
-@routes.get("/webhooks", openapi_extra=READER)
+@routes.get("/webhooks", openapi_extra=_TEAM_READER)
 async def list_webhooks(database: TheDatabase, caller: TheCaller) -> Page[Webhook]:
     async with database.connection() as connection:
-        found = await webhooks.list_all(connection, caller.confined_to)
+        found = await subscriptions.own_webhooks(connection, caller)
     return Page(items=[Webhook(**vars(each)) for each in found], next=None)
 
 
@@ -84,7 +91,7 @@ async def rotate_webhook_secret(id: str, body: Rotation, registry: TheRegistry, 
     return WebhookWithSecret(**vars(webhook), secret=secret)
 
 
-@routes.get("/webhooks/{id}/deliveries", openapi_extra=READER)
+@routes.get("/webhooks/{id}/deliveries", openapi_extra=_TEAM_READER)
 async def list_deliveries(
     id: str, database: TheDatabase, caller: TheCaller, cursor: Cursor = None, limit: Limit = 100
 ) -> Page[Delivery]:

@@ -14,6 +14,7 @@ from sentinel_gate.audit.chain import GENESIS
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.store.audit import as_json
 from sentinel_gate.store.database import Connection, Row, every, one, only
+from sentinel_gate.store.teams import ALL_AGENTS, Team
 
 # In ids. Text is looked for in every record of a stretch; the columns mostly have an index.
 _STRETCH, _STRETCH_FOR_TEXT = 200_000, 20_000
@@ -36,6 +37,7 @@ class Search:
     before: int | None = None
     # A part of any column or of the detail, in any letter case.
     q: str | None = None
+    team: Team = ALL_AGENTS
 
 
 @dataclass(frozen=True)
@@ -109,12 +111,12 @@ def _conditions(wanted: Search) -> tuple[sql.SQL, dict[str, object]]:
     tests = {name: f"{name} = %({name})s" for name in _COLUMNS} | {
         "since": "at >= %(since)s",
         "until": "at < %(until)s",
+        "team": "agent = ANY(%(team)s)",
         # The C collation folds only ASCII, and is several times as quick.
         "q": f"""lower(concat_ws(' ', {", ".join(_COLUMNS)}, detail) COLLATE "C") LIKE ANY(%(q)s)""",
     }
-    values: dict[str, object] = {
-        name: value for name, value in vars(wanted).items() if value is not None and name in tests
-    }
+    given = vars(wanted) | {"team": wanted.team.names}
+    values: dict[str, object] = {name: value for name, value in given.items() if value is not None and name in tests}
     conditions = sql.SQL("".join(f" AND {tests[name]}" for name in values))
     if text := wanted.q:
         cases = (text, text.lower(), text.upper(), text.title())

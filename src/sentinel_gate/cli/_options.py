@@ -3,11 +3,14 @@
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sentinel_gate.kernel.visible import visible
+
+if TYPE_CHECKING:
+    from sentinel_gate.store.teams import Team
 
 DEFAULT_PORT = 8700
 DEFAULT_CONFIG = Path("sentinel.yaml")
@@ -17,6 +20,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs."
 OptionalConfig = Annotated[
     Path | None,
     typer.Option("--config", "-c", envvar="SENTINEL_CONFIG", help="Unless given, sentinel.yaml if there is one."),
+]
+Agents = Annotated[
+    list[str] | None, typer.Option("--agent", metavar="AGENT", help="Limit it to this agent. Can be repeated.")
 ]
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -33,11 +39,19 @@ def config_file(given: Path | None) -> Path | None:
     return given or (DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else None)
 
 
-def check_principal(name: str) -> None:
-    """For an argument NAME that names an agent or a person."""
+def check_principal(name: str, parameter: str = "NAME") -> None:
+    """For a parameter that names an agent or a person."""
     from sentinel_gate.config.values import checked_name
 
     try:
         checked_name(name)
     except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="NAME") from None
+        raise typer.BadParameter(str(error), param_hint=parameter) from None
+
+
+def team_of(agents: list[str] | None) -> "Team":
+    from sentinel_gate.store.teams import Team
+
+    for agent in agents or ():
+        check_principal(agent, "--agent")
+    return Team.of(agents or None)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sentinel_gate.cli._database import with_database
-from sentinel_gate.cli._options import AsJson, check_principal, duration
+from sentinel_gate.cli._options import Agents, AsJson, check_principal, duration, team_of
 from sentinel_gate.cli._output import print_json, print_table, short_time
 from sentinel_gate.cli._server import server_url
 from sentinel_gate.errors import SentinelError
@@ -27,6 +27,7 @@ def link(
     expires_in: Annotated[
         timedelta | None, typer.Option(parser=duration, metavar="TIME", help="10m unless given; at most 1d.")
     ] = None,
+    agents: Agents = None,
 ) -> None:
     """Print a link that signs one browser in, once. It points to SENTINEL_URL."""
     from sentinel_gate.store import sessions
@@ -38,8 +39,8 @@ def link(
     lifetime = expires_in or timedelta(minutes=10)
     if lifetime > _LONGEST_LINK:
         raise typer.BadParameter("a link lasts at most 1d; for longer, make a key", param_hint="--expires-in")
-    roles = [KeyRole(each.lower()) for each in role]
-    typer.echo(with_database(lambda db: sessions.make_link(db, server_url(), name, roles, lifetime)))
+    roles, team = [KeyRole(each.lower()) for each in role], team_of(agents)
+    typer.echo(with_database(lambda db: sessions.make_link(db, server_url(), name, roles, lifetime, team)))
 
 
 @app.command("sessions")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sentinel_gate.cli._database import with_database, with_existing_database
-from sentinel_gate.cli._options import AsJson, check_principal, duration
+from sentinel_gate.cli._options import Agents, AsJson, check_principal, duration, team_of
 from sentinel_gate.cli._output import print_json, print_table, say, short_time
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.kernel.visible import visible
@@ -24,6 +24,7 @@ def create(
     name: Annotated[str, typer.Argument(help="The agent or person. Keys that share a name are one principal.")],
     role: Annotated[str, typer.Option(help="agent, approver, auditor, publisher or admin.")],
     expires_in: Annotated[timedelta | None, typer.Option(parser=duration, metavar="TIME", help="Such as 90d.")] = None,
+    agents: Agents = None,
 ) -> None:
     """Print a new key. It is not stored, so it cannot be shown again."""
     from sentinel_gate.store import keys
@@ -31,7 +32,10 @@ def create(
     if role.lower() not in set(keys.KeyRole):
         raise typer.BadParameter(f"use one of: {', '.join(keys.KeyRole)}", param_hint="--role")
     check_principal(name)
-    _, secret = with_database(lambda db: keys.create(db, name, keys.KeyRole(role.lower()), expires_in, actor=None))
+    team = team_of(agents)
+    _, secret = with_database(
+        lambda db: keys.create(db, name, keys.KeyRole(role.lower()), expires_in, actor=None, team=team)
+    )
     typer.echo(secret)
 
 
@@ -44,8 +48,19 @@ def list_keys(as_json: AsJson = False) -> None:
     if as_json:
         print_json([vars(key) for key in found])
         return
-    rows = [(k.id, k.name, k.role, k.state, short_time(k.created_at), short_time(k.expires_at)) for k in found]
-    print_table(("ID", "NAME", "ROLE", "STATE", "CREATED", "EXPIRES"), rows, "There are no keys.")
+    rows = [
+        (
+            k.id,
+            k.name,
+            k.role,
+            k.state,
+            short_time(k.created_at),
+            short_time(k.expires_at),
+            ", ".join(k.agents or ["all"]),
+        )
+        for k in found
+    ]
+    print_table(("ID", "NAME", "ROLE", "STATE", "CREATED", "EXPIRES", "AGENTS"), rows, "There are no keys.")
 
 
 @app.command()
@@ -70,7 +85,7 @@ def rotate(
         timedelta | None, typer.Option(parser=duration, metavar="TIME", help="Unless given, as for the old key.")
     ] = None,
 ) -> None:
-    """Print a new API key with the same name and role, and have the old ones expire after an overlap."""
+    """Print a new API key with the same name, role and agents, and have the old ones expire after an overlap."""
     from sentinel_gate.maintenance import api_keys
 
     secret, replaced = with_database(lambda db: api_keys.rotate(db, key, overlap or timedelta(days=1), expires_in))

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from sentinel_gate.cli._database import with_registry
-from sentinel_gate.cli._options import AsJson, OptionalConfig, config_file, duration
+from sentinel_gate.cli._options import Agents, AsJson, OptionalConfig, config_file, duration, team_of
 from sentinel_gate.cli._output import print_json, print_table, say, short_time
 from sentinel_gate.cli._server import ask_server
 from sentinel_gate.errors import SentinelError
@@ -29,19 +29,22 @@ def add(
         list[str] | None, typer.Option(help="Such as trust_score.updated; repeat it for more. Unless given, all.")
     ] = None,
     slack: Annotated[bool, typer.Option("--slack", help="Send approval requests as Slack messages.")] = False,
+    agents: Agents = None,
     config: OptionalConfig = None,
 ) -> None:
     """Print a new webhook's signing secret, which cannot be shown again. With no key set, this uses the database."""
     events = [name.strip().lower() for names in event or () for name in names.split(",")] or None
     if os.environ.get("SENTINEL_API_KEY"):
-        body = {"url": url, "events": events, "format": "slack" if slack else "standard"}
+        body = {"url": url, "events": events, "format": "slack" if slack else "standard", "agents": agents or None}
         secret = ask_server("POST", "webhooks", body=body)["secret"]
     else:
-        secret = _add_as_operator(url, events, slack, config)
+        secret = _add_as_operator(url, events, slack, agents, config)
     typer.echo(secret)
 
 
-def _add_as_operator(url: str, names: list[str] | None, slack: bool, config: Path | None) -> str:
+def _add_as_operator(
+    url: str, names: list[str] | None, slack: bool, agents: list[str] | None, config: Path | None
+) -> str:
     from sentinel_gate.registry import subscriptions
     from sentinel_gate.registry.access import OPERATOR
     from sentinel_gate.registry.context import RegistryContext
@@ -51,12 +54,13 @@ def _add_as_operator(url: str, names: list[str] | None, slack: bool, config: Pat
     if not set(names or ()) <= set(Event):
         raise SentinelError(f"--event takes {', '.join(Event)}")
     events = [Event(name) for name in names or ()]
+    team = team_of(agents)
 
     async def work(registry: RegistryContext) -> str:
         # With no configuration to go by, the worker that delivers decides alone.
         allowed = registry.config.settings.webhooks.allow_private or config_file(config) is None
         form: Format = "slack" if slack else "standard"
-        return (await subscriptions.add(registry, OPERATOR, url, events, form, allow_private=allowed))[1]
+        return (await subscriptions.add(registry, OPERATOR, url, events, form, allow_private=allowed, team=team))[1]
 
     secret = with_registry(config, work)
     if config_file(config) is None:
@@ -71,8 +75,18 @@ def list_webhooks(as_json: AsJson = False) -> None:
     if as_json:
         print_json(found)
         return
-    rows = [(one["id"], one["origin"], one["publisher"], one["format"], ", ".join(one["events"])) for one in found]
-    print_table(("ID", "TO", "PUBLISHER", "FORMAT", "EVENTS"), rows, "There are no webhooks.")
+    rows = [
+        (
+            one["id"],
+            one["origin"],
+            one["publisher"],
+            one["format"],
+            ", ".join(one["events"]),
+            ", ".join(one["agents"] or ["all"]),
+        )
+        for one in found
+    ]
+    print_table(("ID", "TO", "PUBLISHER", "FORMAT", "EVENTS", "AGENTS"), rows, "There are no webhooks.")
 
 
 @app.command()

@@ -1,13 +1,13 @@
 """The web console, and how people sign in to it."""
 
 from ipaddress import ip_address
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from sentinel_gate.config.document import Section
-from sentinel_gate.config.values import AnyCase, HttpUrl
+from sentinel_gate.config.values import AnyCase, HttpUrl, Name
 
 Word = Annotated[str, Field(min_length=1)]
 PersonRole = Annotated[Literal["approver", "auditor", "publisher", "admin"], AnyCase]
@@ -31,6 +31,8 @@ class Oidc(Section):
     alias_claims: Annotated[tuple[Word, ...], BeforeValidator(_one_or_several)] = ()
     groups_claim: Word = "groups"
     roles: dict[PersonRole, Annotated[tuple[Word, ...], BeforeValidator(_one_or_several)]]
+    # The groups whose roles hold only for some agents, and those agents.
+    teams: dict[Word, Annotated[tuple[Name, ...], BeforeValidator(_one_or_several)]] = Field({})
 
     @field_validator("issuer")
     @classmethod
@@ -51,6 +53,19 @@ class Oidc(Section):
         if not any(roles.values()):
             raise ValueError("give at least one role its groups, as in 'approver: [security]', or nobody can sign in")
         return roles
+
+    @model_validator(mode="after")
+    def _teams_limit_something(self) -> Self:
+        """A misspelt group would leave the real one without a limit."""
+        for group, agents in self.teams.items():
+            roles = {role for role, groups in self.roles.items() if group in groups}
+            if not roles:
+                raise ValueError(f"the group '{group}' is under 'teams', but has no role under 'roles'")
+            if others := roles - {"approver", "auditor"}:
+                raise ValueError(f"the group '{group}' has the role {min(others)}, which cannot be limited to agents")
+            if not agents:
+                raise ValueError(f"list the agents of the group '{group}' under 'teams'")
+        return self
 
 
 class Console(Section):

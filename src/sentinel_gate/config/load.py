@@ -10,6 +10,7 @@ from pathlib import Path as FilePath
 from sentinel_gate.config.coding import BuiltInTool, with_built_in_tools
 from sentinel_gate.config.document import Document, read_file
 from sentinel_gate.config.settings import ALL_TOOLS, Settings
+from sentinel_gate.config.tools import ToolSettings
 from sentinel_gate.config.variables import Variables
 from sentinel_gate.kernel.allowlists import Allowlists, entry_form
 from sentinel_gate.kernel.decide import Rules
@@ -19,6 +20,7 @@ from sentinel_gate.kernel.policy.rules import Rule, read_rules
 from sentinel_gate.kernel.schemas import ArgumentSchema
 from sentinel_gate.kernel.tools import Effect, Role, Tool
 from sentinel_gate.kernel.verdicts import Outcome
+from sentinel_gate.store.teams import Team
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,13 @@ class Configuration:
     @property
     def tools(self) -> Mapping[str, Tool]:
         return self.rules.tools
+
+    def tools_of(self, team: Team) -> Mapping[str, ToolSettings]:
+        """The declared tools that a team may see: those that one of its agents is given."""
+        if team.agents is None:
+            return self.settings.tools
+        given = {tool for agent in team.agents for tool in self.rules.given.get(agent, ())}
+        return {name: tool for name, tool in self.settings.tools.items() if name in given}
 
 
 def load(file: FilePath, *, need_variables: bool = True) -> Configuration:
@@ -123,6 +132,9 @@ def _check_references(document: Document, settings: Settings) -> None:
             require(("agents", name, "confirm_tools", index), given, settings.tools, "tools")
         for index, upstream in enumerate(agent.resources or ()):
             require(("agents", name, "resources", index), upstream, settings.upstreams, "upstreams")
+    for group, agents in (settings.console.oidc.teams if settings.console.oidc else {}).items():
+        for member in agents:
+            require(("console", "oidc", "teams", group), member, settings.agents, "agents")
     for index, exempt in enumerate(settings.detection.exempt):
         require(("detection", "exempt", index), exempt, settings.tools, "tools")
     for kind, entries in settings.allowlists.items():

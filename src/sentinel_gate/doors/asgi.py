@@ -15,6 +15,7 @@ from sentinel_gate.store.keys import Key, KeyRole
 CONVERSATION_HEADER = "Sentinel-Conversation"
 USER_HEADER = "Sentinel-User"
 LONGEST_NAME = 256
+ABOUT_ALL_AGENTS = "this is about the whole deployment, and your role is limited to some agents"
 _LONGEST_RECORDED = 1000
 
 
@@ -35,9 +36,12 @@ def key_of(request: Request) -> Key:
 
 
 def require_role(request: Request, *roles: KeyRole) -> Key:
+    """For what is not divided by agent. A key that is limited to some agents is refused."""
     key = key_of(request)
     if key.role not in roles:
         raise Forbidden(f"this needs a key with the role {' or '.join(roles)}, and this key's role is {key.role}")
+    if key.agents is not None:
+        raise Forbidden(ABOUT_ALL_AGENTS)
     return key
 
 

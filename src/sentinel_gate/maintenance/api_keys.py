@@ -6,6 +6,7 @@ from sentinel_gate.errors import SentinelError
 from sentinel_gate.store import audit, keys
 from sentinel_gate.store.database import Connection
 from sentinel_gate.store.keys import Key
+from sentinel_gate.store.teams import Team
 
 
 async def rotate(
@@ -19,12 +20,15 @@ async def rotate(
         old = [key for key in await keys.list_all(connection) if id_or_name in (key.id, key.name)]
         if not (old := [key for key in old if key.state == "active"]):
             raise SentinelError("no active key has that id or name; see: sentinel keys list")
-        if len({(key.name, key.role) for key in old}) > 1:
-            raise SentinelError("that name has keys of several roles; give the id of one, from: sentinel keys list")
+        if len({(key.name, key.role, Team.of(key.agents)) for key in old}) > 1:
+            raise SentinelError(
+                "that name has keys of several roles or teams; give the id of one, from: sentinel keys list"
+            )
         newest, ids = old[-1], [key.id for key in old]
         if lifetime is None and newest.expires_at is not None:
             lifetime = newest.expires_at - newest.created_at
-        new, secret = await keys.create(connection, newest.name, newest.role, lifetime, actor=None)
+        team = Team.of(newest.agents)
+        new, secret = await keys.create(connection, newest.name, newest.role, lifetime, actor=None, team=team)
         await connection.execute(
             "UPDATE api_keys SET expires_at = least(expires_at, now() + %s) WHERE id = ANY(%s)", (overlap, ids)
         )

@@ -7,6 +7,7 @@ from sentinel_gate.store.database import Connection
 from sentinel_gate.store.keys import KeyRole
 from sentinel_gate.store.registry import agents
 from sentinel_gate.store.registry.agents import Agent, Version
+from sentinel_gate.store.teams import ALL_AGENTS, Team
 
 
 @dataclass(frozen=True)
@@ -14,11 +15,12 @@ class Caller:
     # None for the operator, who has the database and needs no key.
     name: str | None
     role: KeyRole
+    team: Team = ALL_AGENTS
 
     @property
     def confined_to(self) -> str | None:
         """The publisher whose affairs are all that it may see; None if it may see everyone's."""
-        if self.role in (KeyRole.ADMIN, KeyRole.AUDITOR):
+        if self.role in (KeyRole.ADMIN, KeyRole.AUDITOR) and not self.team.limited:
             return None
         # No publisher has an empty name, so another role owns nothing, whatever its name.
         return self.name if self.role is KeyRole.PUBLISHER else ""

@@ -19,6 +19,7 @@ from sentinel_gate.store.keys import KeyRole
 from sentinel_gate.store.registry import webhooks
 from sentinel_gate.store.registry.outbox import Event
 from sentinel_gate.store.registry.webhooks import Delivery, Format, Webhook
+from sentinel_gate.store.teams import ALL_AGENTS, Team
 
 _APPROVALS = (Event.APPROVAL_REQUESTED, Event.APPROVAL_DECIDED)
 _MOST_A_PUBLISHER = 20
@@ -52,10 +53,11 @@ async def add(
     format: Format,
     *,
     allow_private: bool,
+    team: Team = ALL_AGENTS,
 ) -> tuple[Webhook, str]:
     """The webhook, and its signing secret. Without `events`, it gets all that the caller and the format allow."""
     publisher = caller.confined_to
-    chosen = _chosen(events, format, is_publisher=publisher is not None)
+    chosen = _chosen(events, format, team, is_publisher=publisher is not None)
     parsed = parse_url(url)
     # Only to say so early. What counts is the address that each delivery connects to.
     if not allow_private:
@@ -80,14 +82,23 @@ async def add(
             events=chosen,
             format=format,
             created_by=caller.name,
+            agents=team.names,
         )
-        await _record(registry, connection, "added", caller, webhook, events=chosen, format=format)
+        await _record(registry, connection, "added", caller, webhook, events=chosen, format=format, agents=team.names)
     return webhook, target.secret
+
+
+async def own_webhooks(connection: Connection, caller: Caller) -> list[Webhook]:
+    return [webhook for webhook in await webhooks.list_all(connection, None) if _may_see(caller, webhook)]
+
+
+def _may_see(caller: Caller, webhook: Webhook) -> bool:
+    return caller.team.covers(Team.of(webhook.agents)) if caller.team.limited else caller.may_see(webhook.publisher)
 
 
 async def own_webhook(connection: Connection, caller: Caller, id: str, *, lock: bool = False) -> Webhook:
     webhook = await webhooks.find(connection, id, lock=lock)
-    if webhook is None or not caller.may_see(webhook.publisher):
+    if webhook is None or not _may_see(caller, webhook):
         raise NotFound("you have no webhook with that id; see: sentinel webhooks list")
     return webhook
 
@@ -120,13 +131,17 @@ async def redeliver(registry: RegistryContext, caller: Caller, id: str, delivery
     return delivery
 
 
-def _chosen(events: Sequence[Event] | None, format: Format, *, is_publisher: bool) -> list[str]:
-    if is_publisher and (format == "slack" or any(event in _APPROVALS for event in events or ())):
+def _chosen(events: Sequence[Event] | None, format: Format, team: Team, *, is_publisher: bool) -> list[str]:
+    if is_publisher and (format == "slack" or team.limited or any(event in _APPROVALS for event in events or ())):
         raise Forbidden("approvals are the operator's; a publisher subscribes only to its own agents' events")
     if format == "slack" and any(event not in _APPROVALS for event in events or ()):
         raise Refusal(f"the slack format is only for {' and '.join(_APPROVALS)}")
+    if team.limited and any(event not in _APPROVALS for event in events or ()):
+        raise Refusal(f"a webhook that is limited to agents gets only {' and '.join(_APPROVALS)}")
     if not events:
-        every = [event for event in Event if not (is_publisher and event in _APPROVALS)]
+        every = [
+            event for event in (_APPROVALS if team.limited else Event) if not (is_publisher and event in _APPROVALS)
+        ]
         events = [Event.APPROVAL_REQUESTED] if format == "slack" else every
     return sorted({event.value for event in events})
 

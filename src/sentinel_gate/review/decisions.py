@@ -1,6 +1,7 @@
 """What people do: decide approvals, make and revoke grants, clear flags, and resolve calls whose end is unknown."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -24,6 +25,7 @@ from sentinel_gate.store.audit import Record, timestamp
 from sentinel_gate.store.calls import CallRow
 from sentinel_gate.store.database import Connection, Database, new_id
 from sentinel_gate.store.grants import Grant
+from sentinel_gate.store.teams import ALL_AGENTS, Team
 
 _MOST_GRANTED_TARGETS = 100
 
@@ -47,16 +49,25 @@ class Review:
         self._keyring = ledger.keyring
         self._audit = ledger.audit
         self._intake = intake
+        self._team = ALL_AGENTS
+        self._channel = "api"
+
+    def acting(self, team: Team, channel: str) -> "Review":
+        """For one request. All that is not `team`'s is treated as if it did not exist. Decisions record `channel`."""
+        view = copy(self)
+        view._team, view._channel = team, channel
+        return view
 
     async def page(self, state: State | None, before: str | None, limit: int) -> list[Case]:
         async with self._database.connection() as connection:
             return [
-                await self._case(connection, found) for found in await approvals.page(connection, state, before, limit)
+                await self._case(connection, found)
+                for found in await approvals.page(connection, self._team, state, before, limit)
             ]
 
     async def show(self, id: str) -> Case:
         async with self._database.connection() as connection:
-            return await self._case(connection, _found(await approvals.get(connection, id)))
+            return await self._case(connection, self._found(await approvals.get(connection, id)))
 
     async def obstacles(self, cases: Sequence[Case], approver: str) -> list[str | None]:
         """For each, why this person's approval would be refused although it is pending."""
@@ -73,32 +84,32 @@ class Review:
     async def reveal(self, id: str, approver: str) -> Case:
         """With nothing masked, since masking must not hide a payload from the person who answers for it."""
         async with self._database.transaction() as connection:
-            approval = _found(await approvals.get(connection, id))
+            approval = self._found(await approvals.get(connection, id))
             await self._require_approver(connection, approver, approval.conversation)
             await self._audit.record(connection, step_record("revealed", approval, approver))
             return await self._case(connection, approval, reveal=True)
 
-    async def approve(self, id: str, digest: str, approver: str, channel: str = "api") -> Case:
+    async def approve(self, id: str, digest: str, approver: str) -> Case:
         async with self._database.transaction() as connection:
-            approval = _found(await approvals.lock(connection, id))
+            approval = self._found(await approvals.lock(connection, id))
             await self._require_approver(connection, approver, approval.conversation)
             require_pending(approval)
             self._ledger.require_digest(approval, digest)
             if why := _why_not_again(await people.names_of(connection, approver), approval):
                 raise Conflict(why)
-            await self._ledger.approve(connection, approval, Decider(approver, channel))
+            await self._ledger.approve(connection, approval, Decider(approver, self._channel))
         return await self.show(id)
 
-    async def reject(self, id: str, reason: str | None, approver: str, channel: str = "api") -> Case:
+    async def reject(self, id: str, reason: str | None, approver: str) -> Case:
         async with self._database.transaction() as connection:
-            approval = _found(await approvals.lock(connection, id))
-            await self._ledger.reject(connection, approval, Decider(approver, channel), reason)
+            approval = self._found(await approvals.lock(connection, id))
+            await self._ledger.reject(connection, approval, Decider(approver, self._channel), reason)
         return await self.show(id)
 
     async def grant(self, id: str, approver: str, uses: int, lifetime: timedelta, *, everywhere: bool) -> list[Grant]:
         """Trust the targets of a held call for its tool: in its conversation, or in all of its agent and end user."""
         async with self._database.transaction() as connection:
-            approval = _found(await approvals.lock(connection, id))
+            approval = self._found(await approvals.lock(connection, id))
             user = await self._require_approver(connection, approver, approval.conversation)
             if approval.state in (State.REJECTED, State.EXPIRED):
                 raise Conflict(f"this approval is {approval.state}, so nothing can be granted from it")
@@ -133,7 +144,7 @@ class Review:
 
     async def revoke_grant(self, id: str, approver: str) -> Grant:
         async with self._database.transaction() as connection:
-            grant = await grants.revoke(connection, id)
+            grant = await grants.revoke(connection, self._team, id)
             if grant is None:
                 raise NotFound("there is no open grant with that id")
             await self._record_grant(connection, "grant.revoked", grant, approver)
@@ -143,7 +154,7 @@ class Review:
         """Only the events named: content flagged since the approver looked stays flagged. Taint never clears."""
         async with self._database.connection() as connection:
             row = await conversations.get(connection, conversation)
-            if row is None:
+            if row is None or row.agent not in self._team:
                 raise NotFound("there is no such conversation")
             await self._require_approver(connection, approver, conversation)
         reason = reason and await self._intake.masked(row.agent, conversation, reason)
@@ -161,7 +172,7 @@ class Review:
         """Each with its tool and its redacted arguments, where those have not expired."""
         found: list[tuple[CallRow, str | None, Json]] = []
         async with self._database.connection() as connection:
-            for call in await calls.unknown(connection, before, limit):
+            for call in await calls.unknown(connection, self._team, before, limit):
                 try:
                     attempt = await attempt_of(connection, self._keyring, call)
                 except Gone:
@@ -174,7 +185,7 @@ class Review:
         """Record what a person found at the tool itself. Nothing is run."""
         async with self._database.connection() as connection:
             call = await calls.get(connection, id)
-            if call is None:
+            if call is None or call.agent not in self._team:
                 raise NotFound("there is no such call")
             await self._require_approver(connection, approver, call.conversation)
         note = note and await self._intake.masked(call.agent, call.conversation, note)
@@ -185,6 +196,11 @@ class Review:
             await self._audit.record(
                 connection, Record("call.resolved", approver, call.agent, call.conversation, detail=detail)
             )
+
+    def _found(self, approval: Approval | None) -> Approval:
+        if approval is None or approval.agent not in self._team:
+            raise NotFound("there is no such approval")
+        return approval
 
     async def _require_approver(self, connection: Connection, name: str, conversation: str) -> User | None:
         """Gives the conversation's end user."""
@@ -232,9 +248,3 @@ def _why_not_again(names: Sequence[str], approval: Approval) -> str | None:
     if any(same_person(name, earlier) for name in names for earlier in approval.approved_by):
         return f"you have approved this already; it needs {approval.required} different approvers"
     return None
-
-
-def _found(approval: Approval | None) -> Approval:
-    if approval is None:
-        raise NotFound("there is no such approval")
-    return approval

@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from enum import StrEnum
 
@@ -35,7 +35,6 @@ class Measure(StrEnum):
     SCANS = "scans"  # the scan's state
     CONVERSATIONS = "conversations"
     PROMPTS = "prompts"  # which of its conversation's it was; counted when that conversation was opened
-    ENDINGS = "endings"  # approved, rejected or expired
     WAITS = "waits"  # the class
 
 
@@ -68,9 +67,9 @@ async def count_more(database: Database) -> int:
             details = [_detail(row) for row in rows]
             named = [str(detail["approval"]) for detail in details if detail.get("approval")]
             asked = await activity.asked(connection, named, MOST_PROMPTS + 1)
-            counts: Counts = Counter()
+            counts: defaultdict[str, Counts] = defaultdict(Counter)
             for row, detail in zip(rows, details, strict=True):
-                _count(counts, row, detail, asked.get(str(detail.get("approval"))))
+                _count(counts[row["agent"]], row, detail, asked.get(str(detail.get("approval"))))
             await activity.add(connection, counts, until)
     return progress.sealed - until
 
@@ -88,6 +87,9 @@ def wait_percentile(classes: Mapping[str, int], share: float) -> float | None:
 def _count(counts: Counts, row: Row, detail: dict[str, Json], asked: Asked | None) -> None:
     at, kind, times = row["at"], row["kind"], row["count"]
     if kind == "call.decided":
+        # A waiting call that is sent again is still one hold.
+        if row["verdict"] == "hold" and asked and asked.first_call != detail.get("call"):
+            return
         counts[at, Measure.CALLS, str(row["verdict"])] += times
         reasons = detail.get("reasons")
         for reason in reasons if isinstance(reasons, list) else ():
@@ -101,12 +103,10 @@ def _count(counts: Counts, row: Row, detail: dict[str, Json], asked: Asked | Non
         return
     elif kind == "approval.requested":
         counts[asked.conversation_opened_at, Measure.PROMPTS, str(asked.nth)] += times
-    # An approval ends once: not at the first of two approvers, nor again if it is then taken back or left unused.
+    # A wait ends once: not at the first of two approvers, nor again if the approval is then taken back.
     elif detail.get("state") == "approved" if kind == "approval.approved" else not asked.was_approved:
-        counts[at, Measure.ENDINGS, kind.removeprefix("approval.")] += times
-        if kind != "approval.expired":
-            seconds = max((at - asked.at).total_seconds(), _SHORTEST_WAIT)
-            counts[at, Measure.WAITS, str(round(math.log(seconds, _GROWTH)))] += times
+        seconds = max((at - asked.at).total_seconds(), _SHORTEST_WAIT)
+        counts[at, Measure.WAITS, str(round(math.log(seconds, _GROWTH)))] += times
 
 
 def _detail(row: Row) -> dict[str, Json]:

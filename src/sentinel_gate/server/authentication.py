@@ -107,7 +107,10 @@ async def _identify_by_cookie(request: Request) -> _Refused | None:
     if session is None:
         return _Refused(401, "this session has ended; sign in again")
     # No session has the agent's role. A route takes, of the session's several roles, one that it is open to.
-    key = Key(session.key or session.id, session.name, session.roles[0], "active", session.created_at, None)
+    role = session.roles[0]
+    key = Key(
+        session.key or session.id, session.name, role, "active", session.created_at, None, session.teams.get(role)
+    )
     request.scope["sentinel.key"], request.scope["sentinel.session"] = key, session
     why = cookies.why_forged(request)
     return _Refused(403, why) if why else None

@@ -7,12 +7,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sentinel_gate.doors.asgi import record_refusal
 from sentinel_gate.doors.http.problems import problem
-from sentinel_gate.doors.http.routing import AUDITOR, may_use
+from sentinel_gate.doors.http.routing import AUDITOR, team_in
 from sentinel_gate.server.monitor import Monitor
 from sentinel_gate.server.status import Status
 
 _METRICS, _STATUS = "/metrics", "/v1/status"
-_FORBIDDEN = (403, "this needs a key with the role auditor or admin")
+_FORBIDDEN = (403, "this needs a key with the role auditor or admin, for all agents")
 
 
 def with_status_routes(doors: ASGIApp, monitor: Monitor, status: Status) -> ASGIApp:
@@ -21,7 +21,7 @@ def with_status_routes(doors: ASGIApp, monitor: Monitor, status: Status) -> ASGI
     async def answer(request: Request) -> Response:
         if "sentinel.key" not in request.scope:
             return problem(401, "send a key as 'Authorization: Bearer KEY'", {"WWW-Authenticate": "Bearer"})
-        if not may_use(request, AUDITOR):
+        if team_in(request, AUDITOR).limited:
             await record_refusal(request, *_FORBIDDEN)
             return problem(*_FORBIDDEN)
         if request.scope["path"] == _STATUS:

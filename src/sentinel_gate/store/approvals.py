@@ -1,9 +1,11 @@
 """The `approvals` table."""
 
+from collections import Counter
 from datetime import datetime
 
 from sentinel_gate.kernel.approvals import Approval, State
 from sentinel_gate.store.database import Connection, Row, every, one, only
+from sentinel_gate.store.teams import IN_TEAM, Team
 
 _COLUMNS = """
     id, conversation, agent, tool, payload, definition, state AS stored_state, required, approved_by, rejected_by,
@@ -60,15 +62,26 @@ async def sealed_evidence(connection: Connection, id: str) -> bytes | None:
     return sealed
 
 
-async def page(connection: Connection, state: State | None, before: str | None, limit: int) -> list[Approval]:
+async def page(
+    connection: Connection, team: Team, state: State | None, before: str | None, limit: int
+) -> list[Approval]:
     """Newest first, starting after the approval `before`."""
     query = f"""
         SELECT {_COLUMNS} FROM approvals
-        WHERE {_IN_STATE[state]}
+        WHERE {_IN_STATE[state]} AND {IN_TEAM}
           AND (%(before)s::text IS NULL OR number < (SELECT number FROM approvals WHERE id = %(before)s))
         ORDER BY number DESC LIMIT %(limit)s
     """
-    return [_approval(row) for row in await every(connection, query, {"before": before, "limit": limit})]
+    return [
+        _approval(row) for row in await every(connection, query, {"before": before, "limit": limit, "team": team.names})
+    ]
+
+
+async def count_by_state(connection: Connection, team: Team, since: datetime) -> Counter[State]:
+    """Of those that were opened from that time on."""
+    query = f"SELECT {STATE} AS state, count(*) FROM approvals WHERE created_at >= %(since)s AND {IN_TEAM} GROUP BY 1"
+    rows = await every(connection, query, {"since": since, "team": team.names})
+    return Counter({State(row["state"]): row["count"] for row in rows})
 
 
 async def expire_due(connection: Connection) -> list[Approval]:

@@ -7,6 +7,7 @@ from datetime import datetime
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.verdicts import Status
 from sentinel_gate.store.database import SERVER_LOCKS, Connection, Row, every, one
+from sentinel_gate.store.teams import IN_TEAM, Team
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,16 @@ async def resolve(connection: Connection, id: str, status: Status, person: str) 
     return (await connection.execute(query, (status.value, person, id))).rowcount == 1
 
 
-async def unknown(connection: Connection, before: str | None, limit: int) -> list[CallRow]:
+async def unknown(connection: Connection, team: Team, before: str | None, limit: int) -> list[CallRow]:
     query = f"""
         SELECT {_COLUMNS} FROM calls
-        WHERE status = 'unknown'
+        WHERE status = 'unknown' AND EXISTS (SELECT FROM conversations WHERE id = calls.conversation AND {IN_TEAM})
           AND (%(before)s::text IS NULL OR number < (SELECT number FROM calls WHERE id = %(before)s))
         ORDER BY number DESC LIMIT %(limit)s
     """
-    return [_call(row) for row in await every(connection, query, {"before": before, "limit": limit})]
+    return [
+        _call(row) for row in await every(connection, query, {"before": before, "limit": limit, "team": team.names})
+    ]
 
 
 async def recorded_arguments(connection: Connection, call: CallRow) -> Json:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from sentinel_gate.store.database import Connection, every, one, only
+from sentinel_gate.store.teams import IN_TEAM, Team
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,9 @@ async def lock_open(connection: Connection, subjects: list[bytes], conversation:
     return {row["subject"]: row["id"] for row in await every(connection, reading, (locked,))}
 
 
-async def revoke(connection: Connection, id: str) -> Grant | None:
-    query = f"UPDATE grants SET revoked_at = now() WHERE id = %s AND {OPEN} RETURNING {_COLUMNS}"
-    row = await one(connection, query, (id,))
+async def revoke(connection: Connection, team: Team, id: str) -> Grant | None:
+    query = f"UPDATE grants SET revoked_at = now() WHERE id = %(id)s AND {OPEN} AND {IN_TEAM} RETURNING {_COLUMNS}"
+    row = await one(connection, query, {"id": id, "team": team.names})
     return Grant(**row) if row else None
 
 
@@ -66,10 +67,13 @@ async def end_open(connection: Connection, cause: str, made_before: datetime | N
     return (await connection.execute(query, (made_before, cause))).rowcount
 
 
-async def page(connection: Connection, before: str | None, limit: int) -> list[Grant]:
+async def page(connection: Connection, team: Team, before: str | None, limit: int) -> list[Grant]:
     query = f"""
         SELECT {_COLUMNS} FROM grants
-        WHERE {OPEN} AND (%(before)s::text IS NULL OR number < (SELECT number FROM grants WHERE id = %(before)s))
+        WHERE {OPEN} AND {IN_TEAM}
+          AND (%(before)s::text IS NULL OR number < (SELECT number FROM grants WHERE id = %(before)s))
         ORDER BY number DESC LIMIT %(limit)s
     """
-    return [Grant(**row) for row in await every(connection, query, {"before": before, "limit": limit})]
+    return [
+        Grant(**row) for row in await every(connection, query, {"before": before, "limit": limit, "team": team.names})
+    ]

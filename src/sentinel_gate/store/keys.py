@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
+from sentinel_gate.refusals import Refusal
 from sentinel_gate.store import audit
 from sentinel_gate.store.database import Connection, Database, Row, every, new_id, one, only
+from sentinel_gate.store.teams import ALL_AGENTS, Team
 
 
 class KeyRole(StrEnum):
@@ -18,6 +20,10 @@ class KeyRole(StrEnum):
     AUDITOR = "auditor"
     PUBLISHER = "publisher"
     ADMIN = "admin"
+
+
+# The roles that can be limited to some agents.
+TEAM_ROLES = (KeyRole.APPROVER, KeyRole.AUDITOR)
 
 
 @dataclass(frozen=True)
@@ -29,30 +35,44 @@ class Key:
     state: str
     created_at: datetime
     expires_at: datetime | None
+    # The only agents whose affairs it opens. None for all.
+    agents: list[str] | None = None
 
 
 # Of a row of `api_keys`.
 ACTIVE = "(revoked_at IS NULL AND coalesce(expires_at > now(), true))"
 STATE = f"CASE WHEN {ACTIVE} THEN 'active' WHEN revoked_at IS NULL THEN 'expired' ELSE 'revoked' END"
-_COLUMNS = f"id, name, role, created_at, expires_at, {STATE} AS state"
+_COLUMNS = f"id, name, role, created_at, expires_at, agents, {STATE} AS state"
 
 
 async def create(
-    connection: Connection, name: str, role: KeyRole, lifetime: timedelta | None, *, actor: str | None
+    connection: Connection,
+    name: str,
+    role: KeyRole,
+    lifetime: timedelta | None,
+    *,
+    actor: str | None,
+    team: Team = ALL_AGENTS,
 ) -> tuple[Key, str]:
     """The new key, and its secret, which cannot be had again."""
+    check_limitable(role, team)
     secret = f"snt_{secrets.token_hex(24)}"
     async with connection.transaction():
         key = _key(
             await only(
                 connection,
-                "INSERT INTO api_keys (id, name, role, hash, expires_at) VALUES (%s, %s, %s, %s, now() + %s::interval)"
-                f" RETURNING {_COLUMNS}",
-                (new_id("key"), name, role.value, hash_of(secret), lifetime),
+                "INSERT INTO api_keys (id, name, role, hash, expires_at, agents)"
+                f" VALUES (%s, %s, %s, %s, now() + %s::interval, %s) RETURNING {_COLUMNS}",
+                (new_id("key"), name, role.value, hash_of(secret), lifetime, team.names),
             )
         )
         await _record(connection, "key.created", key, actor)
     return key, secret
+
+
+def check_limitable(role: KeyRole, team: Team) -> None:
+    if team.limited and role not in TEAM_ROLES:
+        raise Refusal(f"only the roles {' and '.join(TEAM_ROLES)} can be limited to agents, not {role}")
 
 
 async def revoke(connection: Connection, id_or_name: str, *, actor: str | None) -> list[Key]:
@@ -130,5 +150,5 @@ def hash_of(secret: str) -> bytes:
 
 async def _record(connection: Connection, kind: str, key: Key, actor: str | None) -> None:
     expires = key.expires_at and audit.timestamp(key.expires_at)
-    detail = {"id": key.id, "name": key.name, "role": key.role, "expires_at": expires}
+    detail = {"id": key.id, "name": key.name, "role": key.role, "expires_at": expires, "agents": key.agents}
     await audit.append(connection, audit.Record(kind, actor, detail=detail))

@@ -1,16 +1,20 @@
 """The console's sessions, and the one-time links that open one. Only a hash of each secret is stored."""
 
+import json
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
 from sentinel_gate.store import audit
 from sentinel_gate.store.database import Connection, Row, every, new_id, one, only
-from sentinel_gate.store.keys import ACTIVE, KeyRole, hash_of
+from sentinel_gate.store.keys import ACTIVE, KeyRole, check_limitable, hash_of
+from sentinel_gate.store.teams import ALL_AGENTS, Team
 
 Method = Literal["key", "link", "oidc"]
+# A person's roles, each with the agents that they have it for.
+Access = Mapping[KeyRole, Team]
 
 
 @dataclass(frozen=True)
@@ -23,9 +27,11 @@ class Session:
     key: str | None
     created_at: datetime
     expires_at: datetime
+    # For each role that is limited, its agents.
+    teams: dict[str, list[str]]
 
 
-_COLUMNS = "s.id, s.name, s.roles, s.method, s.key, s.created_at, s.expires_at"
+_COLUMNS = "s.id, s.name, s.roles, s.method, s.key, s.created_at, s.expires_at, s.teams"
 _LIVE = f"""
     s.expires_at > now() AND NOT EXISTS (
         SELECT FROM api_keys k WHERE k.id = s.key AND NOT {ACTIVE})
@@ -33,17 +39,27 @@ _LIVE = f"""
 
 
 async def begin(
-    connection: Connection, name: str, roles: Collection[KeyRole], method: Method, key: str | None, lifetime: timedelta
+    connection: Connection, name: str, access: Access, method: Method, key: str | None, lifetime: timedelta
 ) -> tuple[Session, str]:
     """The new session, and the secret for its cookie. It does not outlast its key."""
     secret = _secret()
     await connection.execute("DELETE FROM console_sessions WHERE expires_at <= now()")
     query = f"""
-        INSERT INTO console_sessions AS s (id, hash, name, roles, method, key, expires_at)
-        VALUES (%s, %s, %s, %s, %s, %s, least(now() + %s, (SELECT expires_at FROM api_keys WHERE id = %s)))
+        INSERT INTO console_sessions AS s (id, hash, name, roles, teams, method, key, expires_at)
+        VALUES (%s, %s, %s, %s, %s, %s, %s, least(now() + %s, (SELECT expires_at FROM api_keys WHERE id = %s)))
         RETURNING {_COLUMNS}
     """
-    values = (new_id("ses"), hash_of(secret), name, _names(roles), method, key, lifetime, key)
+    values = (
+        new_id("ses"),
+        hash_of(secret),
+        name,
+        _names(access),
+        json.dumps(_teams(access)),
+        method,
+        key,
+        lifetime,
+        key,
+    )
     return _session(await only(connection, query, values)), secret
 
 
@@ -76,24 +92,36 @@ async def end(connection: Connection, id_or_name: str, *, actor: str | None) -> 
 
 
 async def make_link(
-    connection: Connection, url: str, name: str, roles: Collection[KeyRole], lifetime: timedelta
+    connection: Connection,
+    url: str,
+    name: str,
+    roles: Collection[KeyRole],
+    lifetime: timedelta,
+    team: Team = ALL_AGENTS,
 ) -> str:
     """The code stands in the fragment, which a browser sends to no server, and so to no log."""
-    code = _secret()
+    for role in roles:
+        check_limitable(role, team)
+    code, teams = _secret(), _teams(dict.fromkeys(roles, team))
     async with connection.transaction():
         await connection.execute("DELETE FROM console_links WHERE expires_at <= now()")
-        query = "INSERT INTO console_links VALUES (%s, %s, %s, now() + %s) RETURNING expires_at"
-        made = await only(connection, query, (hash_of(code), name, _names(roles), lifetime))
-        detail = {"name": name, "roles": _names(roles), "expires_at": audit.timestamp(made["expires_at"])}
+        query = "INSERT INTO console_links VALUES (%s, %s, %s, now() + %s, %s) RETURNING expires_at"
+        made = await only(connection, query, (hash_of(code), name, _names(roles), lifetime, json.dumps(teams)))
+        detail = {
+            "name": name,
+            "roles": _names(roles),
+            "teams": teams,
+            "expires_at": audit.timestamp(made["expires_at"]),
+        }
         await audit.append(connection, audit.Record("session.link_created", detail=detail))
     return f"{url.rstrip('/')}/sign-in/#code={code}"
 
 
-async def use_link(connection: Connection, code: str) -> tuple[str, list[KeyRole]] | None:
+async def use_link(connection: Connection, code: str) -> tuple[str, Access] | None:
     """Whom it signs in, and with which roles. It works once."""
-    query = "DELETE FROM console_links WHERE hash = %s AND expires_at > now() RETURNING name, roles"
+    query = "DELETE FROM console_links WHERE hash = %s AND expires_at > now() RETURNING name, roles, teams"
     row = await one(connection, query, (hash_of(code),))
-    return (row["name"], [KeyRole(role) for role in row["roles"]]) if row else None
+    return (row["name"], {KeyRole(role): Team.of(row["teams"].get(role)) for role in row["roles"]}) if row else None
 
 
 def _secret() -> str:
@@ -103,6 +131,10 @@ def _secret() -> str:
 
 def _names(roles: Collection[KeyRole]) -> list[str]:
     return [role.value for role in KeyRole if role in roles]
+
+
+def _teams(access: Access) -> dict[str, list[str] | None]:
+    return {role.value: team.names for role, team in access.items() if team.limited}
 
 
 def _session(row: Row) -> Session:

@@ -6,6 +6,7 @@ from datetime import datetime
 from sentinel_gate.kernel.verdicts import Status
 from sentinel_gate.store.conversations import ConversationRow
 from sentinel_gate.store.database import Connection, Row, every
+from sentinel_gate.store.teams import IN_TEAM, Team
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ async def get(connection: Connection, id: str) -> Summary | None:
 async def page(
     connection: Connection,
     *,
+    team: Team,
+    audited: Team,
     agent: str | None,
     tainted: bool | None,
     flagged: bool | None,
@@ -58,8 +61,13 @@ async def page(
     before: str | None,
     limit: int,
 ) -> list[Summary]:
-    """Newest first, starting after the conversation `before`. Those whose content has expired are left out."""
-    conditions = ["NOT expired"]
+    """Newest first, starting after the conversation `before`. Those whose content has expired are left out.
+
+    Of `team`'s conversations, an agent that is not `audited` too shows only those in which a call was held.
+    """
+    conditions = ["NOT expired", IN_TEAM]
+    if not audited.covers(team):
+        conditions.append(f"(agent = ANY(%(audited)s) OR {_HELD})" if audited.agents else _HELD)
     for test, wanted in (("tainted", tainted), (_FLAGGED, flagged), (_HELD, held)):
         if wanted is not None:
             conditions.append(test if wanted else f"NOT {test}")
@@ -71,7 +79,7 @@ async def page(
     chosen = f"""
         SELECT * FROM conversations c WHERE {" AND ".join(conditions)} ORDER BY created_at DESC, id DESC LIMIT %(limit)s
     """
-    values = {"agent": agent, "before": before, "limit": limit}
+    values = {"agent": agent, "before": before, "limit": limit, "team": team.names, "audited": audited.names}
     found = await connection.execute(_SUMMARIES.format(chosen), values, prepare=False)
     return [_summary(row) for row in await found.fetchall()]
 

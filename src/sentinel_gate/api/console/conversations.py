@@ -9,7 +9,7 @@ from starlette.requests import Request
 
 from sentinel_gate.api.dependencies import TheAudit, TheConfig, TheDatabase, TheDetector, TheKeyring
 from sentinel_gate.audit.redaction import Redactor
-from sentinel_gate.doors.http.routing import AUDITOR, OVERSEER, Limit, Page, Principal, may_use, page, router
+from sentinel_gate.doors.http.routing import AUDITOR, OVERSEER, Limit, Page, Principal, TheTeam, page, router, team_in
 from sentinel_gate.enforce.conversations import user_of
 from sentinel_gate.kernel.events import User
 from sentinel_gate.refusals import Gone, NotFound
@@ -20,6 +20,7 @@ from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection
 from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.store.summaries import Summary
+from sentinel_gate.store.teams import Team
 
 routes = router("conversations")
 
@@ -52,6 +53,7 @@ async def list_conversations(
     audit: TheAudit,
     database: TheDatabase,
     keyring: TheKeyring,
+    team: TheTeam,
     agent: str | None = None,
     tainted: bool | None = None,
     flagged: bool | None = None,
@@ -60,13 +62,17 @@ async def list_conversations(
     limit: Limit = 100,
 ) -> Page[Conversation]:
     """Newest first, without those whose content has expired. An approver gets those in which a call was held."""
-    if not may_use(request, AUDITOR):
-        if held is False:
-            return Page(items=[], next=None)
-        held = True
     async with database.connection() as connection:
         found = await summaries.page(
-            connection, agent=agent, tainted=tainted, flagged=flagged, held=held, before=cursor, limit=limit + 1
+            connection,
+            team=team,
+            audited=team_in(request, AUDITOR),
+            agent=agent,
+            tainted=tainted,
+            flagged=flagged,
+            held=held,
+            before=cursor,
+            limit=limit + 1,
         )
     return page(
         [_conversation(keyring, audit.redactor, each) for each in found], limit, lambda conversation: conversation.id
@@ -75,10 +81,10 @@ async def list_conversations(
 
 @routes.get("/conversations/{id}", openapi_extra=OVERSEER)
 async def read_conversation(
-    id: str, request: Request, audit: TheAudit, database: TheDatabase, keyring: TheKeyring
+    id: str, request: Request, audit: TheAudit, database: TheDatabase, keyring: TheKeyring, team: TheTeam
 ) -> Conversation:
     async with database.connection() as connection:
-        return _conversation(keyring, audit.redactor, await _readable(request, connection, id))
+        return _conversation(keyring, audit.redactor, await _readable(request, team, connection, id))
 
 
 @routes.get("/conversations/{id}/timeline", openapi_extra=OVERSEER)
@@ -90,13 +96,14 @@ async def read_timeline(
     database: TheDatabase,
     detector: TheDetector,
     keyring: TheKeyring,
+    team: TheTeam,
     reader: Principal,
     cursor: Annotated[int, Query(ge=0, lt=2**31)] = 0,
     limit: Limit = 100,
 ) -> Timeline:
     """Its events, oldest first, with credentials masked. Reading them is audited."""
     async with database.connection() as connection:
-        row = (await _readable(request, connection, id)).row
+        row = (await _readable(request, team, connection, id)).row
         if row.expired:
             raise Gone("this conversation's content has expired (retention.content_days); its audit records remain")
         found = await timeline.read(
@@ -109,9 +116,9 @@ async def read_timeline(
     return Timeline(items=found.events, next=str(last) if last < row.events else None, tainted_at=found.tainted_at)
 
 
-async def _readable(request: Request, connection: Connection, id: str) -> Summary:
+async def _readable(request: Request, team: Team, connection: Connection, id: str) -> Summary:
     found = await summaries.get(connection, id)
-    if found is None or not (found.reviewable or may_use(request, AUDITOR)):
+    if found is None or found.row.agent not in (team if found.reviewable else team_in(request, AUDITOR)):
         raise NotFound("there is no such conversation, or none that your role may read")
     return found
 

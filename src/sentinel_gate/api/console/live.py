@@ -14,11 +14,12 @@ from starlette.responses import StreamingResponse
 from sentinel_gate.api._registry import READER, TheCaller
 from sentinel_gate.api.dependencies import TheDatabase, database_of, waiting_of
 from sentinel_gate.doors.asgi import key_of
-from sentinel_gate.doors.http.routing import APPROVER, OVERSEER, PERSON, may_use, router
+from sentinel_gate.doors.http.routing import ANY_TEAM, APPROVER, OVERSEER, PERSON, may_use, router, team_in
 from sentinel_gate.refusals import Unavailable
 from sentinel_gate.store import changes, sessions
 from sentinel_gate.store.changes import Topic
 from sentinel_gate.store.database import Database
+from sentinel_gate.store.teams import Team
 
 routes = router("live")
 
@@ -27,6 +28,8 @@ _PAUSE_SECONDS = 0.15
 _PING_SECONDS = 5
 # The trail changes with every call.
 _AUDIT_SECONDS = 2
+# Each count and topic is for the team that the caller has in its audience.
+_ANY_PERSON = {**PERSON, **ANY_TEAM}
 _AUDIENCES = {
     Topic.APPROVALS: APPROVER,
     Topic.GRANTS: APPROVER,
@@ -49,9 +52,10 @@ class Waiting(BaseModel):
 
 
 class Watch:
-    """However many streams are open, they share one query at a time. With none open, there is no query."""
+    """All streams for the same agents share one query at a time. With none open, there is no query."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, team: Team, audited: Team) -> None:
+        self._teams = team, audited
         self._database = database
         self._round: asyncio.Task[Marks | None] | None = None
         self._took = 0.0
@@ -68,18 +72,18 @@ class Watch:
         began = time.monotonic()
         with suppress(Unavailable):
             async with self._database.connection() as connection:
-                marks = await changes.marks(connection)
+                marks = await changes.marks(connection, *self._teams)
             self._took = time.monotonic() - began
             return marks
         return None
 
 
-@routes.get("/waiting", openapi_extra=PERSON)
+@routes.get("/waiting", openapi_extra=_ANY_PERSON)
 async def count_waiting(request: Request, database: TheDatabase, caller: TheCaller) -> Waiting:
     """Pending approvals, calls whose outcome is unknown, and open disputes."""
     async with database.connection() as connection:
-        found = await changes.backlog(connection, caller.confined_to)
-    approver, reader = may_use(request, APPROVER), may_use(request, READER)
+        found = await changes.backlog(connection, team_in(request, APPROVER), caller.confined_to)
+    approver, reader = may_use(request, APPROVER), not team_in(request, READER).limited
     return Waiting(
         approvals=found.approvals if approver else None,
         unknown_calls=found.unknown_calls if approver else None,
@@ -89,7 +93,10 @@ async def count_waiting(request: Request, database: TheDatabase, caller: TheCall
 
 
 @routes.get(
-    "/events", response_class=StreamingResponse, responses={200: {"content": {_EVENT_STREAM: {}}}}, openapi_extra=PERSON
+    "/events",
+    response_class=StreamingResponse,
+    responses={200: {"content": {_EVENT_STREAM: {}}}},
+    openapi_extra=_ANY_PERSON,
 )
 async def stream_events(request: Request) -> StreamingResponse:
     """Server-sent events: `ready`, then `changed` with `{"topic"}`, and `ping` every five seconds.
@@ -101,8 +108,11 @@ async def stream_events(request: Request) -> StreamingResponse:
 
 
 async def _events(request: Request) -> AsyncIterator[str]:
-    watch: Watch = request.app.state.watch
+    teams = team_in(request, APPROVER), team_in(request, OVERSEER)
+    watch: Watch = request.app.state.watches.setdefault(teams, Watch(database_of(request), *teams))
     topics = [topic for topic, roles in _AUDIENCES.items() if may_use(request, roles)]
+    if Topic.DISPUTES in topics and team_in(request, READER).limited:
+        topics.remove(Topic.DISPUTES)
     if (first := await watch.next()) is None:
         return
     told = {topic: first[topic] for topic in topics}

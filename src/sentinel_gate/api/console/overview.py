@@ -9,11 +9,12 @@ from pydantic import BaseModel, Field
 from sentinel_gate.api.dependencies import TheDatabase, TheDetector, TheKeyring
 from sentinel_gate.audit import seals, verifications
 from sentinel_gate.audit.verifications import Verification
-from sentinel_gate.doors.http.routing import OVERSEER, router
+from sentinel_gate.doors.http.routing import OVERSEER, TheTeam, router
+from sentinel_gate.kernel.approvals import State
 from sentinel_gate.kernel.verdicts import Outcome
 from sentinel_gate.review import tally
 from sentinel_gate.review.tally import MOST_PROMPTS, Measure
-from sentinel_gate.store import activity, changes
+from sentinel_gate.store import activity, approvals, changes
 
 routes = router("overview")
 
@@ -66,11 +67,13 @@ class Detections(BaseModel):
 
 
 class ApprovalFigures(BaseModel):
+    """How the calls that were held in the window stand now, as `/v1/approvals` lists them. `pending` has no window."""
+
     pending: int
     oldest_pending_at: datetime | None
-    approved: int
-    rejected: int
-    expired: int = Field(description="With nobody having decided.")
+    approved: int = Field(description="Approved or used.")
+    rejected: int = Field(description="Also after being approved.")
+    expired: int = Field(description="Undecided, or approved and never used.")
     median_wait_seconds: float | None = Field(description="Until a person decided, to within 2.5%.")
     p90_wait_seconds: float | None
 
@@ -96,26 +99,27 @@ class Overview(BaseModel):
     denying_rules: list[RuleCount]
     detections: Detections
     approvals: ApprovalFigures
-    chain: Chain
+    chain: Chain | None = Field(description="Null for whoever is limited to some agents.")
 
 
 @routes.get("/overview", openapi_extra=OVERSEER)
 async def read_overview(
-    database: TheDatabase, detector: TheDetector, keyring: TheKeyring, window: Window = "24h"
+    database: TheDatabase, detector: TheDetector, keyring: TheKeyring, team: TheTeam, window: Window = "24h"
 ) -> Overview:
     """The window is whole steps of UTC, of which the last is still under way."""
     (step, steps), now, public_key = _STEPS[window], datetime.now(UTC), keyring.public_key
     since = now - (now - datetime.fromtimestamp(0, UTC)) % step - (steps - 1) * step
     behind = await tally.count_more(database)
     async with database.connection() as connection:
-        counts = await activity.since(connection, since, step, [Measure.CALLS, Measure.SCANS])
-        backlog = await changes.backlog(connection)
+        counts = await activity.since(connection, team, since, step, [Measure.CALLS, Measure.SCANS])
+        backlog = await changes.backlog(connection, team)
+        states = await approvals.count_by_state(connection, team, since)
         head = await seals.head(connection, public_key)
         verification = await verifications.latest(connection)
     totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for (_, measure, label), count in counts.items():
         totals[measure][label] += count
-    scans, endings, waits = totals[Measure.SCANS], totals[Measure.ENDINGS], totals[Measure.WAITS]
+    scans, waits = totals[Measure.SCANS], totals[Measure.WAITS]
     return Overview(
         window=window,
         since=since,
@@ -136,13 +140,15 @@ async def read_overview(
         approvals=ApprovalFigures(
             pending=backlog.approvals,
             oldest_pending_at=backlog.oldest_approval_at,
-            approved=endings["approved"],
-            rejected=endings["rejected"],
-            expired=endings["expired"],
+            approved=states[State.APPROVED] + states[State.USED],
+            rejected=states[State.REJECTED],
+            expired=states[State.EXPIRED],
             median_wait_seconds=tally.wait_percentile(waits, 0.5),
             p90_wait_seconds=tally.wait_percentile(waits, 0.9),
         ),
-        chain=Chain(
+        chain=None
+        if team.limited
+        else Chain(
             records=head.seq if head else 0,
             unsealed=backlog.unsealed,
             signed_at=head.at if head else None,

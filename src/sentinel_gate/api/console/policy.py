@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from sentinel_gate.api.console.example import example_scenario
 from sentinel_gate.api.dependencies import TheAudit, TheConfig, TheDetector
 from sentinel_gate.config.tools import ToolSettings
-from sentinel_gate.doors.http.routing import OVERSEER, router
+from sentinel_gate.doors.http.routing import OVERSEER, TheTeam, router
 from sentinel_gate.kernel.policy.decision import built_in
 from sentinel_gate.kernel.tools import Effect
 from sentinel_gate.kernel.verdicts import Outcome
@@ -55,10 +55,16 @@ class PolicyInForce(BaseModel):
 
 
 @routes.get("/policy", openapi_extra=OVERSEER)
-async def read_policy(audit: TheAudit, config: TheConfig, detector: TheDetector) -> PolicyInForce:
-    """As this server has loaded it. It holds no address or credential of a tool."""
+async def read_policy(audit: TheAudit, config: TheConfig, detector: TheDetector, team: TheTeam) -> PolicyInForce:
+    """As this server has loaded it. It holds no address or credential of a tool.
+
+    Whoever is limited to some agents gets those, their tools, and the rules that name no other agent or tool.
+    """
     mask = audit.redactor.scrub
     settings = config.settings
+    tools = config.tools_of(team)
+    others = [f'Agent::"{name}"' for name in settings.agents if name not in team]
+    others += [f'Action::"{name}"' for name in settings.tools if name not in tools]
     shipped = {rule.id for rule in built_in(settings.policy)}
     rules = [
         PolicyRule(
@@ -71,6 +77,7 @@ async def read_policy(audit: TheAudit, config: TheConfig, detector: TheDetector)
             built_in=rule.id in shipped,
         )
         for rule in config.rules.policy.rules
+        if not any(other in rule.text for other in others)
     ]
     return PolicyInForce(
         rule_set=settings.policy,
@@ -80,10 +87,11 @@ async def read_policy(audit: TheAudit, config: TheConfig, detector: TheDetector)
         agents=[
             PolicyAgent(name=name, tools=sorted(config.rules.given[name]), trust_user=agent.trust_user)
             for name, agent in settings.agents.items()
+            if name in team
         ],
         allowlists={kind: audit.redactor.mask(list(entries)) for kind, entries in settings.allowlists.items()},
-        tools=[_tool(name, tool) for name, tool in settings.tools.items()],
-        example_scenario=example_scenario(config),
+        tools=[_tool(name, tool) for name, tool in tools.items()],
+        example_scenario="" if team.limited else example_scenario(config),
     )
 
 

@@ -18,6 +18,8 @@ from sentinel_gate.config.values import checked_name
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.host.http import LOOPBACK_DIRECT
 from sentinel_gate.store.keys import KeyRole
+from sentinel_gate.store.sessions import Access
+from sentinel_gate.store.teams import Team
 
 # Why a sign-in failed. The page gets only this code and has its own text for it, so a link cannot put text on the page.
 Cause = Literal["no-role", "no-name", "denied", "expired", "provider"]
@@ -44,7 +46,7 @@ class Person:
     subject: str
     name: str
     aliases: tuple[str, ...]
-    roles: tuple[KeyRole, ...]
+    access: Access
 
 
 class Provider:
@@ -127,13 +129,17 @@ def person_of(settings: Oidc, claims: Mapping[str, Any]) -> Person:
     if settings.name_claim == "email" and str(claims.get("email_verified")).lower() == "false":
         raise SignInRefused("no-name", f"the provider has not verified the address {name}")
     groups = _texts(_claim(claims, settings.groups_claim))
-    roles = tuple(KeyRole(role) for role, granted in settings.roles.items() if set(granted) & set(groups))
-    if not roles:
+    access: dict[KeyRole, Team] = {}
+    for role, granted in settings.roles.items():
+        for group in set(granted) & set(groups):
+            team = Team.of(settings.teams.get(group))
+            access[KeyRole(role)] = access.get(KeyRole(role), team) | team
+    if not access:
         found = f"holds {', '.join(groups[:20])}" if groups else "is missing or empty"
         why = f"no group of theirs is in console.oidc.roles: the claim '{settings.groups_claim}' {found}"
         raise SignInRefused("no-role", why, name)
     aliases = (text for claim in (*_ALIAS_CLAIMS, *settings.alias_claims) for text in _texts(_claim(claims, claim)))
-    return Person(claims["iss"], str(claims["sub"]), name, tuple(aliases), roles)
+    return Person(claims["iss"], str(claims["sub"]), name, tuple(aliases), access)
 
 
 def _claim(claims: Mapping[str, Any], name: str) -> Any:

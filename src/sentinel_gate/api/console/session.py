@@ -1,6 +1,5 @@
 """Signing in to the console, with a key or a one-time link, and signing out."""
 
-from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from typing import Literal, Self
 
@@ -13,13 +12,14 @@ from sentinel_gate.api.console import cookies
 from sentinel_gate.api.dependencies import TheDatabase
 from sentinel_gate.doors.asgi import gate_of
 from sentinel_gate.doors.http.problems import may_record, problem
-from sentinel_gate.doors.http.routing import NO_KEY, PERSON, Body, router
+from sentinel_gate.doors.http.routing import ANY_TEAM, NO_KEY, PERSON, Body, router
 from sentinel_gate.refusals import Forbidden, NotFound
 from sentinel_gate.store import keys, sessions
 from sentinel_gate.store.audit import Record, timestamp
 from sentinel_gate.store.database import Connection
 from sentinel_gate.store.keys import KeyRole
-from sentinel_gate.store.sessions import Method, Session
+from sentinel_gate.store.sessions import Access, Method, Session
+from sentinel_gate.store.teams import Team
 
 routes = router("session")
 
@@ -44,6 +44,7 @@ class Credentials(Body):
 class SignedIn(BaseModel):
     name: str
     roles: list[KeyRole]
+    teams: dict[str, list[str]] = Field(description="For each role that is limited, its agents.")
     method: Method
     expires_at: datetime
     csrf_token: str = Field(description="Send it in the header Sentinel-CSRF with every change.")
@@ -93,11 +94,12 @@ async def sign_in(
         if key.role is KeyRole.AGENT:
             why = "this is an agent's key, and agents do not sign in; use a key with a person's role"
             return await _refuse(request, connection, 403, "key", why, key.name)
-        begun = await begin_session(request, response, connection, key.name, [key.role], "key", key.id)
+        access: Access = {key.role: Team.of(key.agents)}
+        begun = await begin_session(request, response, connection, key.name, access, "key", key.id)
     return _state(request, response, *begun)
 
 
-@routes.delete("/session", status_code=204, openapi_extra=PERSON)
+@routes.delete("/session", status_code=204, openapi_extra={**PERSON, **ANY_TEAM})
 async def sign_out(request: Request, response: Response, database: TheDatabase) -> None:
     if session := request.scope.get("sentinel.session"):
         async with database.connection() as connection:
@@ -115,7 +117,7 @@ async def begin_session(
     response: Response,
     connection: Connection,
     name: str,
-    roles: Collection[KeyRole],
+    access: Access,
     method: Method,
     key: str | None = None,
     **more: str,
@@ -124,11 +126,12 @@ async def begin_session(
     if replaced := await sessions.find(connection, cookies.read(request, cookies.SESSION)):
         await sessions.end(connection, replaced.id, actor=name)
     lifetime = timedelta(hours=gate.config.settings.console.session_hours)
-    session, secret = await sessions.begin(connection, name, roles, method, key, lifetime)
+    session, secret = await sessions.begin(connection, name, access, method, key, lifetime)
     detail = {
         "session": session.id,
         "method": method,
         "roles": list(session.roles),
+        "teams": session.teams,
         "key": key,
         "expires_at": timestamp(session.expires_at),
         "address": request.client and request.client.host,

@@ -68,7 +68,7 @@ async def finish_single_sign_on(request: Request, database: TheDatabase) -> Resp
     cookies.write(request, response, _FLOW_COOKIE, "", 0)
     async with database.transaction() as connection:
         name = await people.enrol(connection, person.issuer, person.subject, person.name, person.aliases)
-        await begin_session(request, response, connection, name, person.roles, "oidc", subject=person.subject)
+        await begin_session(request, response, connection, name, person.access, "oidc", subject=person.subject)
     return response
 
 

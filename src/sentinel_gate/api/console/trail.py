@@ -14,11 +14,11 @@ from starlette.responses import StreamingResponse
 from sentinel_gate.api._registry import Cursor
 from sentinel_gate.api.audit import AuditRecord
 from sentinel_gate.api.console import spreadsheet
-from sentinel_gate.api.dependencies import TheAudit, TheDatabase, TheKeyring
+from sentinel_gate.api.dependencies import TheAudit, TheConfig, TheDatabase, TheKeyring
 from sentinel_gate.audit import search as trail
 from sentinel_gate.audit import verifications
 from sentinel_gate.audit.verifications import Verification
-from sentinel_gate.doors.http.routing import AUDITOR, Limit, Page, Principal, router
+from sentinel_gate.doors.http.routing import AUDITOR, Limit, Page, Principal, TheTeam, router
 from sentinel_gate.kernel.verdicts import Outcome
 from sentinel_gate.refusals import NotFound
 from sentinel_gate.review import verifying
@@ -54,6 +54,7 @@ class LatestVerification(BaseModel):
 
 
 async def _wanted(
+    team: TheTeam,
     q: Annotated[Filter, Field(description="A part of any column or of the detail, in any letter case.")] = None,
     kind: Filter = None,
     actor: Filter = None,
@@ -64,7 +65,7 @@ async def _wanted(
     since: AwareDatetime | None = None,
     until: AwareDatetime | None = None,
 ) -> trail.Search:
-    return trail.Search(kind, actor, agent, conversation, tool, verdict and verdict.value, since, until, q=q)
+    return trail.Search(kind, actor, agent, conversation, tool, verdict and verdict.value, since, until, q=q, team=team)
 
 
 Wanted = Annotated[trail.Search, Depends(_wanted)]
@@ -91,21 +92,22 @@ async def search_trail(database: TheDatabase, wanted: Wanted, cursor: Cursor = N
 
 
 @routes.get("/audit/facets", openapi_extra=AUDITOR)
-async def list_facets(database: TheDatabase) -> Facets:
+async def list_facets(config: TheConfig, database: TheDatabase, team: TheTeam) -> Facets:
     """The values that occur in the trail, up to 500 of each."""
+    own = config.tools_of(team)
     async with database.connection() as connection:
         return Facets(
             kinds=await trail.distinct(connection, "kind"),
-            agents=await trail.distinct(connection, "agent"),
-            tools=await trail.distinct(connection, "tool"),
+            agents=[agent for agent in await trail.distinct(connection, "agent") if agent in team],
+            tools=[tool for tool in await trail.distinct(connection, "tool") if tool in own or not team.limited],
         )
 
 
 @routes.get("/audit/records/{id}", openapi_extra=AUDITOR)
-async def read_record(id: Annotated[int, Path(ge=0, lt=2**63)], database: TheDatabase) -> SealedRecord:
+async def read_record(id: Annotated[int, Path(ge=0, lt=2**63)], database: TheDatabase, team: TheTeam) -> SealedRecord:
     async with database.connection() as connection:
         record = await trail.sealed_record(connection, id)
-    if record is None:
+    if record is None or record["agent"] not in team:
         raise NotFound("there is no audit record with that id")
     return SealedRecord(**record)
 
@@ -118,8 +120,9 @@ async def read_record(id: Annotated[int, Path(ge=0, lt=2**63)], database: TheDat
 )
 async def export_csv(audit: TheAudit, database: TheDatabase, wanted: Wanted, auditor: Principal) -> StreamingResponse:
     """Every record that matches, newest first, for a spreadsheet. Unlike `/audit/export`, it cannot be verified."""
+    given = vars(wanted) | {"team": wanted.team.names}
     # Not the text that was searched for: that can be the very credential that somebody is looking for.
-    filters = {name: name == "q" or str(value) for name, value in vars(wanted).items() if value}
+    filters = {name: name == "q" or str(value) for name, value in given.items() if value}
     await audit.record_alone(Record("audit.exported", auditor, detail={"format": "csv", "filters": filters}))
 
     async def lines() -> AsyncIterator[str]:

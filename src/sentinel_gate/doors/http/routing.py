@@ -1,28 +1,36 @@
-"""Routes that check the key's role first, and then parse the body strictly."""
+"""Routes that check the key's role first, and then parse the body strictly.
+
+A person who is limited to some agents may use only a route that asks for `TheTeam`, itself or through a dependency, or
+that is declared with `ANY_TEAM`. So a route that forgets about teams is closed to them, and never shows them too much.
+"""
 
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import APIRouter, Depends, Query
+from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
 from starlette.requests import Request
 from starlette.responses import Response
 
-from sentinel_gate.doors.asgi import gate_of, key_of, read_body, require_role
+from sentinel_gate.doors.asgi import ABOUT_ALL_AGENTS, gate_of, key_of, read_body
 from sentinel_gate.enforce.gate import Gate
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.canonical import Json, parse
 from sentinel_gate.refusals import Forbidden
 from sentinel_gate.store.keys import KeyRole
+from sentinel_gate.store.teams import NO_AGENTS, Team
 
 Item = TypeVar("Item")
 
 _ROLES = "x-roles"
 _ANY_NUMBER = "x-any-number"
-_WIDEST_FIRST = (KeyRole.ADMIN, KeyRole.AUDITOR, KeyRole.PUBLISHER, KeyRole.APPROVER)
+_ANY_TEAM = "x-any-team"
+_WIDEST_FIRST = (KeyRole.ADMIN, KeyRole.AUDITOR, KeyRole.PUBLISHER, KeyRole.APPROVER, KeyRole.AGENT)
 _LARGEST_BODY_WITHOUT_KEY = 4096
 
 AGENT = {_ROLES: [KeyRole.AGENT]}
@@ -35,6 +43,8 @@ PERSON: dict[str, list[KeyRole]] = {_ROLES: [role for role in KeyRole if role is
 NO_KEY: dict[str, Any] = {"security": []}
 # For a body that is never digested, and so may hold numbers that canonical JSON would change.
 ANY_NUMBER = {_ANY_NUMBER: True}
+# For a route that shows and changes nothing of any agent behind the gate.
+ANY_TEAM = {_ANY_TEAM: True}
 
 
 class Body(BaseModel):
@@ -71,18 +81,42 @@ def may_use(request: Request, audience: Mapping[str, Sequence[KeyRole]]) -> bool
     return any(role in audience[_ROLES] for role in roles_of(request))
 
 
-def _take_role(request: Request, allowed: Sequence[KeyRole]) -> None:
+def team_in(request: Request, audience: Mapping[str, Sequence[KeyRole]]) -> Team:
+    """The agents for which whoever asks has one of the roles of `audience`, such as `AUDITOR`."""
+    return reduce(or_, (_team_as(request, role) for role in roles_of(request) if role in audience[_ROLES]), NO_AGENTS)
+
+
+def _team_as(request: Request, role: KeyRole) -> Team:
+    session = request.scope.get("sentinel.session")
+    return Team.of(session.teams.get(role) if session else key_of(request).agents)
+
+
+async def _team(request: Request) -> Team:
+    return team_in(request, request.scope["route"].openapi_extra)
+
+
+def _asks_for_team(dependant: Dependant) -> bool:
+    return dependant.call is _team or any(map(_asks_for_team, dependant.dependencies))
+
+
+def _take_role(request: Request, allowed: Sequence[KeyRole], *, open_to_teams: bool) -> None:
     """A person acts in one role at a time, so that what one role may see never widens what another may change."""
-    if "sentinel.session" in request.scope:
-        usable = [role for role in _WIDEST_FIRST if role in allowed and role in roles_of(request)]
-        if not usable:
-            raise Forbidden(
-                f"this needs the role {' or '.join(allowed)}, and you are {' and '.join(roles_of(request))}"
-            )
-        request.scope["sentinel.key"] = replace(key_of(request), role=usable[0])
-    require_role(request, *allowed)
+    in_session, held = "sentinel.session" in request.scope, roles_of(request)
+    usable = [role for role in _WIDEST_FIRST if role in allowed and role in held]
+    if not usable and in_session:
+        raise Forbidden(f"this needs the role {' or '.join(allowed)}, and you are {' and '.join(held)}")
+    if not usable:
+        raise Forbidden(f"this needs a key with the role {' or '.join(allowed)}, and this key's role is {held[0]}")
+    role = min(usable, key=lambda role: _team_as(request, role).limited)
+    team = _team_as(request, role)
+    if team.limited and not open_to_teams:
+        raise Forbidden(ABOUT_ALL_AGENTS)
+    if in_session:
+        request.scope["sentinel.key"] = replace(key_of(request), role=role, agents=team.names)
 
 
+# The agents that the caller may see on this route. Leave out, or answer 404 for, all that is another's.
+TheTeam = Annotated[Team, Depends(_team)]
 TheGate = Annotated[Gate, Depends(_gate)]
 Principal = Annotated[str, Depends(_principal)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
@@ -111,10 +145,11 @@ class _Route(APIRoute):
         extra = self.openapi_extra or {}
         roles, exact = None if extra == NO_KEY else extra[_ROLES], _ANY_NUMBER not in extra
         limit = (_LARGEST_BODY_WITHOUT_KEY, "without a key") if roles is None else (None, "limits.max_bytes")
+        open_to_teams = _ANY_TEAM in extra or _asks_for_team(self.dependant)
 
         async def guarded(request: Request) -> Response:
             if roles is not None:
-                _take_role(request, roles)
+                _take_role(request, roles, open_to_teams=open_to_teams)
             if self.body_field is not None:
                 body = await read_body(request, *limit) or b"{}"
                 depth = gate_of(request).config.settings.limits.max_depth

@@ -23,7 +23,7 @@ class Event(StrEnum):
 
 _FAN_OUT = f"""
     WITH subscribed AS (
-        SELECT id, publisher FROM webhooks
+        SELECT id, publisher, agents FROM webhooks
         WHERE %(type)s = ANY(events) AND (publisher IS NULL OR EXISTS (
             SELECT FROM api_keys
             WHERE name = publisher AND role = 'publisher' AND {ACTIVE}
@@ -34,8 +34,9 @@ _FAN_OUT = f"""
     INSERT INTO webhook_deliveries (id, webhook, type, body)
     SELECT 'msg_' || replace(gen_random_uuid()::text, '-', ''), subscribed.id, %(type)s, event.body
     FROM subscribed, json_to_recordset(%(events)s::json) AS event (agent text, body text)
-    WHERE subscribed.publisher IS NULL
-        OR subscribed.publisher = (SELECT publisher FROM registry_agents WHERE id = event.agent)
+    WHERE (subscribed.publisher IS NULL
+            OR subscribed.publisher = (SELECT publisher FROM registry_agents WHERE id = event.agent))
+        AND (subscribed.agents IS NULL OR event.body::json #>> '{{data,agent}}' = ANY(subscribed.agents))
     RETURNING id, webhook
 """
 

@@ -25,6 +25,8 @@ class Webhook:
     format: Format
     created_by: str | None
     created_at: datetime
+    # It gets only these agents' approvals. None for no such limit.
+    agents: list[str] | None
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,9 @@ class Delivery:
 
 async def insert(connection: Connection, **columns: object) -> Webhook:
     query = """
-        INSERT INTO webhooks (id, publisher, origin, sealed, events, format, created_by)
-        VALUES (%(id)s, %(publisher)s, %(origin)s, %(sealed)s, %(events)s, %(format)s, %(created_by)s) RETURNING *
+        INSERT INTO webhooks (id, publisher, origin, sealed, events, format, created_by, agents)
+        VALUES (%(id)s, %(publisher)s, %(origin)s, %(sealed)s, %(events)s, %(format)s, %(created_by)s, %(agents)s)
+        RETURNING *
     """
     return Webhook(**await only(connection, query, columns))
 
