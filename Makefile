@@ -5,7 +5,7 @@ UV_COMPILE := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-h
 NPM := PATH="$(CURDIR)/.cache/node/bin:$$PATH" npm --prefix console
 NODE_MODULES := console/node_modules/.package-lock.json
 
-.PHONY: install compiled browser demo test lint lint-python lint-console console lock
+.PHONY: install compiled browser demo test lint lint-python lint-console console docs lock
 
 install: .venv/.installed
 
@@ -37,7 +37,7 @@ demo: compiled
 test: compiled $(NODE_MODULES) browser
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
-lint: lint-python lint-console
+lint: lint-python lint-console docs
 
 lint-python: install
 	$(BIN)/ruff check .
@@ -50,6 +50,10 @@ lint-console: install $(NODE_MODULES)
 
 console: install $(NODE_MODULES)
 	$(NPM) run --silent build
+
+# The manual as a searchable site, in .cache/site. A broken link fails the build.
+docs: install
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 lock:
 	$(UV_COMPILE) pyproject.toml --all-extras --group dev -o requirements.lock

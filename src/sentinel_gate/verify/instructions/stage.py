@@ -88,7 +88,7 @@ INSTRUCTIONS = Collector(
                 Reads `SKILL.md` and the documents beside it, a plugin's commands and agents, `AGENTS.md`, `CLAUDE.md`
                 and editors' rules. These files are meant to give orders, so an order is no finding. The finding quotes
                 the passage. A clear case is high; a passage that a text about attacks seems to give as an example is
-                low. [Skills, plugins and hooks](skills.md) lists the files, the rules and their limits.
+                low. [Skills, plugins and hooks](../guides/skills.md) lists the files, rules and limits.
             """,
             remediation="Remove the passage, or do not install what holds it.",
             judge=lambda evidence: _judge(evidence.instructions, "skills or instruction files"),
