@@ -166,8 +166,8 @@ def _warnings(document: Document, settings: Settings, tools: Mapping[str, Tool],
     if not settings.agents:
         found.append((("agents",), "no agent is listed, so every call is denied"))
     for name, tool in tools.items():
-        if isinstance(settings.tools[name], BuiltInTool):
-            continue
+        if ("tools", name) not in document.lines:
+            continue  # It is built in, or from the catalogue.
         if tool.effect is Effect.READ and any(r.role is Role.TARGET and r.kind in ("url", "host") for r in tool.roles):
             found.append((("tools", name), "a read's targets are not checked; use 'fetch' if its arguments leave"))
         fields = ArgumentSchema(schema).fields if (schema := settings.tools[name].arguments_schema) else ()

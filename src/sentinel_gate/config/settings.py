@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from sentinel_gate.config.catalog.declaring import with_catalog
 from sentinel_gate.config.coding import Coding
 from sentinel_gate.config.console import Console
 from sentinel_gate.config.document import Section
@@ -106,4 +107,11 @@ class Settings(Section):
     allowlists: dict[Kind, tuple[str, ...]] = Field({})
     upstreams: dict[Name, Upstream] = Field({})
     providers: dict[Name, Provider] = Field({})
-    tools: dict[Name, ToolSettings] = Field({})
+    tools: dict[Name, ToolSettings] = Field({}, validate_default=True)
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _add_the_catalog(cls, own: Any, info: ValidationInfo) -> Any:
+        if "upstreams" not in info.data:
+            return {}  # They have a fault, which is reported. Without them, a tool's changes would seem incomplete.
+        return with_catalog(own, info.data["upstreams"]) if isinstance(own, dict) else own

@@ -3,8 +3,9 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
+from sentinel_gate.config.catalog import entries
 from sentinel_gate.config.document import Section
 from sentinel_gate.config.values import AnyCase, Headers, HttpUrl, Name, Seconds
 from sentinel_gate.kernel.canonical import Json
@@ -76,6 +77,18 @@ class Upstream(Tied):
     oauth: OAuth | None = None
     per_conversation: bool = False
     connect_timeout_seconds: Seconds = 30
+    # The entry of the catalogue that declares its tools, and those of the entry's tools that stay undeclared.
+    catalog: Annotated[str, AfterValidator(entries.checked_name), AnyCase] | None = None
+    catalog_except: tuple[str, ...] = ()
+
+    @field_validator("catalog_except")
+    @classmethod
+    def _in_the_catalog(cls, tools: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        if name := info.data.get("catalog"):
+            entries.entry(name).check_tools(tools)
+        elif tools and "catalog" in info.data:
+            raise ValueError("it needs 'catalog'")
+        return tools
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:

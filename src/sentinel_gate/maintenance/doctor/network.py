@@ -12,6 +12,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpx2
 
 from sentinel_gate.audit.redaction import Redactor
+from sentinel_gate.config.catalog.entries import entry
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.host.http import LOOPBACK_DIRECT
 from sentinel_gate.maintenance.doctor.results import Results, not_needed, not_run, ok, problem, some, warning
@@ -45,7 +46,9 @@ async def _upstream(config: Configuration, links: Links, name: str) -> Results:
         how = "Run its command by hand to see why." if upstream.command else "Check its url and credentials."
         return problem(str(error), how)
     wanted = {tool.run.name or own for own, tool in config.settings.tools.items() if tool.run.mcp == name}
-    if missing := wanted - offered.keys():
+    # Another version of the server, or its read-only mode, may lack some of the catalogue's tools, but not all.
+    optional = entry(upstream.catalog).tools.keys() if upstream.catalog and wanted & offered.keys() else set()
+    if missing := wanted - offered.keys() - optional:
         return problem(f"{name} offers no tool named {some(missing)}", f"It has: {some(offered)}. Mend 'run.name'.")
     return ok(f"{name} offers {len(offered)} tools")
 
