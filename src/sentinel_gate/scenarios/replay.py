@@ -5,10 +5,11 @@ It writes nothing and runs nothing, and holds one conversation in memory at a ti
 
 import json
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -23,7 +24,7 @@ from sentinel_gate.enforce.scanning import Detector
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.decide import Definition
 from sentinel_gate.kernel.events import Attempt, Message, Result
-from sentinel_gate.kernel.facts import Granted
+from sentinel_gate.kernel.facts import Facts, Granted
 from sentinel_gate.kernel.schemas import ArgumentSchema
 from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict
 from sentinel_gate.refusals import Unavailable
@@ -33,7 +34,7 @@ from sentinel_gate.store import replay as recorded
 from sentinel_gate.store.conversations import ConversationRow
 from sentinel_gate.store.database import Connection, Location, connect
 from sentinel_gate.store.keyring import Keyring, open_keyring
-from sentinel_gate.store.replay import Selection
+from sentinel_gate.store.replay import Answer, Selection
 
 # Denials that came from a token, an upstream, a limit or a fault. The rules had no say, so there is nothing to compare.
 _NOT_THE_RULES = frozenset(
@@ -60,6 +61,20 @@ class Change:
     ran: bool
     # An earlier call in the conversation would have gone another way, so the model might not have made this one.
     after_divergence: bool
+
+
+@dataclass(frozen=True)
+class Decided:
+    """A call's new verdict, whether or not it changed. A call that comes back for its approval is not given again."""
+
+    conversation: str
+    call: str
+    verdict: Verdict
+    # Not masked, and true only until the next call is decided.
+    facts: Facts | None
+    answer: Answer | None
+    # Whether the audit trail would mask some of a text from this call.
+    is_secret: Callable[[str], bool]
 
 
 @dataclass
@@ -91,16 +106,19 @@ class _Session:
     setup: ReplaySetup
     summary: Summary
     with_observed: bool
+    on_change: Callable[[Change], None] | None
+    on_decision: Callable[[Decided], None] | None
 
 
 async def replay(
     config: Configuration,
     location: Location,
     detector: Detector | None,
-    on_change: Callable[[Change], None],
+    on_change: Callable[[Change], None] | None,
     selection: Selection | None = None,
     *,
     with_observed: bool = False,
+    on_decision: Callable[[Decided], None] | None = None,
 ) -> Summary:
     """`with_observed` also gives `on_change` the calls that keep their verdict but ran because it was not enforced."""
     summary, selection = Summary(), selection or Selection()
@@ -113,10 +131,9 @@ async def replay(
             redactor = Redactor(keyring.derive("masks"), {*config.secrets, keyring.secret, password})
             setup = await _setup(connection, config, detector, summary)
             summary.expired = await recorded.count_expired(connection, selection)
-            session = _Session(connection, keyring, redactor, setup, summary, with_observed)
+            session = _Session(connection, keyring, redactor, setup, summary, with_observed, on_change, on_decision)
             async for row in recorded.with_content(connection, selection):
-                async for change in _Comparison(session, row).changes():
-                    on_change(change)
+                await _Comparison(session, row).run()
     except psycopg.Error as error:
         raise Unavailable(f"the database could not be read ({type(error).__name__})") from None
     return summary
@@ -165,17 +182,20 @@ class _Comparison:
     def __init__(self, session: _Session, row: ConversationRow) -> None:
         self._connection, self._keyring, self._redactor = session.connection, session.keyring, session.redactor
         self._setup, self._summary, self._with_observed = session.setup, session.summary, session.with_observed
+        self._on_change, self._on_decision = session.on_change, session.on_decision
         self._row = row
+        self._answers: dict[str, Answer] = {}
         # For each approval met so far, the new verdict on the call that opened it.
         self._opened: dict[str, Outcome] = {}
         self._newly_held: set[str] = set()
         self._diverged = False
         self._last_record = 0
 
-    async def changes(self) -> AsyncIterator[Change]:
+    async def run(self) -> None:
         connection, setup, row, summary = self._connection, self._setup, self._row, self._summary
         approvals = await recorded.approvals_by_call(connection, row.id)
         cleared = await recorded.clearings(connection, row.id) if setup.detector else {}
+        self._answers = await recorded.answers(connection, row.id) if self._on_decision and approvals else {}
         read = 0
         with suppress(Unavailable):  # Content that was altered. The count below tells.
             replayer = Replayer(setup, row.agent, user_of(self._keyring, row), cleared, self._grants_at)
@@ -189,8 +209,8 @@ class _Comparison:
                     replayer.take_result(stored.seq, event)
                 elif not event.ran and event.verdict.reasons[0].rule in _NOT_THE_RULES:
                     summary.not_compared += 1
-                elif change := await self._compare(replayer, event, stored.at, approvals.get(event.call)):
-                    yield change
+                else:
+                    await self._compare(replayer, event, stored.at, approvals.get(event.call))
             if read == row.events:
                 summary.conversations += 1
                 return
@@ -201,10 +221,10 @@ class _Comparison:
             summary.unreadable += 1
             summary.first_unreadable += [row.id] * (len(summary.first_unreadable) < _MOST_NAMED)
 
-    async def _compare(self, replayer: Replayer, attempt: Attempt, at: datetime, approval: str | None) -> Change | None:
+    async def _compare(self, replayer: Replayer, attempt: Attempt, at: datetime, approval: str | None) -> None:
         decision = await replayer.decide(attempt, at)
         verdict = decision.verdict
-        before, after, change = attempt.verdict.outcome, verdict.outcome, None
+        before, after = attempt.verdict.outcome, verdict.outcome
         first = self._opened.get(approval or "")
         if first is not None and not (attempt.ran and first is Outcome.HOLD and after is Outcome.DENY):
             # The same call again, waiting for its approval or redeeming it. Only a denial beats an approval.
@@ -213,12 +233,18 @@ class _Comparison:
             self._count(attempt, approval, verdict)
             observed = attempt.ran and before is after and after is not Outcome.ALLOW
             self._summary.observed_stops += observed
-            if before is not after or (observed and self._with_observed):
-                change = await self._describe(attempt, at, verdict, secrets_of(decision.facts, replayer.state))
+            secrets = secrets_of(decision.facts, replayer.state)
+            if self._on_change and (before is not after or (observed and self._with_observed)):
+                self._on_change(await self._describe(attempt, at, verdict, secrets))
+            if self._on_decision:
+                answer, is_secret = self._answers.get(approval or ""), partial(self._is_secret, attempt, secrets)
+                self._on_decision(Decided(self._row.id, attempt.call, verdict, decision.facts, answer, is_secret))
         if attempt.ran:
             replayer.take_run(attempt, after)
         self._diverged |= after is (Outcome.DENY if attempt.ran else Outcome.ALLOW)
-        return change
+
+    def _is_secret(self, attempt: Attempt, secrets: list[str], text: str) -> bool:
+        return self._redactor.knowing(attempt.arguments, secrets).text(text) != text
 
     def _count(self, attempt: Attempt, approval: str | None, verdict: Verdict) -> None:
         summary, before, after = self._summary, attempt.verdict.outcome, verdict.outcome

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, fields
 from datetime import datetime
+from enum import StrEnum
 
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.store import audit
@@ -14,6 +15,8 @@ _COLUMNS = ", ".join(field.name for field in fields(ConversationRow))
 _SELECTED = """
     (%(agent)s::text IS NULL OR agent = %(agent)s) AND (%(conversation)s::text IS NULL OR id = %(conversation)s)
     AND (%(since)s::timestamptz IS NULL OR active_at >= %(since)s)
+    AND (%(among)s::text[] IS NULL OR id = ANY(%(among)s))
+    AND (NOT %(with_rejection)s OR id IN (SELECT conversation FROM approvals WHERE state = 'rejected'))
 """
 
 
@@ -23,6 +26,18 @@ class Selection:
     conversation: str | None = None
     # Conversations that were active at or after this time. Each is replayed whole.
     since: datetime | None = None
+    # The ids of the conversations.
+    among: list[str] | None = None
+    with_rejection: bool = False
+
+
+class Answer(StrEnum):
+    """What a person said to a hold."""
+
+    APPROVED = "approved"
+    # Approved by the conversation's end user.
+    CONFIRMED = "confirmed"
+    REJECTED = "rejected"
 
 
 async def begin_reading(connection: Connection) -> bool:
@@ -56,6 +71,15 @@ async def with_content(connection: Connection, selection: Selection) -> AsyncIte
 async def approvals_by_call(connection: Connection, conversation: str) -> dict[str, str]:
     query = "SELECT id, approval FROM calls WHERE conversation = %s AND approval IS NOT NULL"
     return {row["id"]: row["approval"] for row in await every(connection, query, (conversation,))}
+
+
+async def answers(connection: Connection, conversation: str) -> dict[str, Answer]:
+    """By approval. One that nobody decided is left out."""
+    query = """
+        SELECT id, CASE WHEN state = 'rejected' THEN 'rejected' WHEN by_end_user THEN 'confirmed' ELSE 'approved' END
+        FROM approvals WHERE conversation = %s AND (state = 'rejected' OR cardinality(approved_by) >= required)
+    """
+    return {row["id"]: Answer(row["case"]) for row in await every(connection, query, (conversation,))}
 
 
 async def clearings(connection: Connection, conversation: str) -> dict[int, datetime]:
