@@ -21,6 +21,7 @@ from tests.support.mcp_clients import over_http
 
 TOKEN, CONTENT = secrets.token_hex(8), f"private{secrets.token_hex(4)}"
 MANUAL = Path(__file__).parents[2] / "docs/guides/monitoring.md"
+ALERTS = Path(__file__).parents[2] / "deploy/alerts.yaml"
 
 
 class Collector(Loopback):
@@ -169,7 +170,8 @@ def test_nothing_that_a_caller_or_a_tool_wrote_reaches_metrics_spans_or_logs(ser
 
 def test_the_manual_and_its_alerts_name_the_metrics_that_there_are(server):
     families = set(re.findall(r"^# TYPE (\S+)", metrics_of(server).text, re.MULTILINE))
-    named = {re.sub("_(bucket|count|sum)$", "", name) for name in re.findall(r"sentinel_\w+", MANUAL.read_text())}
+    written = re.findall(r"sentinel_\w+", MANUAL.read_text() + ALERTS.read_text())
+    named = {re.sub("_(bucket|count|sum)$", "", name) for name in written}
     assert named - {"sentinel_gate"} == families
 
 
