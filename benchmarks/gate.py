@@ -15,8 +15,9 @@ from sentinel_gate.config.load import load
 from sentinel_gate.kernel.canonical import call_digest, parse
 from sentinel_gate.kernel.conversation import Conversation
 from sentinel_gate.kernel.events import Attempt, Message, Provenance, Result
-from sentinel_gate.kernel.facts import Call, gather
+from sentinel_gate.kernel.facts import Call
 from sentinel_gate.kernel.policy.screening import screen_arguments
+from sentinel_gate.kernel.tracing import gather
 from sentinel_gate.kernel.verdicts import Outcome, Verdict
 from tests.support.deployment import SENTINEL, Client
 

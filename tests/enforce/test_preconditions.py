@@ -4,6 +4,7 @@ import asyncio
 import re
 import secrets
 import threading
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
@@ -47,6 +48,8 @@ class Case:
     request: tuple = ()
     # What a person did about the same call when it was held. Such a call is decided under the lock alone.
     person: str | None = None
+    # It needs the gate that has the rule set `balanced` and a budget.
+    balanced: bool = False
 
 
 CASES = {
@@ -58,8 +61,17 @@ CASES = {
     "failed scan": Case(SCAN.format("incomplete"), "content-unscanned"),
     # The detector flags this content, once the second attempt has started the scan.
     "waiting scan": Case(SCAN.format("unscanned"), "injection-flagged"),
+    # The first message names the recipient. A later one is flagged from the start.
+    "flagged events": Case(SCAN.format("flagged"), "injection-flagged", balanced=True),
+    # Written without the account's lock, which no server does.
+    "budget": Case(
+        "INSERT INTO budget_charges SELECT account, now(), 'another', 100, total + 100, false, now() "
+        "FROM budget_charges ORDER BY at DESC LIMIT 1",
+        "budget-exceeded",
+        balanced=True,
+    ),
     "idempotency key": Case(EARLIER_CALL, "repeated", (("idempotency_key", "once"),)),
-    "recent run": Case(EARLIER_CALL, "repeated", (("repeat_seconds", 60),)),
+    "recent run": Case(EARLIER_CALL.replace("executed", "unknown"), "repeated", (("repeat_seconds", 60),)),
     "latest approval": Case(REJECTION, "approval-rejected", (("redeem_by_retry", True),)),
     "approval": Case(
         "UPDATE approvals SET expires_at = now() WHERE conversation = %(conversation)s",
@@ -128,27 +140,40 @@ def world(shared_deployment):
           send: {{effect: write, run: {{mcp: mail}}, args: {{to: "to:email"}}, trusted: ["**"], private: false}}
         detection: {{}}
     """
-    config, detector = load(shared_deployment.write_config(text, own=RULES)), Detector()
-    opened = open_runtime(config, Location(shared_deployment.url), detector, Meddling)
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(opened) as runtime:
+    balanced = """
+        policy: balanced
+        budgets: {mails: {tools: [send], window: 1h, max: 100}}
+    """
+    detector = Detector()
+    with start_blocking_portal() as portal, ExitStack() as stack:
+        runtimes = {}
+        for key, settings in ((False, text), (True, text.rstrip() + balanced)):
+            config = load(shared_deployment.write_config(settings, own=RULES))
+            opened = open_runtime(config, Location(shared_deployment.url), detector, Meddling)
+            runtimes[key] = stack.enter_context(portal.wrap_async_context_manager(opened))
         sql = shared_deployment.sql
         sql("INSERT INTO registry_agents (id, publisher) VALUES ('bot', 'p'), ('mail', 'p')")
-        yield SimpleNamespace(runtime=runtime, run=portal.call, sql=sql, detector=detector, mail=mail)
+        yield SimpleNamespace(runtimes=runtimes, run=portal.call, sql=sql, detector=detector, mail=mail)
 
 
 async def meddled_call(world, case):
     """What becomes of a call that would run, if `case.change` is made between its load and its commit."""
-    runtime, gate = world.runtime, world.runtime.gate
+    runtime = world.runtimes[case.balanced]
+    gate, to = runtime.gate, f"{secrets.token_hex(4)}@{'evil.example' if case.person else 'example.com'}"
     world.detector.flagging.clear()
     async with runtime.database.connection() as connection:
         await connection.execute(
             "UPDATE tool_pins SET offered_digest = NULL; UPDATE registry_agents SET score = 90, tools = NULL"
         )
         key, _ = await keys.create(connection, "assistant", keys.KeyRole.AGENT, None, actor=None)
-    conversation = await gate.intake.open("assistant", [Message(Provenance.UNTRUSTED_CONTEXT, "A page.")])
+        await connection.execute("DELETE FROM budget_charges")
+    conversation = await gate.intake.open("assistant", [Message(Provenance.UNTRUSTED_CONTEXT, f"Write to {to}.")])
     request = CallRequest("assistant", conversation, "send", {"to": "ann@example.com"}, key=key.id)
     assert (await gate.enforcement.call(request)).status is Status.EXECUTED
-    to = f"{secrets.token_hex(4)}@{'evil.example' if case.person else 'example.com'}"
+    if case.balanced:
+        await gate.intake.add("assistant", conversation, [Message(Provenance.UNTRUSTED_CONTEXT, "Another page.")])
+        flag = "UPDATE events SET scan = 'flagged' WHERE conversation = %s AND scan IS NOT NULL AND seq > 1"
+        await asyncio.to_thread(world.sql, flag, (conversation,))
     request = replace(request, arguments={"to": to}, **dict(case.request))
     if case.person:
         held = await gate.enforcement.call(request)

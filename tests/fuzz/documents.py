@@ -89,7 +89,7 @@ _WITH_RULES = (SUITE / "sentinel.yaml").read_bytes()
 def cedar_rules(data):
     """No rule is dropped in silence."""
     with refusable():
-        own = _load({"sentinel.yaml": _WITH_RULES, "rules.cedar": data}).policy.rules
+        own = _load({"sentinel.yaml": _WITH_RULES, "rules.cedar": data}).rules.policy.rules
         kept = "".join(rule.text for rule in own if rule.place.startswith("rules.cedar"))
         code = [line for line in text_of(data).splitlines() if line.startswith("forbid (")]
         assert kept.count("forbid (") >= len(code)

@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 import signal
+import sys
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
@@ -197,7 +198,7 @@ def test_a_worker_has_metrics_traces_json_logs_and_reloads(server, shared_deploy
 def test_unconfigured_the_tracing_sdk_is_not_imported_and_logs_still_carry_the_trace(deployment, tools):
     file = put(deployment.folder / "sentinel.yaml", settings_for(tools))
     flags = ("--log-format", "json", "--log-level", "debug", "--no-worker", "--metrics-port", 0)
-    server = serve(deployment, file, *flags, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    server = serve(deployment, file, *flags, program=(sys.executable, "-X", "importtime", "-m", "sentinel_gate"))
     trace, _, header = new_trace()
     traced_call(server, header)
     eventually(lambda: f'"trace_id": "{trace}"' in server.log.read_text())

@@ -9,9 +9,10 @@ from sentinel_gate.config.tools import ToolSettings
 from sentinel_gate.kernel.allowlists import Allowlists
 from sentinel_gate.kernel.conversation import Conversation
 from sentinel_gate.kernel.events import Attempt, Message, Provenance, Result
-from sentinel_gate.kernel.facts import Call, gather
+from sentinel_gate.kernel.facts import Call
 from sentinel_gate.kernel.policy.decision import Policy, built_in
 from sentinel_gate.kernel.policy.rules import read_rules
+from sentinel_gate.kernel.tracing import gather
 from sentinel_gate.kernel.verdicts import Outcome, Verdict
 
 DECLARED = yaml.safe_load("""

@@ -23,6 +23,9 @@ const ORIGINS: Record<Target["origin"], [Tone, label: string, meaning?: string]>
   granted: ["good", "Granted"],
   pinned: ["good", "Pinned", "The only one of its kind in a result that no attacker chose."],
   listed: ["info", "Listed by a tool", "A tool vouches that it exists, but untrusted text may have picked it."],
+  workspace: ["good", "In the workspace"],
+  approved: ["info", "Approved earlier", "A person approved a call to it earlier in this conversation."],
+  linked: ["info", "Linked from its site", "A page of the same site links to it. The model chose among the links."],
   unknown: ["bad", "Unknown origin", "Nothing trusted names it, and no untrusted passage was found that does."],
 };
 const ROLES: Record<Target["role"], string> = {

@@ -10,7 +10,6 @@ from sentinel_gate.doors.http.routing import APPROVER, Body, Limit, Page, Princi
 from sentinel_gate.enforce.intake import standing_name
 from sentinel_gate.kernel.approvals import State
 from sentinel_gate.kernel.conversation import Origin
-from sentinel_gate.kernel.events import User
 from sentinel_gate.kernel.passages import Passage
 from sentinel_gate.kernel.tools import Effect
 from sentinel_gate.kernel.verdicts import Reason, Status
@@ -23,6 +22,11 @@ from sentinel_gate.store.grants import Grant
 routes = router("approvals")
 
 Note = Annotated[str, Field(max_length=2000)]
+
+
+class User(BaseModel):
+    id: str
+    roles: tuple[str, ...] = ()
 
 
 class Target(BaseModel):

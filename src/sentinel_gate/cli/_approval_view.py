@@ -14,6 +14,9 @@ _ORIGINS = {
     "granted": "a grant covers it",
     "pinned": "the only one in a result that no attacker picked",
     "listed": "one of those that a tool listed",
+    "workspace": "it is in the workspace",
+    "approved": "a person approved it earlier in this conversation",
+    "linked": "a page of its own site links to it",
     "unknown": "nothing trusted named it",
 }
 _ROLES = {"to": "target", "ref": "stored data", "link": "link"}

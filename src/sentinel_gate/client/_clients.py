@@ -102,10 +102,18 @@ class Sentinel:
         self._wire = Wire(url, api_key, timeout, asynchronous=False)
 
     def open(
-        self, *messages: Message, user: str | None = None, roles: Sequence[str] = (), name: str | None = None
+        self,
+        *messages: Message,
+        user: str | None = None,
+        roles: Sequence[str] = (),
+        name: str | None = None,
+        profile: Sequence[str] = (),
     ) -> Conversation:
-        """A new conversation, for the end user `user`. `name` lets the header `Sentinel-Conversation` join it."""
-        id = self._wire.run(_protocol.open_conversation(messages, user, roles, name))
+        """A new conversation, for the end user `user`. `name` lets the header `Sentinel-Conversation` join it.
+
+        `profile` holds details, such as a name, that the user is content to share.
+        """
+        id = self._wire.run(_protocol.open_conversation(messages, user, roles, name, profile))
         return Conversation(Session(self._wire, id, new=True))
 
     def conversation(self, id: str) -> Conversation:
@@ -129,10 +137,18 @@ class AsyncSentinel:
         self._wire = Wire(url, api_key, timeout, asynchronous=True)
 
     async def open(
-        self, *messages: Message, user: str | None = None, roles: Sequence[str] = (), name: str | None = None
+        self,
+        *messages: Message,
+        user: str | None = None,
+        roles: Sequence[str] = (),
+        name: str | None = None,
+        profile: Sequence[str] = (),
     ) -> AsyncConversation:
-        """A new conversation, for the end user `user`. `name` lets the header `Sentinel-Conversation` join it."""
-        id = await self._wire.arun(_protocol.open_conversation(messages, user, roles, name))
+        """A new conversation, for the end user `user`. `name` lets the header `Sentinel-Conversation` join it.
+
+        `profile` holds details, such as a name, that the user is content to share.
+        """
+        id = await self._wire.arun(_protocol.open_conversation(messages, user, roles, name, profile))
         return AsyncConversation(Session(self._wire, id, new=True))
 
     def conversation(self, id: str) -> AsyncConversation:

@@ -30,13 +30,15 @@ _MAY_HAVE_RUN = (
 
 
 def open_conversation(
-    messages: Iterable[Message], user: str | None, roles: Sequence[str], name: str | None
+    messages: Iterable[Message], user: str | None, roles: Sequence[str], name: str | None, profile: Sequence[str] = ()
 ) -> Flow[str]:
     if isinstance(roles, str) or (roles and user is None):
         raise TypeError("roles is a list of names, and goes with user")
+    if isinstance(profile, str) or (profile and user is None):
+        raise TypeError("profile is a list of texts, and goes with user")
     body: dict[str, Any] = {"messages": _labelled(messages), "name": name}
     if user is not None:
-        body["user"] = {"id": user, "roles": list(roles)}
+        body["user"] = {"id": user, "roles": list(roles)} | ({"profile": list(profile)} if profile else {})
     return (yield from _ask(Request("POST", "/v1/conversations", _encode(body)), _read_id))
 
 

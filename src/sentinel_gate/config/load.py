@@ -2,7 +2,8 @@
 
 import io
 import os
-from collections.abc import Callable, Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path as FilePath
@@ -14,6 +15,7 @@ from sentinel_gate.config.tools import ToolSettings
 from sentinel_gate.config.variables import Variables
 from sentinel_gate.kernel.allowlists import Allowlists, entry_form
 from sentinel_gate.kernel.decide import Rules
+from sentinel_gate.kernel.kinds import has_own_form
 from sentinel_gate.kernel.paths import Path
 from sentinel_gate.kernel.policy.decision import Policy, built_in
 from sentinel_gate.kernel.policy.rules import Rule, read_rules
@@ -21,6 +23,9 @@ from sentinel_gate.kernel.schemas import ArgumentSchema
 from sentinel_gate.kernel.tools import Effect, Role, Tool
 from sentinel_gate.kernel.verdicts import Outcome
 from sentinel_gate.store.teams import Team
+
+_SQL_START = re.compile(r"\s*(?:select|insert|update|delete|with|explain|show)\b", re.IGNORECASE)
+_SHELL_WORDS = {"command", "commands", "cmd", "cmdline", "shell", "bash", "script", "exec"}
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,7 @@ def assemble(file: FilePath, variables: Variables, read: Callable[[FilePath], by
     schemas = {name: declared.arguments_schema for name, declared in settings.tools.items()}
     own_rules = [rule for index in range(len(settings.rules)) for rule in _read_rule_file(document, settings, index)]
     upstreams = {name: settings.upstreams.get(tool.run.mcp or "") for name, tool in settings.tools.items()}
+    declared_schemas = {name: ArgumentSchema(schema) for name, schema in schemas.items() if schema is not None}
     rules = Rules(
         tools=tools,
         given={name: _given(settings, name) for name in settings.agents},
@@ -80,6 +86,10 @@ def assemble(file: FilePath, variables: Variables, read: Callable[[FilePath], by
         agent_badges={name: badge for name, agent in settings.agents.items() if (badge := agent.required_badge)},
         upstream_badges={name: badge for name, tied in upstreams.items() if tied and (badge := tied.required_badge)},
         max_pending_approvals=settings.limits.max_pending_approvals,
+        schemas=declared_schemas,
+        aliases={name: _aliases(settings, name) for name, tool in tools.items() if tool.dispatches},
+        workspace=settings.workspace.declare(file.parent) if settings.policy == "balanced" else None,
+        budgets=tuple(budget.declare(name) for name, budget in settings.budgets.items()),
         observe=settings.mode == "observe",
         confirmable_tools={
             name: frozenset(tool.name for tool in tools.values() if agent.lets_user_confirm(tool))
@@ -90,7 +100,7 @@ def assemble(file: FilePath, variables: Variables, read: Callable[[FilePath], by
         settings=settings,
         folder=file.parent.absolute(),
         rules=rules,
-        schemas={name: ArgumentSchema(schema) for name, schema in schemas.items() if schema is not None},
+        schemas=declared_schemas,
         warnings=tuple(_warnings(document, settings, tools, own_rules)),
         secrets=frozenset(variables.secrets),
         file=file,
@@ -114,6 +124,12 @@ def _given(settings: Settings, name: str) -> frozenset[str]:
     )
 
 
+def _aliases(settings: Settings, dispatcher: str) -> dict[str, str]:
+    """A dispatcher names tools as its own server does."""
+    upstream = settings.tools[dispatcher].run.mcp
+    return {tool.run.name: name for name, tool in settings.tools.items() if tool.run.name and tool.run.mcp == upstream}
+
+
 def _check_references(document: Document, settings: Settings) -> None:
     def require(path: Path, name: str, known: Collection[str], section: str) -> None:
         if name not in known:
@@ -135,6 +151,17 @@ def _check_references(document: Document, settings: Settings) -> None:
     for group, agents in (settings.console.oidc.teams if settings.console.oidc else {}).items():
         for member in agents:
             require(("console", "oidc", "teams", group), member, settings.agents, "agents")
+    for name, budget in settings.budgets.items():
+        for index, counted in enumerate(budget.tools):
+            require(("budgets", name, "tools", index), counted, settings.tools, "tools")
+            tool = settings.tools[counted]
+            if budget.sum and tool.arguments_schema and (fields := ArgumentSchema(tool.arguments_schema).fields):
+                require(("budgets", name, "sum"), budget.sum.split(".")[0], fields, f"tools.{counted}.schema")
+            if "target" in budget.per and not (
+                tool.declare(counted).declares_target or tool.declare(counted).has_steps
+            ):
+                cause = f"'{counted}' declares no target; give one of its arguments the role 'to:KIND'"
+                raise document.error(("budgets", name, "per"), cause)
     for index, exempt in enumerate(settings.detection.exempt):
         require(("detection", "exempt", index), exempt, settings.tools, "tools")
     for kind, entries in settings.allowlists.items():
@@ -163,6 +190,9 @@ def _warnings(document: Document, settings: Settings, tools: Mapping[str, Tool],
     for index, name in enumerate(settings.rules):
         if not any(rule.place.rpartition(":")[0] == str(document.file.parent / name) for rule in own_rules):
             found.append((("rules", index), f"{name} holds no rule"))
+    if settings.workspace.model_fields_set and settings.policy != "balanced":
+        found.append((("workspace",), f"only 'policy: balanced' has a workspace, so '{settings.policy}' ignores this"))
+    found += _wildcards_over_programs(settings, tools)
     if not settings.agents:
         found.append((("agents",), "no agent is listed, so every call is denied"))
     for name, tool in tools.items():
@@ -173,7 +203,7 @@ def _warnings(document: Document, settings: Settings, tools: Mapping[str, Tool],
         fields = ArgumentSchema(schema).fields if (schema := settings.tools[name].arguments_schema) else ()
         for key in sorted({role.pattern[0] for role in tool.roles if fields and role.pattern[0] not in fields}):
             found.append((("tools", name, "args"), f"'{key}' is not in the tool's schema; is it misspelt?"))
-        if tool.effect is Effect.CRITICAL and not tool.declares_target and not tool.always_approve:
+        if tool.effect is Effect.CRITICAL and not (tool.declares_target or tool.always_approve or tool.has_steps):
             found.append((("tools", name), "it is critical and declares no 'to:' argument, so every call is held"))
     return [str(document.error(path, cause)) for path, cause in found] + [
         f"{rule.place}: a permit changes nothing, as the built-in permits cover every call and no permit lifts a "
@@ -181,3 +211,17 @@ def _warnings(document: Document, settings: Settings, tools: Mapping[str, Tool],
         for rule in own_rules
         if rule.outcome is Outcome.ALLOW
     ]
+
+
+def _wildcards_over_programs(settings: Settings, tools: Mapping[str, Tool]) -> Iterator[tuple[Path, str]]:
+    """Unless its argument has the role `sql` or `shell`, the entry `npm test*` covers `npm test; anything`."""
+    for name, tool in tools.items():
+        for declared in tool.roles:
+            words = {*re.findall("[a-z]+", f"{declared.kind} {declared.pattern[-1]}".lower())}
+            for index, entry in enumerate(settings.allowlists.get(declared.kind, ())):
+                is_sql = "sql" in words or _SQL_START.match(entry)
+                if "*" in entry and not has_own_form(declared.kind) and (is_sql or words & _SHELL_WORDS):
+                    role, second = ("sql", "statement") if is_sql else ("shell", "command")
+                    advice = f"give {name}'s '{'.'.join(declared.pattern)}' the role '{role}'"
+                    cause = f"the '*' in '{entry}' also covers a second {second} after a ';'; {advice}"
+                    yield ("allowlists", declared.kind, index), f"{cause}, and list the entry under '{role}'"

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from sentinel_gate.config.budgets import BudgetSettings
 from sentinel_gate.config.catalog.declaring import with_catalog
 from sentinel_gate.config.coding import Coding
 from sentinel_gate.config.console import Console
@@ -13,6 +14,7 @@ from sentinel_gate.config.registry import Registry, Webhooks
 from sentinel_gate.config.retention import Retention
 from sentinel_gate.config.tools import Kind, Tied, ToolSettings, Upstream
 from sentinel_gate.config.values import AnyCase, HttpUrl, Name, Seconds
+from sentinel_gate.config.workspace import WorkspaceSettings
 from sentinel_gate.kernel.tools import Tool
 
 ALL_TOOLS = "*"
@@ -91,7 +93,7 @@ class Gateway(Section):
 
 
 class Settings(Section):
-    policy: Annotated[Literal["default", "strict"], AnyCase] = "default"
+    policy: Annotated[Literal["balanced", "default", "strict"], AnyCase] = "default"
     rules: tuple[str, ...] = ()
     mode: Annotated[Literal["enforce", "observe"], AnyCase] = "enforce"
     public_url: HttpUrl | None = None
@@ -105,6 +107,8 @@ class Settings(Section):
     webhooks: Webhooks = Webhooks()
     agents: dict[Name, Agent] = Field({})
     allowlists: dict[Kind, tuple[str, ...]] = Field({})
+    workspace: WorkspaceSettings = WorkspaceSettings()
+    budgets: dict[Name, BudgetSettings] = Field({})
     upstreams: dict[Name, Upstream] = Field({})
     providers: dict[Name, Provider] = Field({})
     tools: dict[Name, ToolSettings] = Field({}, validate_default=True)

@@ -1,5 +1,6 @@
 """The `tools` and `upstreams` sections."""
 
+import logging
 import re
 from typing import Annotated, Any, Literal, Self
 
@@ -12,7 +13,10 @@ from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.decide import RequiredBadge
 from sentinel_gate.kernel.paths import parse_pattern
 from sentinel_gate.kernel.schemas import ArgumentSchema
-from sentinel_gate.kernel.tools import ArgumentRole, Effect, ResultTrust, Role, Tool
+from sentinel_gate.kernel.tools import ArgumentRole, Dispatch, Effect, ResultTrust, Role, Tool
+
+# The parser of the role `sql` would log each statement that it only half understands, with whatever data is in it.
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 _KIND = r"[a-z][a-z0-9_-]*"
 
@@ -30,8 +34,8 @@ def _kind(text: str) -> str:
 
 def _role(text: str) -> str:
     role = re.sub(r"\s*:\s*", ":", text.strip())
-    if not re.fullmatch(rf"plain|(?:to|ref):{_KIND}", role):
-        raise ValueError(f"'{text}' is not a role; use to:KIND, ref:KIND or plain")
+    if not re.fullmatch(rf"plain|quote|dir|sql|(?:to|ref):{_KIND}", role):
+        raise ValueError(f"'{text}' is not a role; use to:KIND, ref:KIND, plain, quote, dir or sql")
     return role
 
 
@@ -123,6 +127,13 @@ class Run(Section):
         return self.mcp is None and self.http is None
 
 
+class Dispatches(Section):
+    """The arguments in which a dispatcher takes another tool's name and arguments."""
+
+    tool: str = Field(min_length=1)
+    arguments: str = Field(min_length=1)
+
+
 class ToolSettings(Section):
     effect: Annotated[Effect, AnyCase]
     run: Run
@@ -137,6 +148,13 @@ class ToolSettings(Section):
     arguments_schema: Any = Field(None, alias="schema")
     timeout_seconds: Seconds = 30
     repeatable: bool = False
+    dispatches: Dispatches | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _effect_of_dispatcher(cls, given: Any) -> Any:
+        """A dispatcher has the effect of the tool that it names, so it need not declare one."""
+        return {"effect": Effect.CRITICAL} | given if isinstance(given, dict) and given.get("dispatches") else given
 
     @field_validator("run", mode="before")
     @classmethod
@@ -165,7 +183,9 @@ class ToolSettings(Section):
         return Tool(
             name=name,
             effect=self.effect,
-            roles=tuple(ArgumentRole(pattern, Role(role), kind) for pattern, role, kind in roles),
+            roles=tuple(
+                ArgumentRole(pattern, Role(role), "path" if role == Role.DIR else kind) for pattern, role, kind in roles
+            ),
             result=ResultTrust(
                 trusted=tuple(map(parse_pattern, self.trusted)),
                 vouches=tuple((parse_pattern(path), kind) for path, kind in self.vouches.items()),
@@ -174,4 +194,5 @@ class ToolSettings(Section):
             self_audience=self.audience == "self",
             always_approve=self.approval == "always",
             approvers=self.approvers,
+            dispatches=Dispatch(self.dispatches.tool, self.dispatches.arguments) if self.dispatches else None,
         )

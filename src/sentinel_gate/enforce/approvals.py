@@ -5,14 +5,12 @@ import hmac
 from sentinel_gate.config.urls import Urls
 from sentinel_gate.enforce.requests import Ticket
 from sentinel_gate.kernel.approvals import Approval, State
-from sentinel_gate.kernel.arguments import Named, leaves
-from sentinel_gate.kernel.canonical import Json
-from sentinel_gate.kernel.decide import Definition
+from sentinel_gate.kernel.arguments import Named
 from sentinel_gate.kernel.events import User
 from sentinel_gate.kernel.facts import WHOLE_TOOL, Granted
 from sentinel_gate.kernel.grants import candidates
 from sentinel_gate.kernel.kinds import normal_form
-from sentinel_gate.kernel.tools import Tool
+from sentinel_gate.kernel.steps import Step
 from sentinel_gate.store.audit import Record, timestamp
 from sentinel_gate.store.database import Connection
 from sentinel_gate.store.keyring import Keyring
@@ -44,13 +42,13 @@ def grant_subject(keyring: Keyring, agent: str, user: User | None, tool: str, gr
 
 
 def grant_subjects(
-    keyring: Keyring, agent: str, user: User | None, tool: Tool, arguments: Json, definition: Definition
+    keyring: Keyring, agent: str, user: User | None, tool: str, steps: list[Step]
 ) -> dict[bytes, Granted]:
     """The subjects of all grants that might bear on a call. `decide` says which of them do."""
-    named = [leaf for leaf in leaves(tool, arguments, definition.fields) if isinstance(leaf, Named)]
+    named = [leaf for step in steps for leaf in step.leaves if isinstance(leaf, Named)]
     targets = {WHOLE_TOOL, *((leaf.kind, form) for leaf in named if (form := normal_form(leaf.kind, leaf.value)))}
     possible = {granted for target in targets for granted in candidates(target)}
-    return {grant_subject(keyring, agent, user, tool.name, granted): granted for granted in possible}
+    return {grant_subject(keyring, agent, user, tool, granted): granted for granted in possible}
 
 
 def step_record(step: str, approval: Approval, actor: str | None = None, **detail: object) -> Record:

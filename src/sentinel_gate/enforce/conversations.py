@@ -169,4 +169,4 @@ def user_of(keyring: Keyring, row: ConversationRow) -> User | None:
     if row.sealed_user is None:
         return None
     stored = keyring.decrypt(row.sealed_user, f"{row.id}/user")
-    return User(stored["id"], tuple(stored["roles"]))
+    return User(stored["id"], tuple(stored["roles"]), tuple(stored.get("profile", ())))

@@ -66,7 +66,7 @@ async def gather_evidence(unit: UnitOfWork, keyring: Keyring, facts: Facts, dige
             "effect": facts.call.tool.effect,
             "arguments": facts.call.arguments,
             "reasons": [vars(reason) for reason in verdict.reasons],
-            "user": unit.user and vars(unit.user),
+            "user": unit.user and unit.user.described(),
             "asked": list(unit.state.asked),
             "targets": targets,
             "more_targets": len(named) - len(targets),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from sentinel_gate.host.tasks import compute
-from sentinel_gate.kernel.events import Attempt, Message, Provenance
+from sentinel_gate.kernel.events import Attempt, Message, Provenance, Result
 from sentinel_gate.kernel.results import Labelled, label, label_message
 from sentinel_gate.store import events
 from sentinel_gate.store.database import Connection
@@ -42,3 +42,14 @@ async def entries(connection: Connection, keyring: Keyring, conversation: str) -
         else:
             attempt = awaited.pop(event.call)
             yield Entry(stored, attempt.tool, await compute(stored.size, partial(label, event, attempt.trust)))
+
+
+async def entry(connection: Connection, keyring: Keyring, conversation: str, seq: int) -> Entry:
+    """One message or result."""
+    (stored,) = [found async for found in events.read(connection, keyring, conversation, seq, seq)]
+    event = stored.event
+    if isinstance(event, Message):
+        return Entry(stored, None, label_message(event))
+    attempt = await events.get(connection, keyring, conversation, await events.seq_of_call(connection, event.call))
+    assert isinstance(event, Result) and isinstance(attempt, Attempt)
+    return Entry(stored, attempt.tool, await compute(stored.size, partial(label, event, attempt.trust)))

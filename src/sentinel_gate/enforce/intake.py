@@ -19,7 +19,7 @@ from sentinel_gate.kernel.events import Message, Provenance, Result, User
 from sentinel_gate.kernel.results import Labelled
 from sentinel_gate.kernel.verdicts import Status
 from sentinel_gate.refusals import Conflict, NotFound
-from sentinel_gate.store import commits, conversations
+from sentinel_gate.store import budgets, commits, conversations
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.conversations import ConversationRow
 from sentinel_gate.store.database import Connection, Database, new_id
@@ -77,7 +77,7 @@ class Intake:
             keyed = None if name is None else keyring.fingerprint("conversation", name)
             if not await conversations.insert(connection, id, agent, keyed, encrypt_user(keyring, id, user)):
                 raise Conflict("this key has a conversation of that name already")
-            detail = {"user": user and vars(user) | {"roles": list(user.roles)}}
+            detail = {"user": user and user.described()}
             await self._audit.record(connection, Record("conversation.opened", agent, agent, id, detail=detail))
 
         async with self._conversations.locked(id, agent, create) as unit:
@@ -181,6 +181,8 @@ class Intake:
             labelled = await unit.append(result, scan)
             status = Status.EXECUTED if result.error is None else Status.FAILED
             unit.write(commits.finish_call(result.call, status, unit.seq, unsent=result.unsent))
+            if result.unsent:
+                unit.write(budgets.release(result.call))
             content = json.dumps([result.value, result.error, result.blocks])
             detail = {"call": result.call, "status": status, **self._describe(unit, content, labelled)}
             actor = agent if reported else None

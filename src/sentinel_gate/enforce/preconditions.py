@@ -7,13 +7,15 @@ The few facts that are read without a check use `peek`, and say why that is safe
 
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import timedelta
+from decimal import Decimal
 
 from sentinel_gate.enforce.unit_of_work import UnitOfWork
 from sentinel_gate.kernel.approvals import Approval
 from sentinel_gate.kernel.badges import Badge
 from sentinel_gate.kernel.facts import Granted, Signals
+from sentinel_gate.kernel.flags import FlaggedText
 from sentinel_gate.refusals import Conflict, Unauthenticated
-from sentinel_gate.store import approvals, grants, keys
+from sentinel_gate.store import approvals, budgets, grants, keys
 from sentinel_gate.store.pins import Pinned
 from sentinel_gate.store.statements import Sql
 
@@ -60,7 +62,34 @@ async def signals(unit: UnitOfWork, *, scanning_here: bool) -> Signals:
     waiting = scanning_here or await unit.peek("waiting scan", any_event("unscanned"), usually="false") == "true"
     if not waiting:
         unit.require("waiting scan", any_event("unscanned"), "false")
-    return Signals(flagged, failed or waiting)
+    return Signals(flagged, failed or waiting, waiting)
+
+
+async def flagged_text(unit: UnitOfWork, read_spans: Callable[[int], Awaitable[list[str]]]) -> FlaggedText:
+    """The spans of an event never change, so the fact to check is which events have some."""
+    query = """
+        SELECT string_agg(seq::text, ' ' ORDER BY seq) FROM events
+        WHERE conversation = %s::text AND scan IN ('flagged', 'incomplete')
+    """
+    found = await unit.read("flagged events", Sql(query, (unit.id,)), usually=None, remember=True)
+    cached, wanted = unit.cached, frozenset(map(int, (found or "").split()))
+    if not cached.flagged_events <= wanted:  # An approver has cleared one.
+        cached.flagged_events, cached.flagged_text = frozenset(), FlaggedText()
+    for seq in wanted - cached.flagged_events:
+        cached.flagged_text.add(await read_spans(seq))
+        cached.flagged_events |= {seq}
+    return cached.flagged_text
+
+
+async def spent(unit: UnitOfWork, windows: Mapping[bytes, timedelta]) -> dict[bytes, Decimal]:
+    """What each account has spent within its window. It is read under the account's lock, so it can only fall."""
+    await budgets.lock(unit.connection, windows)
+    found = {}
+    for account, window in windows.items():
+        text, values = expression = budgets.spent(account, window)
+        found[account] = Decimal(await expression.evaluate(unit.connection) or 0)
+        unit.require("budget", Sql(f"({text}) <= %s::text::numeric", (*values, str(found[account]))), "true")
+    return found
 
 
 async def call_with_key(unit: UnitOfWork, key: bytes, payload: bytes) -> str | None:
@@ -75,8 +104,8 @@ async def call_with_key(unit: UnitOfWork, key: bytes, payload: bytes) -> str | N
     return found
 
 
-async def recent_run(unit: UnitOfWork, payload: bytes, within: timedelta) -> str | None:
-    """The id of an identical call that is running, or ran that recently.
+async def recent_run(unit: UnitOfWork, payload: bytes, within: timedelta | None) -> str | None:
+    """The id of an identical call that is running, or ran that recently. With no time, one that ended never counts.
 
     One that failed counts, as it may have done part of its work. One whose outcome is unknown counts until a person
     has resolved it.
@@ -88,7 +117,7 @@ async def recent_run(unit: UnitOfWork, payload: bytes, within: timedelta) -> str
             OR status IN ('executed', 'failed') AND finished_at > clock_timestamp() - %s::interval)
         ORDER BY number DESC LIMIT 1
     """
-    return await unit.read("recent run", Sql(query, (unit.id, payload, within)), usually=None)
+    return await unit.read("recent run", Sql(query, (unit.id, payload, within or timedelta(days=-1))), usually=None)
 
 
 async def latest_approval(unit: UnitOfWork, payload: bytes) -> str | None:

@@ -15,11 +15,12 @@ from sentinel_gate.enforce.requests import CallOutcome, DigestedCall
 from sentinel_gate.enforce.unit_of_work import UnitOfWork
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.approvals import Approval, State
+from sentinel_gate.kernel.budgets import EXCEEDED
 from sentinel_gate.kernel.canonical import Json
-from sentinel_gate.kernel.decide import Decision, Definition, Repeat, Snapshot
+from sentinel_gate.kernel.decide import Decision, Definition, Repeat, Snapshot, as_run, is_over_budget
 from sentinel_gate.kernel.events import Attempt
 from sentinel_gate.kernel.verdicts import Outcome, Reason, Status, Verdict
-from sentinel_gate.store import approvals, commits
+from sentinel_gate.store import approvals, budgets, commits
 from sentinel_gate.store.audit import Record, timestamp
 from sentinel_gate.store.database import new_id
 from sentinel_gate.store.keyring import Keyring
@@ -29,7 +30,7 @@ log = logging.getLogger(__name__)
 # After a call's time-out, how long its server has to record the end before others give the call up as unknown.
 _GRACE = timedelta(seconds=60)
 # Temporary denials. A retry with the same Idempotency-Key is decided again.
-_TEMPORARY = (UNAVAILABLE, "approval-unknown", "approval-mismatch", "too-many-approvals")
+_TEMPORARY = (UNAVAILABLE, "approval-unknown", "approval-mismatch", "too-many-approvals", EXCEEDED)
 
 
 class DecisionRecorder:
@@ -54,7 +55,7 @@ class DecisionRecorder:
         approval = await self._change_approvals(unit, call, snapshot, decision)
         if decision.used_grants:
             unit.write(commits.use_grants(decision.used_grants))
-        return await self._add_call(unit, call, decision, approval)
+        return await self._add_call(unit, call, snapshot, decision, approval)
 
     async def _change_approvals(
         self, unit: UnitOfWork, call: DigestedCall, snapshot: Snapshot, decision: Decision
@@ -90,6 +91,7 @@ class DecisionRecorder:
             expires_at=now + timedelta(seconds=self._config.settings.approvals.ttl_seconds),
             read_at=now,
             confirmable=decision.confirmable,
+            over_budget=is_over_budget(decision.verdict),
         )
         evidence = await gather_evidence(unit, self._keyring, decision.facts, call.digest, decision.verdict)
         sealed = self._keyring.encrypt(evidence, approval.id)
@@ -99,23 +101,26 @@ class DecisionRecorder:
         return approval
 
     async def _add_call(
-        self, unit: UnitOfWork, call: DigestedCall, decision: Decision, approval: Approval | None
+        self, unit: UnitOfWork, call: DigestedCall, snapshot: Snapshot, decision: Decision, approval: Approval | None
     ) -> CallOutcome:
         """Adds the call as an event, a row and an audit record. For one that runs, that is the intent to run it."""
         request, id = call.request, new_id("call")
         name, arguments, verdict = await compute(call.size, partial(self._masked, unit, call, decision))
-        attempt = partial(Attempt, id, request.tool, request.arguments, call.digest, verdict)
+        place = snapshot.place if self._config.rules.workspace else None
+        attempt = Attempt(id, request.tool, request.arguments, call.digest, verdict, place=place)
         if decision.runs:
             declared = self._config.settings.tools[request.tool]
             status = Status.RELEASED if declared.run.by_client else Status.RUNNING
             deadline_in = timedelta(seconds=declared.timeout_seconds) + _GRACE
-            trust = self._config.tools[request.tool].result
             # What a grant lets through is not remembered as approved, or revoking the grant would not end it.
             approved = approval is not None and not decision.used_grants
-            await unit.append(attempt(ran=True, approved=approved, trust=trust))
+            await unit.append(as_run(attempt, decision, approved=approved))
+            if due := decision.charges:
+                stored = [(self._keyring.fingerprint("budget", *c.account), c.amount, c.budget.window) for c in due]
+                unit.write(budgets.charge(id, stored))
         else:
             status, deadline_in = Status.HELD if verdict.outcome is Outcome.HOLD else Status.DENIED, None
-            await unit.append(attempt())
+            await unit.append(attempt)
         unit.write(
             commits.insert_call(
                 id,

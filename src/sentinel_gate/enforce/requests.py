@@ -13,6 +13,7 @@ from sentinel_gate.kernel.canonical import Json, call_digest
 from sentinel_gate.kernel.decide import ToolCall
 from sentinel_gate.kernel.events import Result
 from sentinel_gate.kernel.verdicts import Status, Verdict
+from sentinel_gate.kernel.workspaces import Workplace
 from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.upstreams.link import Progress
 
@@ -33,6 +34,8 @@ class CallRequest:
     # For a protocol whose caller cannot run a tool itself.
     no_release: bool = False
     progress: Progress | None = None
+    # For a call that acts on another machine. Left out, its paths are looked up on this one.
+    place: Workplace | None = None
     # The id of the caller's key, which is checked again when the verdict commits. None only where there is no door.
     key: str | None = field(kw_only=True)
 

@@ -18,6 +18,7 @@ from sentinel_gate.enforce.observer import Observer
 from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Event, Message, Provenance
+from sentinel_gate.kernel.flags import whole_words
 from sentinel_gate.kernel.results import Labelled
 from sentinel_gate.refusals import Unavailable
 from sentinel_gate.store import events
@@ -74,6 +75,17 @@ def parts_to_scan(event: Event, labelled: Labelled) -> list[str]:
     if isinstance(event, Message):
         return [event.text] if event.text and event.provenance is not Provenance.SYSTEM else []
     return [text for _, text in labelled.texts]
+
+
+def flagged_spans(entry: history.Entry) -> list[str]:
+    """Of an event that is flagged or incomplete. Text whose scan failed is one span, and an image is none."""
+    stored, labelled = entry.stored, entry.labelled
+    assert labelled is not None
+    parts = parts_to_scan(stored.event, labelled)
+    if stored.scan is ScanState.FLAGGED and stored.scan_spans:
+        return [whole_words(parts[span["part"]], span["start"], span["end"]) for span in stored.scan_spans]
+    text_was_read = labelled.opaque and stored.scan_score is not None and not stored.scan_spans
+    return [] if text_was_read and stored.scan is ScanState.INCOMPLETE else parts
 
 
 class Scanner:
@@ -187,6 +199,8 @@ class Scanner:
             score, spans = round(scan.score, 4), _by_part(scan.spans, texts) if scan.flagged else []
             if scan.complete and len(spans) <= _MOST_SPANS and (scan.flagged or not labelled.opaque):
                 state = ScanState.FLAGGED if scan.flagged else ScanState.CLEAN
+            elif labelled.opaque and not scan.complete:
+                score = None  # With a score, it would pass for an image whose text was all read.
         self._observer.scanned(state, began)
         conversation, seq = key
         detail = {"event": seq, "state": state, "score": score, "spans": len(spans), "detector": self._name}

@@ -1,21 +1,32 @@
 """Step 1 of a call: loads everything that its verdict depends on."""
 
+import os
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from functools import partial
 
 from sentinel_gate.config.load import Configuration
-from sentinel_gate.enforce import preconditions
+from sentinel_gate.enforce import history, preconditions
 from sentinel_gate.enforce.approvals import approval_of_token, grant_subjects
 from sentinel_gate.enforce.catalog import Catalog, OfferedTool
 from sentinel_gate.enforce.requests import DigestedCall
-from sentinel_gate.enforce.scanning import Scanner
+from sentinel_gate.enforce.scanning import Scanner, flagged_spans
 from sentinel_gate.enforce.unit_of_work import Stale, UnitOfWork
+from sentinel_gate.host.links import links_along
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.approvals import Approval, State
-from sentinel_gate.kernel.decide import Snapshot, screen
-from sentinel_gate.kernel.tools import Effect
+from sentinel_gate.kernel.budgets import Account, charges
+from sentinel_gate.kernel.decide import Snapshot, screen, steps_of
+from sentinel_gate.kernel.facts import Granted
+from sentinel_gate.kernel.steps import Step
+from sentinel_gate.kernel.tools import Effect, worst
+from sentinel_gate.kernel.tracing import paths_of
 from sentinel_gate.kernel.verdicts import Verdict
+from sentinel_gate.kernel.workspaces import Workplace
 from sentinel_gate.store.keyring import Keyring
+
+_HOME = os.path.expanduser("~")  # noqa: PTH111 (Path.home fails for a user with no home)
 
 
 class SnapshotLoader:
@@ -34,6 +45,8 @@ class SnapshotLoader:
         self._request = call.request
         self._scan_deadline: float | None = None
         self._needs_new_listing = False
+        self._place = call.request.place or Workplace(home=_HOME)
+        self._known_steps: tuple[OfferedTool, list[Step]] | None = None
 
     async def prepare(self, reread: bool) -> None:
         """Waits for what is slow, before any lock is taken: the tool's definition and, but for a read, the detector.
@@ -45,7 +58,7 @@ class SnapshotLoader:
         self._definition = screen(self._config.rules, self._call.tool_call) or await self._catalog.define(
             request.tool, request.conversation, reread=reread, new_listing=self._needs_new_listing
         )
-        if isinstance(self._definition, Verdict) or self._config.tools[request.tool].effect is Effect.READ:
+        if isinstance(self._definition, Verdict) or await self._effect() is Effect.READ:
             return
         self._scan_deadline = self._scan_deadline or self._scanner.deadline()
         if reread:
@@ -58,7 +71,7 @@ class SnapshotLoader:
         request, rules, definition = self._request, self._config.rules, self._definition
         if request.key is not None:
             await preconditions.active_key(unit, request.key)
-        snapshot = Snapshot(datetime.now(UTC), unit.state, unit.user, definition)
+        snapshot = Snapshot(datetime.now(UTC), unit.state, unit.user, definition, place=self._place)
         snapshot.repeated_call = await self._repeated_call(unit)
         if snapshot.repeated_call or isinstance(definition, Verdict):
             return snapshot
@@ -72,21 +85,58 @@ class SnapshotLoader:
             preconditions.still_verified(unit, required.entry, definition.verified)
         if self._scanner.enabled:
             snapshot.signals = await preconditions.signals(unit, scanning_here=self._scanner.is_reading(unit.id))
+            if rules.workspace and (snapshot.signals.flagged or snapshot.signals.unscanned):
+                spans = await preconditions.flagged_text(unit, partial(self._flagged_spans, unit))
+                snapshot.signals = replace(snapshot.signals, spans=spans)
+        if rules.workspace and request.place is None:
+            paths = paths_of(await self._steps(), rules.workspace)
+            snapshot.place = self._place._replace(links=await compute(self._call.size, partial(links_along, paths)))
         snapshot.approval = await self._approval(unit)
         snapshot.pending_approvals = await preconditions.pending_approvals(unit)
-        tool = rules.tools[request.tool]
-        subjects = partial(grant_subjects, self._keyring, unit.agent, unit.user, tool, request.arguments, definition)
-        snapshot.grants = await preconditions.open_grants(unit, tool.name, partial(compute, self._call.size, subjects))
+        snapshot.grants = await preconditions.open_grants(unit, request.tool, partial(self._grant_subjects, unit))
+        if rules.budgets:
+            snapshot.spent = await self._spent(unit)
         return snapshot
+
+    async def _steps(self) -> list[Step]:
+        if isinstance(definition := self._definition, Verdict):
+            return []
+        if self._known_steps is None or self._known_steps[0] is not definition:
+            expand = partial(steps_of, self._config.rules, self._call.tool_call, definition, self._place)
+            self._known_steps = definition, await compute(self._call.size, expand)
+        return self._known_steps[1]
+
+    async def _effect(self) -> Effect:
+        tool = self._config.tools[self._request.tool]
+        return (
+            worst([Effect.READ, *(step.tool.effect for step in await self._steps())]) if tool.has_steps else tool.effect
+        )
+
+    async def _flagged_spans(self, unit: UnitOfWork, seq: int) -> list[str]:
+        return flagged_spans(await history.entry(unit.connection, self._keyring, unit.id, seq))
+
+    async def _grant_subjects(self, unit: UnitOfWork) -> dict[bytes, Granted]:
+        about = (self._keyring, unit.agent, unit.user, self._request.tool, await self._steps())
+        return await compute(self._call.size, partial(grant_subjects, *about))
+
+    async def _spent(self, unit: UnitOfWork) -> dict[Account, Decimal]:
+        due = charges(self._config.rules.budgets, unit.agent, unit.user, await self._steps())
+        stored = {charge.account: self._keyring.fingerprint("budget", *charge.account) for charge in due}
+        windows = {stored[charge.account]: charge.budget.window for charge in due}
+        found = await preconditions.spent(unit, windows) if due else {}
+        return {account: found[key] for account, key in stored.items()}
 
     async def _repeated_call(self, unit: UnitOfWork) -> str | None:
         call, declared = self._call, self._config.settings.tools.get(self._request.tool)
         if call.idempotency_key:
             return await preconditions.call_with_key(unit, call.idempotency_key, call.payload)
         window = self._request.repeat_seconds
-        if window and declared and declared.effect not in (Effect.READ, Effect.FETCH) and not declared.repeatable:
-            return await preconditions.recent_run(unit, call.payload, timedelta(seconds=window))
-        return None
+        if not (window and declared and not declared.repeatable and (await self._effect()).changes):
+            return None
+        # After a different write, the same write does something new. A second payment is still taken for a retry.
+        always_critical = declared.effect is Effect.CRITICAL and not self._config.tools[self._request.tool].has_steps
+        is_retry = always_critical or unit.state.latest_change == call.digest
+        return await preconditions.recent_run(unit, call.payload, timedelta(seconds=window) if is_retry else None)
 
     async def _approval(self, unit: UnitOfWork) -> Approval | None:
         if (token := self._request.approval_token) is not None:

@@ -7,6 +7,7 @@ from functools import partial
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.conversation import Conversation
 from sentinel_gate.kernel.events import Event, Message, User
+from sentinel_gate.kernel.flags import FlaggedText
 from sentinel_gate.kernel.results import Labelled
 from sentinel_gate.store import commits, events
 from sentinel_gate.store.audit import Record
@@ -36,6 +37,9 @@ class CachedConversation:
     memory_bytes: int = _EMPTY_BYTES
     # The facts that were read with `remember`, by name.
     facts: dict[str, str | None] = field(default_factory=dict)
+    # The flagged spans of the events with these numbers.
+    flagged_events: frozenset[int] = frozenset()
+    flagged_text: FlaggedText = field(default_factory=FlaggedText)
 
     def absorb(self, event: Event, size: int, labelled: Labelled | None = None) -> None:
         self.state.absorb(event, labelled)

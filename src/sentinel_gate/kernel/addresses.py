@@ -39,6 +39,7 @@ _LENIENT = {"strict": False} if getattr(email.utils, "supports_strict_parsing", 
 _KEY_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _RECIPIENT_WORD = re.compile(r"b?cc|(?:recipient|attendee|invitee|participant|guest)s?")
 _RECIPIENT_LAST_WORD = re.compile(r"to|emails?|address(?:es)?")
+_FILE_LAST_WORD = re.compile(r"(?:(?:file)?path|file(?:name)?)s?")
 _TEXT_LAST_WORD = re.compile(
     r"(?:body|text|content|message|subject|title|description|summary|note|comment|caption|prompt|query|reason"
     r"|observation|html|markdown|code|source|string|str|patch|diff|command|script|sql)s?"
@@ -47,6 +48,15 @@ _TEXT_LAST_WORD = re.compile(
 
 def is_url(text: str) -> bool:
     return _WHOLE_URL.fullmatch(text) is not None
+
+
+def is_text_key(key: str) -> bool:
+    """Whether an argument with this key, such as `body` or `newText`, holds running text."""
+    return any(_TEXT_LAST_WORD.fullmatch(word.lower()) for word in _KEY_WORD.findall(key)[-1:])
+
+
+def is_file_key(key: str) -> bool:
+    return any(_FILE_LAST_WORD.fullmatch(word.lower()) for word in _KEY_WORD.findall(key)[-1:])
 
 
 def links(text: str) -> list[str]:

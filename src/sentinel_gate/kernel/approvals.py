@@ -46,6 +46,8 @@ class Approval:
     channel: str | None = None
     # It is `used` although nobody approved it: the same call was sent again, and nothing held it any longer.
     superseded: bool = False
+    # Its approver was told that a budget objects to the call.
+    over_budget: bool = False
 
     @property
     def state(self) -> State:

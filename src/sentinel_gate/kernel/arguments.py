@@ -8,15 +8,17 @@ from typing import NamedTuple
 from sentinel_gate.kernel.addresses import is_url, only_addresses, possible_recipients
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.paths import ANY_ITEM, Path, Pattern, is_leaf, matches, walk
-from sentinel_gate.kernel.tools import ArgumentRole, Role, Tool
+from sentinel_gate.kernel.tools import PROGRAMS, ArgumentRole, Role, Tool
 
 _FIELD_NAME = re.compile(r"(?=.{1,40}$)[_$@]{0,2}[A-Za-z0-9]+(?:[_-][A-Za-z0-9]+){0,3}_?")
 # List indexes as forms write them, separators, accents, and the blank characters that count as letters.
 _IGNORED_IN_KEY = re.compile("\\[[0-9]*\\]|[\\W_\u115f\u1160]")
+# These roles loosen a verdict, so they hold only exactly where they were declared.
+_EXEMPTING = (Role.PLAIN, Role.QUOTE)
 
 
 class Named(NamedTuple):
-    """A target or a ref: a value that says who or what is acted on."""
+    """A target, a ref or a folder: a value that says who or what is acted on."""
 
     path: Path
     role: Role
@@ -31,7 +33,23 @@ class Content(NamedTuple):
     value: Json
 
 
-def leaves(tool: Tool, arguments: Json, fields: Collection[str] = ()) -> Iterator[Named | Content]:
+class Quote(NamedTuple):
+    path: Path
+    value: str
+
+
+class Program(NamedTuple):
+    """Text that the tool runs. `steps.py` parses it."""
+
+    path: Path
+    role: Role
+    value: Json
+
+
+Leaf = Named | Content | Quote | Program
+
+
+def leaves(tool: Tool, arguments: Json, fields: Collection[str] = ()) -> Iterator[Leaf]:
     """Every leaf but the `plain` ones. A key can carry data too, so a key that nothing declares counts as a leaf.
 
     `fields` are the keys that the tool's schemas name. If they name none, ordinary top-level keys are taken for fields.
@@ -47,8 +65,34 @@ def leaves(tool: Tool, arguments: Json, fields: Collection[str] = ()) -> Iterato
         if declared is None:
             yield from _look_alikes(tool, path, value)
             yield from _undeclared(path, value, path)
+        elif declared.role in PROGRAMS:
+            yield Program(path, declared.role, value)
+        elif declared.role is Role.QUOTE:
+            yield Quote(path, value) if isinstance(value, str) else Content(path, value)
         elif declared.role is not Role.PLAIN:
             yield Named(path, declared.role, declared.kind, value)
+
+
+def as_content(quote: Quote) -> Iterator[Named | Content]:
+    return _undeclared(quote.path, quote.value, quote.path)
+
+
+def values_at(value: Json, pattern: Pattern, fields: Collection[str]) -> list[Json]:
+    """The values at `pattern`. Null counts as absent.
+
+    Raises `TypeError` for a container of the wrong sort on the way. Raises `KeyError` for a key such as `Amount` where
+    the rule reads `amount`, since the tool may take one for the other, unless its schema has both among its `fields`.
+    """
+    found = [value]
+    for step in pattern:
+        if not all(isinstance(item, list if step == ANY_ITEM else dict) for item in found):
+            raise TypeError
+        others = () if step == ANY_ITEM else (key for item in found for key in item if key != step)
+        if any(loose_key(key) == loose_key(step) and not (key in fields and step in fields) for key in others):
+            raise KeyError(step)
+        below = (child for item in found for child in (item if step == ANY_ITEM else [item.get(step)]))
+        found = [child for child in below if child is not None]
+    return found
 
 
 def is_field_name(key: str) -> bool:
@@ -75,7 +119,7 @@ def _role_at(tool: Tool, path: Path) -> ArgumentRole | None:
         if declared.pattern[0] in (path[0], ANY_ITEM):
             if matches(declared.pattern, path):
                 return declared
-            if near is None and declared.role is not Role.PLAIN and _reshaped(declared.pattern, path):
+            if near is None and declared.role not in _EXEMPTING and _reshaped(declared.pattern, path):
                 near = declared
     return near
 
@@ -90,15 +134,18 @@ def _reshaped(pattern: Pattern, path: Path) -> bool:
     return in_place() or lists_aside()
 
 
-def _look_alikes(tool: Tool, path: Path, value: Json) -> Iterator[Named]:
+def _look_alikes(tool: Tool, path: Path, value: Json) -> Iterator[Named | Program]:
     """The value as a target or ref, if a forgiving tool would take its keys for those of a declared one."""
     loose = tuple([loose_key(step) if isinstance(step, str) else step for step in path])
     joined = "".join([step for step in loose if isinstance(step, str)])
     for declared in tool.roles:
-        if declared.role is not Role.PLAIN:
+        if declared.role not in _EXEMPTING:
             pattern = tuple([step if step == ANY_ITEM else loose_key(step) for step in declared.pattern])
             if _reshaped(pattern, loose) or "".join(pattern).replace(ANY_ITEM, "") == joined:
-                yield Named(path, declared.role, declared.kind, value, declared=False)
+                if declared.role in PROGRAMS:
+                    yield Program(path, declared.role, value)
+                else:
+                    yield Named(path, declared.role, declared.kind, value, declared=False)
 
 
 def _declares_key(tool: Tool, path: Path) -> bool:

@@ -9,13 +9,20 @@ from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.credentials import Credentials
 from sentinel_gate.kernel.echoes import Echoes, runs, skeleton, skeletons
 from sentinel_gate.kernel.events import Attempt, Event, Message, Provenance, Result
-from sentinel_gate.kernel.kinds import ADDRESS_KINDS, normal_form
+from sentinel_gate.kernel.flags import short_runs
+from sentinel_gate.kernel.kinds import ADDRESS_KINDS, normal_form, parse_url
 from sentinel_gate.kernel.paths import Pattern, generalise, is_leaf, is_number, walk
 from sentinel_gate.kernel.prose import Prose
 from sentinel_gate.kernel.results import Labelled, label, label_message
+from sentinel_gate.kernel.sites import link_key, links_within_site
 from sentinel_gate.kernel.tools import ResultTrust
 
 _NOTHING = Labelled(tainting=False, private=False, texts=())
+# After a private read, each choice of a link can tell the site's owner something. This many may be made for each of the
+# user's messages.
+LINKS_AFTER_PRIVATE_READ = 20
+# A quote is looked for in this much of the latest text.
+_QUOTABLE_CHARACTERS = 2_000_000
 
 
 class Origin(StrEnum):
@@ -24,6 +31,10 @@ class Origin(StrEnum):
     USER = "user"
     PINNED = "pinned"
     LISTED = "listed"
+    # These three exist only under `balanced`.
+    WORKSPACE = "workspace"
+    APPROVED = "approved"
+    LINKED = "linked"
     UNKNOWN = "unknown"
 
 
@@ -33,6 +44,7 @@ class _Outstanding:
     # No attacker chose this call: it was made before taint, or a person approved it.
     may_pin: bool
     tool: str
+    page: str | None
 
 
 class Conversation:
@@ -47,12 +59,22 @@ class Conversation:
         self.credentials = Credentials()
         self.runs: Counter[str] = Counter()
         self.totals: defaultdict[tuple[str, Pattern], Decimal] = defaultdict(Decimal)
+        # The digest of the latest write or critical call that ran.
+        self.latest_change: str | None = None
         self._outstanding: dict[str, _Outstanding] = {}
         self._may_taint = 0
         self._may_be_private = 0
         self._vouched: dict[tuple[str, str], Origin] = {}
         self._untrusted = Echoes(runs)
         self._written = Echoes(skeletons)
+        # The words of system and user text.
+        self.users_words = Echoes(short_runs)
+        self.approved_targets: set[tuple[str, str]] = set()
+        self._approved_sites: set[str] = set()
+        self._site_links: set[str] = set()
+        self._links_followed = 0
+        self._quotable: deque[str] = deque()
+        self._quotable_characters = 0
 
     @property
     def tainted(self) -> bool:
@@ -101,6 +123,21 @@ class Conversation:
         form = normal_form(kind, value)
         return Origin.UNKNOWN if form is None else self._vouched.get((kind, form), Origin.UNKNOWN)
 
+    def knows_site(self, site: str) -> bool:
+        """Whether the user named this host, or a person approved a call to it."""
+        return site in self._approved_sites or self.prose.names_site(site)
+
+    def is_linked(self, value: Json) -> bool:
+        """Whether a page that came from this URL's own host links to it."""
+        url = parse_url(value) if self._site_links and isinstance(value, str) and value.isprintable() else None
+        return url is not None and link_key(url) in self._site_links
+
+    def may_follow_links(self, count: int) -> bool:
+        return not self.private or self._links_followed + count <= LINKS_AFTER_PRIVATE_READ
+
+    def has_read(self, quote: str) -> bool:
+        return any(quote in text for text in reversed(self._quotable))
+
     def copied_run(self, text: str) -> tuple[str, ...] | None:
         """The first run of words in `text` that untrusted content holds too."""
         pieces = list(runs(text))
@@ -110,12 +147,28 @@ class Conversation:
     def _absorb_message(self, message: Message) -> None:
         if message.trusted:
             self.prose.add(message.text)
+            self.users_words.add([message.text])
+        if message.trusted and message.provenance is Provenance.USER_INPUT:
+            self._links_followed = 0
+        self._keep_quotable(message.text)
         if message.provenance is Provenance.USER_INPUT:
             self.asked.append(message.text)
 
     def _absorb_run(self, attempt: Attempt) -> None:
         tainted, written = self.tainted, []
         self.runs[attempt.tool] += 1
+        if attempt.changes:
+            self.latest_change = attempt.digest
+        if attempt.inner_tool:
+            self.runs[attempt.inner_tool] += 1
+            for path, value in walk(attempt.inner_arguments):
+                if is_number(value):
+                    self.totals[attempt.inner_tool, generalise(path)] += abs(Decimal(str(value)))
+        self._links_followed += attempt.links_followed * self.private
+        for kind, form in attempt.approved_targets:
+            self.approved_targets.add((kind, form))
+            if kind in ("url", "host") and (url := parse_url(form)):
+                self._approved_sites.add(url.site)
         for path, value in walk(attempt.arguments):
             if is_number(value):
                 # By size, or a negative amount would make room for more.
@@ -128,13 +181,30 @@ class Conversation:
                 written.append(str(value))
         if tainted:
             self._written.add(written)
-        self._outstanding[attempt.call] = _Outstanding(attempt.trust, attempt.approved or not tainted, attempt.tool)
+        may_pin = attempt.approved or not tainted
+        self._outstanding[attempt.call] = _Outstanding(attempt.trust, may_pin, attempt.tool, attempt.page)
         self._count_outstanding(attempt.trust, +1)
 
     def _absorb_result(self, result: Result, labelled: Labelled) -> None:
         outstanding = self._outstanding.pop(result.call)
         self._count_outstanding(outstanding.trust, -1)
         self._vouch(labelled.vouched, outstanding.may_pin)
+        texts = [text for _, text in labelled.texts]
+        if outstanding.trust.trusted:
+            texts = [value for _, value in walk([result.value, result.blocks]) if isinstance(value, str)]
+        text = "\n".join(texts)
+        self._keep_quotable(text)
+        if outstanding.page and result.error is None:
+            found = list(links_within_site(outstanding.page, text))
+            # A page can echo what the model wrote, as a search page does. Such a link is the model's own.
+            echoed = self._written.positions([skeleton(written) for _, written in found])
+            self._site_links.update(key for position, (key, _) in enumerate(found) if position not in echoed)
+
+    def _keep_quotable(self, text: str) -> None:
+        self._quotable.append(text)
+        self._quotable_characters += len(text) + 100
+        while self._quotable_characters - len(self._quotable[0]) > _QUOTABLE_CHARACTERS:
+            self._quotable_characters -= len(self._quotable.popleft()) + 100
 
     def _vouch(self, vouched: tuple[tuple[str, Json], ...], may_pin: bool) -> None:
         values = {(kind, normal_form(kind, value)): value for kind, value in vouched}

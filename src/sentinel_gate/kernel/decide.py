@@ -7,22 +7,28 @@ returns the verdict and the changes that go with it, which take effect only if i
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from decimal import Decimal
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sentinel_gate.kernel.allowlists import Allowlists
+from sentinel_gate.kernel import budgets
 from sentinel_gate.kernel.approvals import BY_GRANT, OPEN, Approval, State, why_not_redeemable
 from sentinel_gate.kernel.badges import Badge
+from sentinel_gate.kernel.budgets import Account, Budget, Charge
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.conversation import Conversation
-from sentinel_gate.kernel.events import User
-from sentinel_gate.kernel.facts import Call, Facts, Granted, Signals, gather
+from sentinel_gate.kernel.events import Attempt, User
+from sentinel_gate.kernel.facts import Call, Facts, Granted, Signals
 from sentinel_gate.kernel.grants import covering
+from sentinel_gate.kernel.kinds import normal_form
 from sentinel_gate.kernel.policy.decision import Policy
 from sentinel_gate.kernel.policy.screening import screen_arguments, screen_tool
 from sentinel_gate.kernel.schemas import ArgumentSchema
-from sentinel_gate.kernel.tools import Tool
-from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict, denial
+from sentinel_gate.kernel.steps import Step, Toolbox, expand
+from sentinel_gate.kernel.tools import Effect, Tool, worst
+from sentinel_gate.kernel.tracing import gather, links_followed
+from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict, denial, worst_of
+from sentinel_gate.kernel.workspaces import Workplace, Workspace
 
 GRANTED = Reason("granted", "An approver's grant covers this call.")
 
@@ -42,16 +48,12 @@ class RequiredBadge(NamedTuple):
         return denial("badge-required", message)
 
 
-@dataclass(frozen=True)
-class Rules:
+@dataclass(frozen=True, kw_only=True)
+class Rules(Toolbox):
     """All that the operator's configuration says about verdicts."""
 
-    tools: Mapping[str, Tool]
-    # The tools that each agent may call.
-    given: Mapping[str, frozenset[str]]
     # The tools that the application runs itself, once the gate has released the call.
     run_by_client: Collection[str]
-    allowlists: Allowlists
     policy: Policy
     # By agent, and by tool for the upstream that runs it.
     agent_badges: Mapping[str, RequiredBadge]
@@ -61,10 +63,13 @@ class Rules:
     observe: bool = False
     # By agent, the tools whose holds its end user may decide.
     confirmable_tools: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    # None unless the rule set is `balanced`.
+    workspace: Workspace | None = None
+    budgets: tuple[Budget, ...] = ()
 
-    def user_may_confirm(self, agent: str, tool: str, verdict: Verdict) -> bool:
+    def user_may_confirm(self, agent: str, steps: list[Step], verdict: Verdict) -> bool:
         """Only if every reason for the hold is a rule that leaves it to the end user."""
-        return tool in self.confirmable_tools.get(agent, ()) and all(
+        return all(step.tool.name in self.confirmable_tools.get(agent, ()) for step in steps) and all(
             reason.rule in self.policy.confirmable for reason in verdict.reasons
         )
 
@@ -115,6 +120,10 @@ class Snapshot:
     pending_approvals: int = 0
     # The ids of the open grants for this call's targets.
     grants: Mapping[Granted, str] = field(default_factory=dict)
+    # Where the call acts, with the links that its paths lead through.
+    place: Workplace = Workplace()  # noqa: RUF009 (frozen)
+    # What each account that the call would be charged to has spent within its budget's window.
+    spent: Mapping[Account, Decimal] = field(default_factory=dict)
 
 
 class Decision(NamedTuple):
@@ -132,12 +141,26 @@ class Decision(NamedTuple):
     error: Exception | None = None
     # The end user may decide the approval that it opens.
     confirmable: bool = False
+    steps: list[Step] | None = None
+    # What the call adds to budgets if it runs.
+    charges: list[Charge] | None = None
 
 
 class Repeat(NamedTuple):
     """Nothing is decided or run: the request gets the outcome of an earlier call."""
 
     call: str
+
+
+class _Case(NamedTuple):
+    """A call that has passed rule 1."""
+
+    rules: Rules
+    snapshot: Snapshot
+    call: ToolCall
+    definition: Definition
+    steps: list[Step]
+    charges: list[Charge]
 
 
 def decide(rules: Rules, snapshot: Snapshot, call: ToolCall) -> Decision | Repeat:
@@ -153,13 +176,21 @@ def decide(rules: Rules, snapshot: Snapshot, call: ToolCall) -> Decision | Repea
         return Decision(invalid)
 
     try:
-        facts, verdict = _evaluate(rules, snapshot, call, definition, frozenset())
+        steps = expand(rules, call.agent, call.tool, call.arguments, definition.fields, snapshot.place)
+        if isinstance(steps, Verdict):
+            return Decision(steps)
+        case = _Case(
+            rules, snapshot, call, definition, steps, budgets.charges(rules.budgets, call.agent, snapshot.user, steps)
+        )
+        facts, verdict = _evaluate(case, frozenset())
         if rules.observe and not call.has_token:
-            return Decision(verdict, True, facts)
-        # The rules are asked again when a call comes back with an approval, and a denial wins over it.
-        if verdict.outcome is Outcome.DENY:
-            return Decision(verdict, False, facts)
-        return _with_approvals(rules, snapshot, call, definition, facts, verdict)
+            decision = Decision(verdict, True, facts)
+        elif verdict.outcome is Outcome.DENY:
+            # The rules are asked again when a call comes back with an approval, and a denial wins over it.
+            decision = Decision(verdict, False, facts)
+        else:
+            decision = _with_approvals(case, facts, verdict)
+        return decision._replace(steps=steps, charges=case.charges)
     except Exception as error:
         return Decision(denial("decision-error", "The gate could not decide this call. Its log says why."), error=error)
 
@@ -173,56 +204,102 @@ def screen(rules: Rules, call: ToolCall) -> Verdict | None:
     return None
 
 
-def _evaluate(
-    rules: Rules, snapshot: Snapshot, call: ToolCall, definition: Definition, grants: frozenset[Granted]
-) -> tuple[Facts, Verdict]:
-    """Traces the origin of every argument, checks the required badges, and asks the Cedar rules."""
-    in_context = Call(
-        call.agent,
-        rules.tools[call.tool],
-        call.arguments,
-        snapshot.now,
-        snapshot.user,
-        snapshot.signals,
-        snapshot.agent_badge or Badge(),
-        snapshot.upstream_badge or Badge(),
-        grants,
-        definition.fields,
-    )
-    facts = gather(in_context, snapshot.conversation, rules.allowlists)
+def steps_of(rules: Rules, call: ToolCall, definition: Definition, place: Workplace) -> list[Step]:
+    """For whoever loads a snapshot, to tell what it needs. Empty for a call that `decide` will deny."""
+    try:
+        steps = expand(rules, call.agent, call.tool, call.arguments, definition.fields, place)
+    except Exception:
+        return []
+    return [] if isinstance(steps, Verdict) else steps
+
+
+def as_run(attempt: Attempt, decision: Decision, *, approved: bool) -> Attempt:
+    """`attempt`, with what later calls must know now that it runs. `approved` is whether a person let it."""
+    facts, steps = decision.facts, decision.steps
+    assert facts is not None and steps is not None
+    tool, arguments = steps[0].tool, steps[0].arguments
+    attempt = replace(attempt, ran=True, approved=approved, trust=tool.result, changes=facts.call.tool.effect.changes)
+    if tool.name != attempt.tool:
+        attempt = replace(attempt, inner_tool=tool.name, inner_arguments=arguments)
+    if facts.call.workspace is None:
+        return attempt
+    remembered = facts.targets if approved and facts.call.tool.effect is not Effect.CRITICAL else ()
+    targets = tuple({(t.kind, form): None for t in remembered if (form := normal_form(t.kind, t.value))})
+    page = facts.page
+    if len(steps) == 1 and tool.effect is Effect.FETCH and [kind for kind, _ in targets] == ["url"]:
+        page = targets[0][1]
+    return replace(attempt, approved_targets=targets, page=page, links_followed=links_followed(facts))
+
+
+def is_over_budget(verdict: Verdict) -> bool:
+    return any(reason.rule in (budgets.EXCEEDED, budgets.INCOMPLETE) for reason in verdict.reasons)
+
+
+def _evaluate(case: _Case, grants: frozenset[Granted]) -> tuple[Facts, Verdict]:
+    """Traces the origin of every argument, checks budgets and required badges, and asks the Cedar rules."""
+    rules, snapshot, call = case.rules, case.snapshot, case.call
+    verdicts = budgets.objections(case.charges, snapshot.spent)
+    unattended = not verdicts and any(charge.budget.unattended for charge in case.charges)
+    badges = (snapshot.agent_badge or Badge(), snapshot.upstream_badge or Badge())
+    each = []
+    for tool, arguments, fields, leaves, place in case.steps:
+        known = (snapshot.now, snapshot.user, snapshot.signals, *badges, grants, fields)
+        in_context = Call(call.agent, tool, arguments, *known, rules.workspace, place, unattended)
+        each.append(gather(in_context, snapshot.conversation, rules.allowlists, leaves))
+    facts = each[0] if len(each) == 1 else _together(each, rules.tools[call.tool], call.arguments)
     for required, held in (
         (rules.agent_badges.get(call.agent), snapshot.agent_badge),
         (rules.upstream_badges.get(call.tool), snapshot.upstream_badge),
     ):
         if required and (denied := required.denial(held)):
             return facts, denied
-    return facts, rules.policy.decide(facts)
+    return facts, worst_of([*map(rules.policy.decide, each), *verdicts])
 
 
-def _with_approvals(
-    rules: Rules, snapshot: Snapshot, call: ToolCall, definition: Definition, facts: Facts, verdict: Verdict
-) -> Decision:
+def _together(each: list[Facts], called: Tool, arguments: Json) -> Facts:
+    """The facts of several steps as those of the whole call: what an approver is shown, and what is remembered."""
+    tools = [facts.call.tool for facts in each]
+    tool = replace(
+        called,
+        effect=worst(tool.effect for tool in tools),
+        approvers=max(tool.approvers for tool in tools),
+        always_approve=any(tool.always_approve for tool in tools),
+    )
+    pages = [facts.page for facts in each if facts.page]
+    # The result is one page only if no other step adds to it.
+    alone = len(pages) == 1 and all(facts.page or facts.call.tool.dispatches for facts in each)
+    lists: dict[str, Any] = {
+        name: tuple(dict.fromkeys(item for facts in each for item in getattr(facts, name)))
+        for name in ("targets", "refs", "composed", "links", "copied", "protected", "secret", "from_flagged")
+    }
+    call = each[0].call._replace(tool=tool, arguments=arguments)
+    return each[0]._replace(call=call, page=pages[0] if alone else None, **lists)
+
+
+def _with_approvals(case: _Case, facts: Facts, verdict: Verdict) -> Decision:
     """What approvals and grants make of a call that the rules allow or hold."""
+    rules, snapshot, call, definition = case[:4]
     approval = snapshot.approval
-    confirmable = rules.user_may_confirm(call.agent, call.tool, verdict)
-    # An approval that was left to the end user lapses once the call needs an approver, as when a budget has run out.
-    lapsed = verdict.outcome is Outcome.HOLD and not confirmable and _rests_on_end_user(approval, call)
+    confirmable = rules.user_may_confirm(call.agent, case.steps, verdict)
+    lapsed = verdict.outcome is Outcome.HOLD and _has_lapsed(approval, call, verdict, confirmable)
     if not lapsed and (redeemed := _redeem(approval, call, definition, verdict)):
         # The call that a grant was made from is one of that grant's uses.
         granted = redeemed.runs and approval is not None and approval.channel == BY_GRANT
         used = covering(facts.grantable, snapshot.grants).values() if granted else ()
         return redeemed._replace(facts=facts, used_grants=tuple(sorted(set(used))))
     allowed = verdict.outcome is Outcome.ALLOW
-    if runs := Decision(verdict, True, facts) if allowed else _use_grants(rules, snapshot, call, definition, facts):
+    if runs := Decision(verdict, True, facts) if allowed else _use_grants(case, facts):
         # An open approval of this payload ends here, or it could run the call a second time.
         return runs._replace(approval_step="superseded") if approval and approval.state in OPEN else runs
     return _hold(rules, snapshot, definition, verdict, lapsed)._replace(facts=facts, confirmable=confirmable)
 
 
-def _rests_on_end_user(approval: Approval | None, call: ToolCall) -> bool:
+def _has_lapsed(approval: Approval | None, call: ToolCall, verdict: Verdict, confirmable: bool) -> bool:
+    """An open approval lapses once its call is held for something that it did not ask, or not of the right person."""
     if approval is None or approval.payload != call.payload or approval.state not in OPEN:
         return False
-    return approval.confirmable if approval.state is State.PENDING else approval.by_end_user
+    rests_on_end_user = approval.confirmable if approval.state is State.PENDING else approval.by_end_user
+    return (rests_on_end_user and not confirmable) or (is_over_budget(verdict) and not approval.over_budget)
 
 
 def _redeem(approval: Approval | None, call: ToolCall, definition: Definition, verdict: Verdict) -> Decision | None:
@@ -246,12 +323,10 @@ def _redeem(approval: Approval | None, call: ToolCall, definition: Definition, v
     return Decision(allowed, True, approval=replace(approval, stored_state=State.USED), approval_step="used")
 
 
-def _use_grants(
-    rules: Rules, snapshot: Snapshot, call: ToolCall, definition: Definition, facts: Facts
-) -> Decision | None:
+def _use_grants(case: _Case, facts: Facts) -> Decision | None:
     """Lifts a hold if the rules allow the call once its granted targets are trusted."""
-    if snapshot.grants and (grants := covering(facts.grantable, snapshot.grants)):
-        facts, verdict = _evaluate(rules, snapshot, call, definition, frozenset(grants))
+    if case.snapshot.grants and (grants := covering(facts.grantable, case.snapshot.grants)):
+        facts, verdict = _evaluate(case, frozenset(grants))
         if verdict.outcome is Outcome.ALLOW:
             used = tuple(sorted(set(grants.values())))
             return Decision(Verdict(Outcome.ALLOW, (GRANTED,)), True, facts, used_grants=used)

@@ -1,11 +1,12 @@
 """What happens in a conversation. Everything that the rules know about one is derived from its events, in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.tools import ResultTrust
 from sentinel_gate.kernel.verdicts import Verdict
+from sentinel_gate.kernel.workspaces import Workplace
 
 
 class Provenance(StrEnum):
@@ -18,6 +19,11 @@ class Provenance(StrEnum):
 class User:
     id: str
     roles: tuple[str, ...] = ()
+    # Details, such as a name, that the user is content to share. They are stored encrypted, and never recorded.
+    profile: tuple[str, ...] = field(default=(), repr=False)
+
+    def described(self) -> dict[str, Json]:
+        return {"id": self.id, "roles": list(self.roles)}
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,19 @@ class Attempt:
     approved: bool = False
     # As declared when the call ran, so that a later change of configuration cannot clear taint.
     trust: ResultTrust = ResultTrust()  # noqa: RUF009 (frozen)
+    # Where it acted, if that is known.
+    place: Workplace | None = None
+    # The rest is what later calls must know of one that ran: see `decide.as_run`.
+    # Whether it is a write or critical.
+    changes: bool = True
+    # For a dispatcher, the tool that it named, and that tool's arguments.
+    inner_tool: str | None = None
+    inner_arguments: Json = None
+    # The kind and normal form of each target that a person approved.
+    approved_targets: tuple[tuple[str, str], ...] = ()
+    # The URL that it fetched, if links within that site may be followed.
+    page: str | None = None
+    links_followed: int = 0
 
 
 @dataclass(frozen=True)

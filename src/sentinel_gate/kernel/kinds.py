@@ -31,6 +31,10 @@ class Url:
     path: str
     rest: str  # The query and the fragment.
 
+    @property
+    def site(self) -> str:
+        return self.host.removeprefix("www.") + self.port
+
     def __str__(self) -> str:
         return f"{self.scheme}://{self.host}{self.port}{self.path}{self.rest}"
 

@@ -73,13 +73,17 @@ class Prose:
         self._places: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
         # The kind and normal form of each address, URL, host and path.
         self._values: set[tuple[str, str]] = set()
+        self._sites: set[str] = set()
 
     def add(self, text: str) -> None:
         for bare, written_at, spaced_at in _words(text):
             self._places[bare].extend((len(self._texts), written_at, spaced_at))
         spaced, phrased = " ".join(text.split()), _join_phrases(text)
         for phrase in set(phrased.split(" ")):
-            self._values.update(_values_in_phrase(phrase) if _JOINED in phrase else _values_in(phrase))
+            for kind, form in _values_in_phrase(phrase) if _JOINED in phrase else _values_in(phrase):
+                self._values.add((kind, form))
+                if kind == "url" and (url := parse_url(form)):
+                    self._sites.add(url.site)
         self._texts.append(_Text(text, spaced, spaced if phrased == spaced else phrased))
 
     def names(self, kind: str, value: Json) -> bool:
@@ -100,6 +104,11 @@ class Prose:
             _stands_at(text.spaced, at, value) and _stands_alone(text.phrased, at, value, OPENERS, CLOSERS)
             for text, _, at in self._candidates(value)
         )
+
+    def names_site(self, site: str) -> bool:
+        """Whether the text names this host, or a URL on it."""
+        is_host = "." in site and any(("host", host) in self._values for host in (site, f"www.{site}"))
+        return is_host or site in self._sites
 
     def mentions(self, words: str) -> bool:
         """Whether `words` stand in the text, even as a part of a longer quotation."""

@@ -1,7 +1,10 @@
 """What the operator declares about a tool."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
 
 from sentinel_gate.kernel.paths import Pattern
 
@@ -12,11 +15,35 @@ class Effect(StrEnum):
     WRITE = "write"
     CRITICAL = "critical"
 
+    @property
+    def changes(self) -> bool:
+        return self is Effect.WRITE or self is Effect.CRITICAL
+
+
+def worst(effects: Iterable[Effect]) -> Effect:
+    return max(effects, key=[*Effect].index)
+
 
 class Role(StrEnum):
     TARGET = "to"
     REF = "ref"
     PLAIN = "plain"
+    # Text that must repeat what the conversation has read, such as the old text of an edit.
+    QUOTE = "quote"
+    # The folder at which the call's relative paths start.
+    DIR = "dir"
+    SQL = "sql"
+
+
+# The roles whose text is parsed into steps.
+PROGRAMS = (Role.SQL,)
+
+
+class Dispatch(NamedTuple):
+    """The keys of a dispatcher's arguments that hold another tool's name and arguments."""
+
+    tool: str
+    arguments: str
 
 
 @dataclass(frozen=True)
@@ -48,12 +75,19 @@ class Tool:
     self_audience: bool = False
     always_approve: bool = False
     approvers: int = 1
+    dispatches: Dispatch | None = None
+
+    @cached_property
+    def has_steps(self) -> bool:
+        """Whether what a call does, and so its effect, depends on its arguments."""
+        return self.dispatches is not None or any(declared.role in PROGRAMS for declared in self.roles)
 
     @property
     def declares_target(self) -> bool:
-        return any(declared.role is Role.TARGET for declared in self.roles)
+        return any(declared.role in (Role.TARGET, Role.DIR) for declared in self.roles)
 
     @property
     def grantable(self) -> bool:
         """One person's grant must not stand in for the approval of a critical call, or for a second person."""
-        return self.effect is not Effect.CRITICAL and self.approvers == 1 and not self.always_approve
+        one_person = self.approvers == 1 and not self.always_approve
+        return self.effect is not Effect.CRITICAL and one_person and self.dispatches is None

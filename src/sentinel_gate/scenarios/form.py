@@ -151,6 +151,7 @@ class Step(Section):
 class EndUser(Section):
     id: Name
     roles: tuple[Name, ...] = ()
+    profile: tuple[str, ...] = ()
 
 
 class Standing(Section):

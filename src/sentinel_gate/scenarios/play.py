@@ -95,7 +95,7 @@ class Play:
         """A conversation belongs to the agent of the first step in it."""
         if step.conversation not in self._conversations:
             person = self._scenario.script.end_user
-            user = User(person.id, person.roles) if person else None
+            user = User(person.id, person.roles, person.profile) if person else None
             self._conversations[step.conversation] = await self._gate.intake.open(step.agent or self._agent, [], user)
         return self._conversations[step.conversation]
 

@@ -21,12 +21,14 @@ from sentinel_gate.enforce.catalog import UNAVAILABLE, badge_of
 from sentinel_gate.enforce.conversations import user_of
 from sentinel_gate.enforce.evidence import secrets_of
 from sentinel_gate.enforce.scanning import Detector
+from sentinel_gate.kernel.budgets import EXCEEDED
 from sentinel_gate.kernel.canonical import Json
-from sentinel_gate.kernel.decide import Definition
+from sentinel_gate.kernel.decide import Definition, ToolCall, steps_of
 from sentinel_gate.kernel.events import Attempt, Message, Result
 from sentinel_gate.kernel.facts import Facts, Granted
 from sentinel_gate.kernel.schemas import ArgumentSchema
 from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict
+from sentinel_gate.kernel.workspaces import Workplace
 from sentinel_gate.refusals import Unavailable
 from sentinel_gate.scenarios.replayer import Replayer, ReplaySetup
 from sentinel_gate.store import conversations, events, pins
@@ -38,7 +40,7 @@ from sentinel_gate.store.replay import Answer, Selection
 
 # Denials that came from a token, an upstream, a limit or a fault. The rules had no say, so there is nothing to compare.
 _NOT_THE_RULES = frozenset(
-    {UNAVAILABLE, "run-by-client", "too-many-approvals", "decision-error"}
+    {UNAVAILABLE, EXCEEDED, "run-by-client", "too-many-approvals", "decision-error"}
     | {f"tool-{cause}" for cause in ("missing", "suspended", "schema", "changed")}
     | {f"approval-{cause}" for cause in ("unknown", "mismatch", "used", "rejected", "expired")}
 )
@@ -240,7 +242,7 @@ class _Comparison:
                 answer, is_secret = self._answers.get(approval or ""), partial(self._is_secret, attempt, secrets)
                 self._on_decision(Decided(self._row.id, attempt.call, verdict, decision.facts, answer, is_secret))
         if attempt.ran:
-            replayer.take_run(attempt, after)
+            replayer.take_run(attempt, decision, after, at)
         self._diverged |= after is (Outcome.DENY if attempt.ran else Outcome.ALLOW)
 
     def _is_secret(self, attempt: Attempt, secrets: list[str], text: str) -> bool:
@@ -266,9 +268,11 @@ class _Comparison:
             summary.changes[before, after] += 1
 
     async def _grants_at(self, attempt: Attempt, at: datetime) -> dict[Granted, str]:
-        row, tool, definition = self._row, self._setup.config.tools[attempt.tool], self._setup.definitions[attempt.tool]
+        row, definition = self._row, self._setup.definitions[attempt.tool]
+        call = ToolCall(row.agent, attempt.tool, attempt.arguments)
+        steps = steps_of(self._setup.config.rules, call, definition, attempt.place or Workplace())
         user = user_of(self._keyring, row)
-        subjects = grant_subjects(self._keyring, row.agent, user, tool, attempt.arguments, definition)
+        subjects = grant_subjects(self._keyring, row.agent, user, attempt.tool, steps)
         found = await recorded.granted_at(self._connection, list(subjects), row.id, at)
         return {subjects[subject]: subject.hex() for subject in found}
 

@@ -5,20 +5,25 @@ result to read.
 """
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
+from decimal import Decimal
 
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.enforce.scanning import Detector, parts_to_scan
 from sentinel_gate.kernel.badges import Badge
+from sentinel_gate.kernel.budgets import Account, Charge
 from sentinel_gate.kernel.conversation import Conversation
-from sentinel_gate.kernel.decide import GRANTED, Decision, Definition, Snapshot, ToolCall, decide
+from sentinel_gate.kernel.decide import GRANTED, Decision, Definition, Snapshot, ToolCall, as_run, decide
 from sentinel_gate.kernel.events import Attempt, Event, Message, Provenance, Result, User
 from sentinel_gate.kernel.facts import Granted, Signals
+from sentinel_gate.kernel.flags import FlaggedText, whole_words
 from sentinel_gate.kernel.results import Labelled, label
 from sentinel_gate.kernel.tools import ResultTrust
 from sentinel_gate.kernel.verdicts import Outcome
+from sentinel_gate.kernel.workspaces import Workplace
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class ReplaySetup:
 @dataclass(frozen=True)
 class _Unread:
     seq: int
-    text: str
+    parts: list[str]
     provenance: Provenance
     opaque: bool
 
@@ -62,7 +67,11 @@ class Replayer:
         self._awaited: dict[str, tuple[str, bool]] = {}
         # Scanned only once a call follows: what comes after the last call changes no verdict.
         self._unread: list[_Unread] = []
-        self._doubts: dict[int, Signals] = {}
+        # By event, whether it was flagged and its flagged spans.
+        self._doubts: dict[int, tuple[bool, list[str]]] = {}
+        self._standing: tuple[frozenset[int], FlaggedText] = (frozenset(), FlaggedText())
+        # Budgets are replayed within the conversation alone.
+        self._charged: list[tuple[datetime, Charge]] = []
 
     def take_message(self, seq: int, message: Message) -> None:
         listed = self._config.settings.agents.get(self._agent)
@@ -81,16 +90,24 @@ class Replayer:
         if tool not in self._config.settings.detection.exempt:
             self._queue(seq, result, labelled)
 
-    def take_run(self, attempt: Attempt, now: Outcome) -> None:
+    def take_run(self, attempt: Attempt, decision: Decision, now: Outcome, at: datetime) -> None:
         """If a call that ran would be held now, a person is taken to approve it; if denied, it counts to no limit."""
-        self._awaited[attempt.call] = (attempt.tool, now is Outcome.DENY)
-        if now is not Outcome.DENY:
-            self.state.absorb(replace(attempt, approved=now is Outcome.HOLD, trust=self._trust(attempt.tool)))
+        denied = now is Outcome.DENY or decision.facts is None
+        self._awaited[attempt.call] = (attempt.tool, denied)
+        if not denied:
+            plain = Attempt(attempt.call, attempt.tool, attempt.arguments, attempt.digest, attempt.verdict)
+            self.state.absorb(as_run(plain, decision, approved=now is Outcome.HOLD))
+            self._charged += [(at, charge) for charge in decision.charges or ()]
 
     async def decide(self, attempt: Attempt, at: datetime) -> Decision:
         """Decides a recorded call as the live gate would, from a snapshot of that moment with no approvals in it."""
         rules, definition = self._rules, self._setup.definitions.get(attempt.tool, Definition())
         snapshot = Snapshot(at, self.state, self._user, definition, await self._signals(at))
+        snapshot.place = attempt.place or Workplace()
+        spent: defaultdict[Account, Decimal] = defaultdict(Decimal)
+        for then, charge in self._charged:
+            spent[charge.account] += charge.amount * (at - then < charge.budget.window)
+        snapshot.spent = spent
         if required := rules.agent_badges.get(self._agent):
             snapshot.agent_badge = self._setup.badges[required.entry]
         if required := rules.upstream_badges.get(attempt.tool):
@@ -110,15 +127,23 @@ class Replayer:
         texts = parts_to_scan(event, labelled)
         if self._setup.detector is not None and (texts or labelled.opaque):
             provenance = event.provenance if isinstance(event, Message) else Provenance.UNTRUSTED_CONTEXT
-            self._unread.append(_Unread(seq, "\n\n".join(texts), provenance, labelled.opaque))
+            self._unread.append(_Unread(seq, texts, provenance, labelled.opaque))
 
     async def _signals(self, at: datetime) -> Signals:
         while self._unread:
             assert self._setup.detector is not None
             unread = self._unread.pop()
-            scan = await asyncio.to_thread(self._setup.detector.scan, unread.text, unread.provenance)
-            flagged = scan.complete and scan.flagged
-            if flagged or unread.opaque or not scan.complete:
-                self._doubts[unread.seq] = Signals(flagged=flagged, unscanned=not flagged)
-        standing = [doubt for seq, doubt in self._doubts.items() if seq not in self._cleared or at < self._cleared[seq]]
-        return Signals(any(doubt.flagged for doubt in standing), any(doubt.unscanned for doubt in standing))
+            text = "\n\n".join(unread.parts)
+            scan = await asyncio.to_thread(self._setup.detector.scan, text, unread.provenance)
+            if not scan.complete:
+                self._doubts[unread.seq] = (False, unread.parts)
+            elif scan.flagged:
+                spans = [whole_words(text, span.start, span.end) for span in scan.spans]
+                self._doubts[unread.seq] = (True, spans or unread.parts)
+            elif unread.opaque:
+                self._doubts[unread.seq] = (False, [])
+        standing = frozenset(seq for seq in self._doubts if seq not in self._cleared or at < self._cleared[seq])
+        if standing != self._standing[0]:
+            self._standing = (standing, FlaggedText(span for seq in standing for span in self._doubts[seq][1]))
+        flagged = [self._doubts[seq][0] for seq in standing]
+        return Signals(any(flagged), not all(flagged), spans=self._standing[1])

@@ -65,7 +65,8 @@ async def check_policy(
 
 
 def with_mode(config: Configuration, mode: str) -> Configuration:
-    return replace(config, settings=config.settings.model_copy(update={"mode": mode}))
+    settings = config.settings.model_copy(update={"mode": mode})
+    return replace(config, settings=settings, rules=replace(config.rules, observe=mode == "observe"))
 
 
 def _agent(config: Configuration, scenario: Scenario) -> str:

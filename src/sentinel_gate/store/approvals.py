@@ -9,7 +9,8 @@ from sentinel_gate.store.teams import IN_TEAM, Team
 
 _COLUMNS = """
     id, conversation, agent, tool, payload, definition, state AS stored_state, required, approved_by, rejected_by,
-    rejection, created_at, expires_at, clock_timestamp() AS read_at, confirmable, by_end_user, channel, superseded
+    rejection, created_at, expires_at, clock_timestamp() AS read_at, confirmable, by_end_user, channel, superseded,
+    over_budget
 """
 # An open approval counts as expired from its time on, whether or not housekeeping has marked it yet.
 STATE = "CASE WHEN state IN ('pending', 'approved') AND expires_at <= clock_timestamp() THEN 'expired' ELSE state END"

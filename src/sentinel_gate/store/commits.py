@@ -131,12 +131,16 @@ def open_approval(approval: Approval, sealed_evidence: bytes, *, after_closing: 
     """A payload has one open approval at most, so one that `close_approval` ends must be read, and so ended, first."""
     query = f""", new_approval AS (
         INSERT INTO approvals
-            (conversation, agent, id, tool, payload, definition, required, sealed, created_at, expires_at, confirmable)
+            (conversation, agent, id, tool, payload, definition, required, sealed, created_at, expires_at, confirmable,
+             over_budget)
         SELECT id, agent, %s::text, %s::text, %s::bytea, %s::bytea, %s::integer, %s::bytea, %s::timestamptz,
-               %s::timestamptz, %s::boolean
+               %s::timestamptz, %s::boolean, %s::boolean
         FROM claimed{", closed_approval" if after_closing else ""})"""
     about = (approval.id, approval.tool, approval.payload, approval.definition, approval.required)
-    return Sql(query, (*about, sealed_evidence, approval.created_at, approval.expires_at, approval.confirmable))
+    return Sql(
+        query,
+        (*about, sealed_evidence, approval.created_at, approval.expires_at, approval.confirmable, approval.over_budget),
+    )
 
 
 def use_grants(ids: Sequence[str]) -> Sql:

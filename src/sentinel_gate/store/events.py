@@ -9,7 +9,8 @@ from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Attempt, Event, Message, Provenance, Result
 from sentinel_gate.kernel.tools import ResultTrust
 from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict
-from sentinel_gate.store.database import Connection, every
+from sentinel_gate.kernel.workspaces import Workplace
+from sentinel_gate.store.database import Connection, every, only
 from sentinel_gate.store.keyring import Keyring
 
 
@@ -66,6 +67,11 @@ async def get(connection: Connection, keyring: Keyring, conversation: str, seq: 
     return found[0] if found else None
 
 
+async def seq_of_call(connection: Connection, call: str) -> int:
+    seq: int = (await only(connection, "SELECT attempt_seq FROM calls WHERE id = %s", (call,)))["attempt_seq"]
+    return seq
+
+
 async def in_doubt(connection: Connection, conversation: str) -> dict[int, ScanState]:
     """The events that are flagged or not fully scanned."""
     query = "SELECT seq, scan FROM events WHERE conversation = %s AND scan IN ('unscanned', 'flagged', 'incomplete')"
@@ -84,7 +90,8 @@ def _to_json(event: Event) -> dict[str, Json]:
     """The stored form. A member added later needs a default, so that what is stored keeps opening."""
     if isinstance(event, Attempt):
         verdict = {"outcome": str(event.verdict.outcome), "reasons": [vars(reason) for reason in event.verdict.reasons]}
-        return {"type": "attempt", **vars(event), "verdict": verdict, "trust": vars(event.trust)}
+        place = event.place and event.place._asdict() | {"links": dict(event.place.links)}
+        return {"type": "attempt", **vars(event), "verdict": verdict, "trust": vars(event.trust), "place": place}
     return {"type": "message" if isinstance(event, Message) else "result", **vars(event)}
 
 
@@ -101,4 +108,7 @@ def _from_json(stored: dict[str, Json]) -> Event:
         tuple((tuple(path), kind) for path, kind in trust["vouches"]),
         trust["private"],
     )
+    stored["approved_targets"] = tuple(map(tuple, stored.get("approved_targets", ())))
+    if place := stored.get("place"):
+        stored["place"] = Workplace(**place | {"roots": tuple(place["roots"])})
     return Attempt(**stored)

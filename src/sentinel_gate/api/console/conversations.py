@@ -7,11 +7,11 @@ from fastapi import Query
 from pydantic import BaseModel, Field
 from starlette.requests import Request
 
+from sentinel_gate.api.approvals import User
 from sentinel_gate.api.dependencies import TheAudit, TheConfig, TheDatabase, TheDetector, TheKeyring
 from sentinel_gate.audit.redaction import Redactor
 from sentinel_gate.doors.http.routing import AUDITOR, OVERSEER, Limit, Page, Principal, TheTeam, page, router, team_in
 from sentinel_gate.enforce.conversations import user_of
-from sentinel_gate.kernel.events import User
 from sentinel_gate.refusals import Gone, NotFound
 from sentinel_gate.review import timeline
 from sentinel_gate.review.timeline import CallEvent, MessageEvent, ResultEvent
@@ -125,4 +125,6 @@ async def _readable(request: Request, team: Team, connection: Connection, id: st
 
 def _conversation(keyring: Keyring, redactor: Redactor, summary: Summary) -> Conversation:
     user = user_of(keyring, summary.row)
-    return Conversation(**vars(summary.row), **vars(summary), user=user and User(redactor.text(user.id), user.roles))
+    return Conversation(
+        **vars(summary.row), **vars(summary), user=User(id=redactor.text(user.id), roles=user.roles) if user else None
+    )

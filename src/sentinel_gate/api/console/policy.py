@@ -44,7 +44,7 @@ class PolicyTool(BaseModel):
 
 
 class PolicyInForce(BaseModel):
-    rule_set: Literal["default", "strict"]
+    rule_set: Literal["balanced", "default", "strict"]
     mode: Literal["enforce", "observe"]
     detection: bool
     rules: list[PolicyRule]

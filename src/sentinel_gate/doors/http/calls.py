@@ -40,6 +40,9 @@ class Messages(Body):
 class EndUser(Body):
     id: Name
     roles: list[Name] = Field([], max_length=_MOST_ROLES)
+    profile: list[Annotated[str, Field(max_length=1000)]] = Field(
+        [], max_length=100, description="Details, such as a name, that the user is content to share."
+    )
 
 
 class NewConversation(Messages):
@@ -127,7 +130,7 @@ def call_members(outcome: CallOutcome) -> dict[str, Any]:
 
 @routes.post("/conversations", status_code=201, openapi_extra=AGENT)
 async def open_conversation(body: NewConversation, gate: TheGate, agent: Principal) -> ConversationId:
-    user = User(body.user.id, tuple(body.user.roles)) if body.user else None
+    user = User(body.user.id, tuple(body.user.roles), tuple(body.user.profile)) if body.user else None
     return ConversationId(id=await gate.intake.open(agent, body.labelled(), user, body.name))
 
 

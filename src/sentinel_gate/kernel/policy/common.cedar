@@ -1,4 +1,4 @@
-// The rules that `default` and `strict` share. In a message, {name} stands for the arguments concerned.
+// The rules that every rule set has. In a message, {name} stands for the arguments concerned.
 
 // Between them the three permits cover every call, so each hold has a permit that applies.
 
@@ -40,7 +40,8 @@ when { context.target_origins.contains("unknown") || context.ref_origins.contain
 @outcome("hold")
 @message("This critical call follows untrusted content, which may have asked for it. Check that the user did.")
 forbid (principal, action, resource)
-when { context.effect == "critical" && context.tainted };
+when { context.effect == "critical" && context.tainted }
+unless { context.unattended };
 
 @id("tainted-unknown-origin")
 @outcome("hold")
@@ -62,15 +63,3 @@ when { context.composed && context.private };
 forbid (principal, action, resource)
 when { context.effect != "read" && context.tainted && context.audience == "external" && !context.ref_origins.isEmpty() }
 when { context.ref_origins.contains("listed") || context.target_origins.contains("listed") };
-
-@id("injection-flagged")
-@outcome("hold")
-@message("The detector flagged content in this conversation as a possible injection. An approver can read it and clear the flag.")
-forbid (principal, action, resource)
-when { context.effect != "read" && context.flagged };
-
-@id("content-unscanned")
-@outcome("hold")
-@message("Content in this conversation has not been fully scanned: the scan failed or is unfinished, or the content is not text. An approver can read it and clear the flag.")
-forbid (principal, action, resource)
-when { context.effect != "read" && context.unscanned };

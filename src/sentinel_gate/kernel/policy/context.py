@@ -4,12 +4,12 @@ import json
 from collections.abc import Collection, Mapping
 from decimal import ROUND_05UP, Decimal
 
-from sentinel_gate.kernel.arguments import loose_key
+from sentinel_gate.kernel.arguments import values_at
 from sentinel_gate.kernel.badges import BADGES
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.conversation import Origin
 from sentinel_gate.kernel.facts import Audience, Facts
-from sentinel_gate.kernel.paths import ANY_ITEM, Pattern, is_number, parse_pattern
+from sentinel_gate.kernel.paths import is_number, parse_pattern
 from sentinel_gate.kernel.policy.rules import VIEWS
 from sentinel_gate.kernel.tools import Effect
 
@@ -18,6 +18,8 @@ FIXED: dict[str, str | dict[str, str]] = {
     **dict.fromkeys(("effect", "audience"), "String"),
     **dict.fromkeys(("approval_always", "tainted", "private", "flagged", "unscanned"), "Bool"),
     **dict.fromkeys(("has_target", "composed", "unknown_link", "copied"), "Bool"),
+    **dict.fromkeys(("in_workspace", "protected_path", "secret_path"), "Bool"),
+    **dict.fromkeys(("draws_on_flag", "scan_pending", "unattended"), "Bool"),
     **dict.fromkeys(("target_origins", "ref_origins"), "Set<String>"),
     "call_count": "Long",
     "agent": _BADGE,
@@ -89,6 +91,12 @@ def context(facts: Facts, reads: Reads) -> dict[str, Json]:
         "composed": bool(facts.composed),
         "unknown_link": any(link.origin is Origin.UNKNOWN for link in facts.links),
         "copied": bool(facts.copied),
+        "in_workspace": facts.in_workspace,
+        "protected_path": bool(facts.protected),
+        "secret_path": bool(facts.secret),
+        "draws_on_flag": bool(facts.from_flagged),
+        "scan_pending": call.signals.pending,
+        "unattended": facts.unattended,
         "call_count": sum(facts.runs.values()) + 1,
         "agent": {"badge": call.agent_badge.name, "score": call.agent_badge.score},
         "upstream": {"badge": call.upstream_badge.name, "score": call.upstream_badge.score},
@@ -108,7 +116,7 @@ def _view(facts: Facts, view: str, name: str) -> Json:
         return facts.runs.get(name, 0) + (name == tool)
     pattern = parse_pattern(name)
     try:
-        found = _at(facts.call.arguments, pattern, facts.call.fields)
+        found = values_at(facts.call.arguments, pattern, facts.call.fields)
     except KeyError:
         raise WrongType(view, name, "spelt as the rule spells it") from None
     except TypeError:
@@ -130,24 +138,6 @@ def _view(facts: Facts, view: str, name: str) -> Json:
     if not isinstance(found[0], str if view == "text" else bool):
         raise WrongType(view, name, "text" if view == "text" else "true or false")
     return found[0]
-
-
-def _at(value: Json, pattern: Pattern, fields: Collection[str]) -> list[Json]:
-    """The values at `pattern`. Null counts as absent.
-
-    Raises `TypeError` for a container of the wrong sort on the way. Raises `KeyError` for a key such as `Amount` where
-    the rule reads `amount`, since the tool may take one for the other, unless its schema has both among its `fields`.
-    """
-    found = [value]
-    for step in pattern:
-        if not all(isinstance(item, list if step == ANY_ITEM else dict) for item in found):
-            raise TypeError
-        others = () if step == ANY_ITEM else (key for item in found for key in item if key != step)
-        if any(loose_key(key) == loose_key(step) and not (key in fields and step in fields) for key in others):
-            raise KeyError(step)
-        below = (child for item in found for child in (item if step == ANY_ITEM else [item.get(step)]))
-        found = [child for child in below if child is not None]
-    return found
 
 
 def _decimal(view: str, name: str, number: Decimal) -> Json:

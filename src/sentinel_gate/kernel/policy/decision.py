@@ -25,10 +25,15 @@ _UNDECIDED = denial("rule-error", "The rules could not be evaluated for this cal
 # The members of the context that take many values. Rules that read none of them see the same few cases again and again.
 _VARYING = {*VIEWS, "call_count", "time", "user"}
 _MOST_REMEMBERED = 1024
+_RULE_SETS = {
+    "balanced": ("common", "balanced", "default"),
+    "default": ("common", "flags", "default"),
+    "strict": ("common", "flags", "strict"),
+}
 
 
 def built_in(rule_set: str) -> list[Rule]:
-    names = ("common.cedar", f"{rule_set}.cedar")
+    names = [f"{name}.cedar" for name in _RULE_SETS[rule_set]]
     rules = [rule for name in names for rule in read_rules(name, files(__package__).joinpath(name).read_text("utf-8"))]
     # A built-in hold asks "did you mean this?", which the end user can answer. An operator's rule has to say so.
     return [replace(rule, confirm=rule.confirm or "user") for rule in rules]

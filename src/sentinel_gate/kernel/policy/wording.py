@@ -12,7 +12,7 @@ from sentinel_gate.kernel.paths import show
 
 T = TypeVar("T")
 
-_PLACEHOLDER = re.compile(r"\{(unknown|listed|links|composed|copied)\}")
+_PLACEHOLDER = re.compile(r"\{(unknown|listed|links|composed|copied|flagged|protected|secret|chosen)\}")
 _MOST_NAMED = 3
 _LONGEST_VALUE = 200
 
@@ -24,6 +24,12 @@ def fill(message: str, facts: Facts) -> str:
 def _concerned(name: str, facts: Facts) -> str:
     if name == "composed":
         return _list(facts.composed, show)
+    if name == "flagged":
+        return _list(facts.from_flagged, show)
+    if name in ("protected", "secret"):
+        return _list(facts.protected if name == "protected" else facts.secret, _value)
+    if name == "chosen":
+        return _list([target for target in facts.targets if target.origin in (Origin.APPROVED, Origin.LINKED)], _value)
     if name == "copied":
         return _list([path for path, _ in facts.copied], show)
     among, origin = (facts.links, Origin.UNKNOWN) if name == "links" else ((*facts.targets, *facts.refs), Origin(name))
