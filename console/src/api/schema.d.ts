@@ -2017,6 +2017,12 @@ export interface components {
              * @default []
              */
             roles: string[];
+            /**
+             * Profile
+             * @description Details, such as a name, that the user is content to share.
+             * @default []
+             */
+            profile: string[];
         };
         /**
          * Event
@@ -2340,7 +2346,7 @@ export interface components {
          * Origin
          * @enum {string}
          */
-        Origin: "allowlist" | "granted" | "user" | "pinned" | "listed" | "unknown";
+        Origin: "allowlist" | "granted" | "user" | "pinned" | "listed" | "workspace" | "approved" | "linked" | "unknown";
         /**
          * Outcome
          * @enum {string}
@@ -2578,7 +2584,7 @@ export interface components {
              * Rule Set
              * @enum {string}
              */
-            rule_set: "default" | "strict";
+            rule_set: "balanced" | "default" | "strict";
             /**
              * Mode
              * @enum {string}
