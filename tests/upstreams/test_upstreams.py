@@ -80,6 +80,7 @@ def test_an_upstreams_credential_stays_in_the_gate_and_the_gates_own_stay_out_of
     server = deployment.spawn(config(mail.stdio(env={"MAIL_TOKEN": "${OUR_TOKEN}"})), env={"OUR_TOKEN": token})
     seen = server.agent.call(server.agent.open(), "environment")["result"]
     assert seen["MAIL_TOKEN"].startswith("[redacted:")
+    assert seen["PYTHONHASHSEED"] == "0", "a schema that is built from a set would change at each start"
     assert [name for name in seen if name.startswith(("SENTINEL", "OUR"))] == []
     assert token not in eventually(lambda: "my token is" in (log := server.log.read_text()) and log)
 

@@ -28,6 +28,8 @@ _LONGEST_LOG_LINE = 8000
 _LOG_BYTES_A_MINUTE, _LOG_LINE_OVERHEAD = 32_000, 80
 _CHUNK = 2**16
 _ENCODING = "sentinel_jsonrpc_lines"
+# A Python server that builds a schema from a set lists it in another order at each start, which would suspend the tool.
+_STEADY = {"PYTHONHASHSEED": "0"}
 # The upstream whose output the current task reads. A decoder is given no arguments of ours.
 _NAME: ContextVar[str] = ContextVar("upstream")
 
@@ -42,7 +44,7 @@ async def open_process(name: str, upstream: Upstream, folder: Path) -> AsyncIter
     assert upstream.command is not None
     program, *arguments = upstream.command
     parameters = StdioServerParameters(
-        command=program, args=arguments, env=upstream.env, cwd=folder / upstream.cwd, encoding=_ENCODING
+        command=program, args=arguments, env=_STEADY | upstream.env, cwd=folder / upstream.cwd, encoding=_ENCODING
     )
     _NAME.set(name)
     with _logged(name) as errors:
