@@ -1,7 +1,7 @@
 """A real `sentinel serve` on its own embedded PostgreSQL, for the benchmarks."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,8 @@ class Served:
     pid: int
     agent_key: str
     approver_key: str
+    # Makes another key, from a name and a role.
+    key: Callable[[str, str], str]
 
 
 @contextmanager
@@ -30,12 +32,12 @@ def served(config: Path) -> Iterator[Served]:
     with scratch_folder() as folder:
         env = {"SENTINEL_HOME": str(folder), "SENTINEL_DATABASE_URL": "", "SENTINEL_OFFLINE": "1"}
         process, url = spawn_server(config, folder / "server.log", env)
+
+        def key(name: str, role: str) -> str:
+            return sentinel("keys", "create", name, "--role", role, env=env, check=0).stdout.strip()
+
         try:
-            agent, approver = (
-                sentinel("keys", "create", name, "--role", role, env=env, check=0).stdout.strip()
-                for name, role in (("assistant", "agent"), ("approver", "approver"))
-            )
-            yield Served(url, process.pid, agent, approver)
+            yield Served(url, process.pid, key("assistant", "agent"), key("approver", "approver"), key)
         finally:
             process.terminate()
             process.wait()

@@ -66,7 +66,8 @@ def watch(connection):
     def end_with_the_relay():
         with suppress(OSError):
             connection.recv(1)
-        os.kill(pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
 
     threading.Thread(target=end_with_the_relay, daemon=True).start()
     with suppress(OSError):

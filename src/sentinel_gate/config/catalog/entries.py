@@ -21,6 +21,8 @@ class Entry:
     version: str
     # By the server's own name for each tool: what `sentinel.yaml` would say under `tools`, less `run`.
     tools: Mapping[str, Mapping[str, Json]]
+    # Those of `tools` that the server does not list, as only its dispatcher runs them.
+    dispatched: tuple[str, ...] = ()
     # The ways in which the server is started or reached.
     npm: str = ""
     pypi: str = ""
@@ -62,6 +64,8 @@ def checked_name(name: str) -> str:
 @cache
 def entry(name: str) -> Entry:
     written = yaml.load((_FOLDER / f"{checked_name(name)}.yaml").read_bytes(), yaml.CSafeLoader)
+    dispatched = written.get("dispatched", {})
+    written |= {"tools": written["tools"] | dispatched, "dispatched": list(dispatched)}
     lists: Json = {key: tuple(value) for key, value in written.items() if isinstance(value, list)}
     return Entry(name, **written | lists)
 
