@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 
 from sentinel_gate.config.catalog import entries
 from sentinel_gate.config.document import Section
-from sentinel_gate.config.values import AnyCase, Headers, HttpUrl, Name, Seconds
+from sentinel_gate.config.values import AnyCase, Headers, HttpUrl, Name, Seconds, checked_host
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.decide import RequiredBadge
 from sentinel_gate.kernel.paths import parse_pattern
@@ -63,13 +63,27 @@ class Tied(Section):
 
     @model_validator(mode="after")
     def _badge_of_something(self) -> Self:
-        if self.registry is None and "min_badge" in self.model_fields_set:
+        if self.registry is None and not getattr(self, "package", None) and "min_badge" in self.model_fields_set:
             raise ValueError("'min_badge' needs 'registry': the agent_id that was published")
         return self
 
     @property
     def required_badge(self) -> RequiredBadge | None:
         return None if self.registry is None else RequiredBadge(self.registry, self.min_badge)
+
+
+def _package(text: str) -> str:
+    if not re.fullmatch(r"(?i)npm:\S+@\d+\.\d+\.\d+[\w.+-]*|pypi:\S+(==|@)\d[\w.+!-]*", text):
+        raise ValueError("expected one exact version: npm:NAME@VERSION or pypi:NAME==VERSION")
+    return text
+
+
+# Each way to reach an upstream, and the settings that only some of those take.
+_TRANSPORTS = {
+    "command": {"env", "cwd"},
+    "url": {"headers", "oauth"},
+    "package": {"env", "args", "hosts", "allow_private", "folders", "memory_mb"},
+}
 
 
 class Upstream(Tied):
@@ -79,6 +93,12 @@ class Upstream(Tied):
     url: HttpUrl | None = None
     headers: Headers = Field({}, repr=False)
     oauth: OAuth | None = None
+    package: Annotated[str, AfterValidator(_package)] | None = None
+    args: tuple[str, ...] = Field((), repr=False)
+    hosts: tuple[Annotated[str, AfterValidator(checked_host)], ...] = ()
+    allow_private: bool = False
+    folders: dict[str, Annotated[Literal["read", "write"], AnyCase]] = Field({})
+    memory_mb: int = Field(1024, ge=16, le=2**20)
     per_conversation: bool = False
     connect_timeout_seconds: Seconds = 30
     # The entry of the catalogue that declares its tools, and those of the entry's tools that stay undeclared.
@@ -96,12 +116,17 @@ class Upstream(Tied):
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:
-        if (self.command is None) == (self.url is None):
-            raise ValueError("give either 'command' (stdio) or 'url' (Streamable HTTP)")
-        stray = self.model_fields_set & ({"headers", "oauth"} if self.command else {"env", "cwd"})
+        given = [name for name in _TRANSPORTS if getattr(self, name) is not None]
+        if len(given) != 1:
+            raise ValueError("give either 'command' (stdio), 'url' (Streamable HTTP) or 'package' (sandboxed)")
+        stray = self.model_fields_set & (set().union(*_TRANSPORTS.values()) - _TRANSPORTS[given[0]])
         if stray:
-            raise ValueError(f"'{stray.pop()}' does not go with '{'command' if self.command else 'url'}'")
+            raise ValueError(f"'{min(stray)}' does not go with '{given[0]}'")
         return self
+
+    @property
+    def started_by(self) -> tuple[str, ...] | None:
+        return (self.package, *self.args) if self.package else self.command
 
 
 class Run(Section):

@@ -15,6 +15,12 @@ def checked_name(text: str) -> str:
     return text
 
 
+def checked_host(text: str) -> str:
+    if not re.fullmatch(r"(\*|(\*\.)?[\w-]+(\.[\w-]+)*)(:\d{1,5})?", text, re.ASCII):
+        raise ValueError("expected a host such as api.example.com, *.example.com, localhost:5432 or *")
+    return text.lower()
+
+
 def _http_url(text: str) -> str:
     parts = urlsplit(text)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:

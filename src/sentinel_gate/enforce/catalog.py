@@ -192,7 +192,7 @@ class Catalog:
         if declared.run.mcp:
             schemas.append(ArgumentSchema(offered["inputSchema"]))
             upstream = config.settings.upstreams[declared.run.mcp]
-            described += [without_meta(offered), {"command": upstream.command, "url": upstream.url}]
+            described += [without_meta(offered), {"command": upstream.started_by, "url": upstream.url}]
         fingerprint = self._keyring.fingerprint("definition", json.dumps(described, sort_keys=True))
         return OfferedTool(fingerprint, tuple(schemas), offered)
 

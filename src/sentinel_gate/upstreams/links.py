@@ -12,6 +12,7 @@ from sentinel_gate.audit.redaction import Redactor
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.config.settings import Settings
 from sentinel_gate.upstreams.link import REFRESH_SECONDS, Link, Unreachable
+from sentinel_gate.upstreams.packages import as_command
 
 if TYPE_CHECKING:
     from sentinel_gate.upstreams.session import Endpoint
@@ -62,6 +63,8 @@ class Links:
         settings, known = self._config.settings, self._upstreams[name]
         if known.endpoint is None:
             upstream = settings.upstreams[name]
+            if upstream.package:
+                upstream = as_command(upstream, self._config.folder, self._config.sources)
             auth = ClientCredentials(upstream, partial(self._redactor.learn, name)) if upstream.oauth else None
             known.endpoint = Endpoint(
                 name, upstream, self._config.folder, settings.limits.max_bytes, auth, _subscribes(settings)
@@ -88,7 +91,7 @@ class Links:
 def _reached_by(settings: Settings, name: str) -> object:
     """All that a connection is made from."""
     upstream = settings.upstreams[name]
-    described = upstream.model_dump(exclude={"registry", "min_badge"})
+    described = upstream.model_dump(exclude={"registry"} if upstream.package else {"registry", "min_badge"})
     return described, upstream.url and settings.limits.max_bytes, _subscribes(settings)
 
 

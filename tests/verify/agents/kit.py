@@ -61,7 +61,8 @@ def _serve_mcp(respond, description):
 
     def outcome(method, params):
         if method == "initialize":
-            return {"result": {"protocolVersion": params["protocolVersion"], "capabilities": {"tools": {}}}}
+            about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "kit", "version": "1"}}
+            return {"result": {"protocolVersion": params["protocolVersion"], **about}}
         if method == "tools/list":
             return {"result": {"tools": [tool]}}
         if params.get("name") != "answer":
@@ -75,7 +76,9 @@ def _serve_mcp(respond, description):
         return {"result": {"content": [], "structuredContent": reply}}
 
     def handle(message):
-        line = json.dumps({"jsonrpc": "2.0", "id": message["id"], **outcome(message["method"], message["params"])})
+        line = json.dumps(
+            {"jsonrpc": "2.0", "id": message["id"], **outcome(message["method"], message.get("params", {}))}
+        )
         with printing:
             print(line, flush=True)
 

@@ -13,6 +13,10 @@ class Server:
         outer = self
 
         class Handler(BaseHTTPRequestHandler):
+            def do_HEAD(self):
+                self.send_response(200)
+                self.end_headers()
+
             def do_GET(self):
                 outer.requests.append(self.path)
                 outer.authorizations[self.path] = self.headers.get("Authorization")

@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import secrets
+import shlex
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -18,6 +19,7 @@ from sentinel_gate.host.http import LOOPBACK_DIRECT
 from sentinel_gate.maintenance.doctor.results import Results, not_needed, not_run, ok, problem, some, warning
 from sentinel_gate.upstreams.link import Unreachable
 from sentinel_gate.upstreams.links import Links
+from sentinel_gate.upstreams.packages import run_arguments
 
 _SECONDS = 5
 _READY = b'{"status":"ok"}'
@@ -44,6 +46,8 @@ async def _upstream(config: Configuration, links: Links, name: str) -> Results:
         offered = await links.to(name).tools(upstream.connect_timeout_seconds, fresh=True)
     except Unreachable as error:
         how = "Run its command by hand to see why." if upstream.command else "Check its url and credentials."
+        if upstream.package:
+            how = f"To see why, run: sentinel {shlex.join(run_arguments(upstream, config.folder))}"
         return problem(str(error), how)
     wanted = {tool.run.name or own for own, tool in config.settings.tools.items() if tool.run.mcp == name}
     # Another version of the server, or its read-only mode, may lack some of the catalogue's tools, but not all.

@@ -81,6 +81,11 @@ class Job:
     """Authorities to trust beside the machine's."""
     stdio: bool = False
     """Keep standard output apart from the log."""
+    streams: tuple[int, int, int] | None = None
+    """Descriptors that the commands get as their standard streams, in place of pipes to the host."""
+    folders: Sequence[layout.Folder] = ()
+    sample_seconds: float = 0.02
+    """How often the use of memory, tasks and disk is measured."""
     export: Image | None = None
     """Receives the files when every command has succeeded."""
 
@@ -188,7 +193,7 @@ class Sandbox:
 
     def _launch(self) -> subprocess.Popen[bytes]:
         with self._their_control as control, self.job.image.reopened() as image, ExitStack() as files:
-            passed = [control.fileno(), image.fileno()]
+            passed = [control.fileno(), image.fileno(), *(self.job.streams or ())]
 
             def share(content: bytes) -> int:
                 file = files.enter_context(os.fdopen(os.memfd_create("sandbox"), "w+b"))
@@ -203,7 +208,7 @@ class Sandbox:
             if spec["export"] is not None:
                 passed.append(spec["export"])
             trusted = self.job.certificates + self._gateway.authority.certificate
-            line = layout.command_line(own_python() | self.job.tools, disk, trusted, share)
+            line = layout.command_line(own_python() | self.job.tools, self.job.folders, disk, trusted, share)
             script = Path(__file__).with_name("init.py").read_bytes()
             line += ["-c", _BOOTSTRAP, str(share(json.dumps(spec).encode())), str(share(script))]
             return subprocess.Popen(
@@ -301,6 +306,8 @@ def _spec(job: Job, disk_bytes: int) -> dict[str, Any]:
         "folder": layout.APP,
         "writable": layout.WRITABLE,
         "stdio": job.stdio,
+        "streams": job.streams,
+        "sample_seconds": job.sample_seconds,
         "export": job.export.file.fileno() if job.export else None,
         "limits": {
             "memory": limits.memory_mb * MIB,

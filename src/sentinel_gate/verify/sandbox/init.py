@@ -23,7 +23,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-POLL_SECONDS = 0.02
 MAX_SINKS = 256
 MAX_DATAGRAM = 4096
 _NOTIFY_RECEIVE, _NOTIFY_SEND, _NOTIFY_CONTINUE = 0xC0502100, 0xC0182101, 1
@@ -234,7 +233,7 @@ def supervise(host: Host, spec: dict[str, Any], watch: Watch, meter: Meter, pid:
     poller.register(notices, select.POLLIN)
     next_sample = 0.0
     while True:
-        for descriptor, events in poller.poll(POLL_SECONDS * 1000):
+        for descriptor, events in poller.poll(spec["sample_seconds"] * 1000):
             if descriptor != notices:
                 _serve(host, meter)
             elif events & select.POLLIN:
@@ -244,7 +243,7 @@ def supervise(host: Host, spec: dict[str, Any], watch: Watch, meter: Meter, pid:
         if time.monotonic() < next_sample:
             continue
         meter.sample()
-        next_sample = time.monotonic() + POLL_SECONDS
+        next_sample = time.monotonic() + spec["sample_seconds"]
         used = {**meter.peak, "time": time.monotonic() - spec["started"]}
         for name, limit in spec["limits"].items():
             if used[name] > limit:
@@ -298,7 +297,7 @@ def main(spec: dict[str, Any]) -> None:
     prepare(spec)
     meter, watch = Meter(spec["writable"]), Watch(host, spec)
     (stdin, feed), (output, stdout), (log, stderr) = os.pipe(), os.pipe(), os.pipe()
-    streams = [stdin, stdout if spec["stdio"] else stderr, stderr]
+    streams = spec["streams"] or [stdin, stdout if spec["stdio"] else stderr, stderr]
     spec["started"], status = time.monotonic(), 0
     host.tell("ready", feed, output, log)
     for descriptor in (feed, output, log):

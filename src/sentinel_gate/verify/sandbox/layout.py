@@ -3,7 +3,8 @@
 import os
 import ssl
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import sentinel_gate
@@ -15,7 +16,7 @@ APP, VENV, HOME = f"{ROOT}/app", f"{ROOT}/venv", f"{ROOT}/home"
 WRITABLE = (ROOT, "/tmp", "/dev/shm")
 RESOLVER = "127.0.0.53"
 _TRUSTED = "/etc/ssl/certs/ca-certificates.crt"
-_UNPRIVILEGED = 64991  # on the host, when Sentinel is root; never the embedded database's user
+UNPRIVILEGED = 64991  # on the host, when Sentinel is root; never the embedded database's user
 
 # Programs and libraries. Not /usr/local, /usr/src or the rest of /etc, where operators keep their own things.
 _SYSTEM = (
@@ -45,7 +46,18 @@ ENVIRONMENT = {
 }
 
 
-def command_line(tools: Toolchain, disk_bytes: int, authorities: bytes, share: Callable[[bytes], int]) -> list[str]:
+@dataclass(frozen=True)
+class Folder:
+    """One of the machine's own, shown inside the sandbox."""
+
+    source: Path
+    shown_at: Path
+    writable: bool
+
+
+def command_line(
+    tools: Toolchain, folders: Sequence[Folder], disk_bytes: int, authorities: bytes, share: Callable[[bytes], int]
+) -> list[str]:
     """Everything up to the sandbox's Python. `share` gives a descriptor, open in bubblewrap, that holds the bytes."""
     program, needed = bubblewrap()
     line = [str(program), "--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--hostname", "sandbox"]
@@ -59,6 +71,9 @@ def command_line(tools: Toolchain, disk_bytes: int, authorities: bytes, share: C
         line += ["--symlink", f"/proc/self/fd{target}", f"/dev/{name}"]
     for folder in WRITABLE:
         line += ["--size", str(disk_bytes), "--tmpfs", folder]
+    # Outer folders first, or they would cover the inner ones.
+    for given in sorted(folders, key=lambda each: each.shown_at):
+        line += ["--bind" if given.writable else "--ro-bind", str(given.source), str(given.shown_at)]
     line += _programs(tools)
     files = {path: text.encode() for path, text in _SETTINGS.items()} | {
         _TRUSTED: _trusted_certificates() + authorities
@@ -69,8 +84,9 @@ def command_line(tools: Toolchain, disk_bytes: int, authorities: bytes, share: C
     if os.geteuid() != 0:
         return line
     within_reach = {needed, *tools.programs.values(), *(folder.resolve() for folder in tools.folders), *tools.folders}
+    within_reach |= {given.source for given in folders}
     script = Path(__file__).with_name("drop_root.py")
-    return [sys.executable, "-I", "-S", str(script), str(_UNPRIVILEGED), *map(str, within_reach), "--", *line]
+    return [sys.executable, "-I", "-S", str(script), str(UNPRIVILEGED), *map(str, within_reach), "--", *line]
 
 
 def _programs(tools: Toolchain) -> Iterator[str]:

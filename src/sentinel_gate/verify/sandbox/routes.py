@@ -22,7 +22,7 @@ class Unreachable(SentinelError):
 @dataclass(frozen=True)
 class Routes:
     hosts: tuple[str, ...] = ()
-    """`host`, `*.host` or `host:port`, in lower case."""
+    """`host`, `*.host` or `host:port`, in lower case. An operator can also give `*`, for any name."""
     stubs: Mapping[str, str] = field(default_factory=dict)
     allow_private: bool = False
     offline: bool = False
@@ -36,6 +36,7 @@ class Routes:
         for entry in self.hosts:
             name, _, only_port = entry.partition(":")
             same = name == host or (name in LOOPBACK_NAMES and host in LOOPBACK_NAMES)
+            same |= name == "*" and host not in LOOPBACK_NAMES
             if (same or (name.startswith("*.") and host.endswith(name[1:]))) and (
                 port is None or not only_port or int(only_port) == port
             ):
