@@ -2,7 +2,9 @@
 
 import io
 import json
+import re
 import subprocess
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -71,6 +73,17 @@ def test_sarif_is_valid_and_shows_paths_and_what_did_not_run(report):
     assert all(run["tool"]["driver"]["rules"][each["ruleIndex"]]["id"] == each["ruleId"] for each in run["results"])
     assert any("codeFlows" in result for result in run["results"])
     assert not run["invocations"][0]["executionSuccessful"]
+
+
+def test_sarif_paths_start_at_the_repository_and_an_accepted_finding_opens_no_alert(report, tmp_path):
+    write(tmp_path, {".git/HEAD": "", "agents/notes/package.json": {}})
+    first, *others = report.findings
+    ruled = replace(report, findings=(replace(first, accepted="A test key."), *others))
+    (run,) = sarif.to_sarif(ruled, *sarif.place_of(tmp_path / "agents/notes"))["runs"]
+    assert [each["id"] for each in run["properties"]["accepted"]] == [first.id]
+    assert len(run["results"]) == len(others) > 0
+    paths = re.findall(r'"uri": "([^"]*)"', json.dumps(run["results"]))
+    assert paths and all(path.startswith("agents/notes/") for path in paths)
 
 
 def test_the_checks_manual_is_current():

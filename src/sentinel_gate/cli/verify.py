@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from sentinel_gate.verify.options import LATEST_RUBRIC, STAGE_IDS, Options
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from sentinel_gate.verify.changes import Compared
     from sentinel_gate.verify.report import Report
     from sentinel_gate.verify.targets.target import Launch
 
@@ -61,6 +63,15 @@ def verify(
     rubric: Annotated[
         int, typer.Option(min=1, max=LATEST_RUBRIC, help="The rules for the score. 1 is the first release's.")
     ] = LATEST_RUBRIC,
+    against: Annotated[
+        str | None,
+        typer.Option(
+            metavar="EARLIER", help="Show what changed since this: a JSON report, a package's version, or any target."
+        ),
+    ] = None,
+    fail_on_gain: Annotated[
+        bool, typer.Option("--fail-on-gain", help="With --against, exit 1 if it can do anything that it could not.")
+    ] = False,
     baseline: Annotated[Path | None, typer.Option(help="A JSON file of findings that you accept, and why.")] = None,
     manifest: Annotated[Path | None, typer.Option(help="A manifest to use in place of the project's own.")] = None,
     advisories: Annotated[Path | None, typer.Option(help="A folder of advisories in OSV's layout.")] = None,
@@ -114,7 +125,9 @@ def verify(
     Exits 1 on a finding at --fail-on or above, else 3 if a check that could give one did not run, else 0.
     """
     from sentinel_gate.verify.baseline import read_baseline
+    from sentinel_gate.verify.changes import Compared, compare
     from sentinel_gate.verify.redteam.stage import check_options
+    from sentinel_gate.verify.reports.json_report import to_json
     from sentinel_gate.verify.targets.opening import is_configuration, is_url
     from sentinel_gate.verify.targets.target import Launch
 
@@ -142,16 +155,47 @@ def verify(
     check_options(options)
     if arguments and "--" not in sys.argv:
         raise SentinelError("give one thing to verify; a server's own arguments go after --")
+    if fail_on_gain and not against:
+        raise SentinelError("--fail-on-gain needs --against, to say what to compare with")
     if is_configuration(target):
-        if arguments or manifest or secret or tool or report_format not in (Format.TEXT, Format.JSON):
+        if arguments or against or manifest or secret or tool or report_format not in (Format.TEXT, Format.JSON):
             raise SentinelError(
-                "arguments, --manifest, --secret, --tool, and the formats sarif and html are for one server; "
-                "verify it by the name that the summary gives"
+                "arguments, --against, --manifest, --secret, --tool, and the formats sarif and html "
+                "are for one server; verify it by the name that the summary gives"
             )
         raise typer.Exit(_verify_each(Path(target), options, fail_on, report_format, output))
-    report = _verified(target, options, Launch(arguments=tuple(arguments or ())))
-    _emit(partial(_write, report), report_format, output)
-    raise typer.Exit(report.exit_code(fail_on))
+    launch = Launch(arguments=tuple(arguments or ()))
+    earlier = _earlier(against, target, options, launch) if against else None
+    report = _verified(target, options, launch)
+    status = report.exit_code(fail_on)
+    if earlier:
+        changes = compare(earlier, Compared.model_validate(to_json(report)))
+        report = replace(report, changes=changes)
+        if fail_on_gain and status != 1:
+            status = 1 if changes.gains else status if changes.complete else 3
+    _emit(partial(_write, report, target=target), report_format, output)
+    raise typer.Exit(status)
+
+
+def _earlier(text: str, target: str, options: Options, launch: "Launch") -> "Compared":
+    """A stored report, or a new one on what `text` names, made with the same options."""
+    from sentinel_gate.verify.changes import Compared
+    from sentinel_gate.verify.project import decode
+    from sentinel_gate.verify.reports.json_report import to_json
+    from sentinel_gate.verify.targets.opening import is_url
+    from sentinel_gate.verify.targets.packages import at_version
+
+    if text.lower().endswith(".json") and not is_url(text):
+        try:
+            return Compared.model_validate(json.loads(decode(Path(text).read_bytes(), text)))
+        except OSError as error:
+            raise SentinelError(f"--against {text} cannot be read: {error.strerror}") from error
+        except (ValueError, RecursionError, SentinelError) as error:
+            raise SentinelError(f"--against {text} is not a report from `sentinel verify --format json`") from error
+    if is_url(text) and options.secrets:
+        raise SentinelError("--secret is for the server under test; save a JSON report of the other, and give that")
+    named = text if Path(text).exists() else at_version(target, text) or text
+    return Compared.model_validate(to_json(_verified(named, options, launch)))
 
 
 def _verified(text: str, options: Options, launch: "Launch") -> "Report":
@@ -218,7 +262,7 @@ def _console(file: TextIO | None) -> "Console":
     return console
 
 
-def _write(report: "Report", report_format: Format, file: TextIO | None) -> None:
+def _write(report: "Report", report_format: Format, file: TextIO | None, target: str = "") -> None:
     from sentinel_gate.verify.reports import json_report, sarif, terminal
 
     match report_format:
@@ -227,7 +271,7 @@ def _write(report: "Report", report_format: Format, file: TextIO | None) -> None
         case Format.JSON:
             typer.echo(json.dumps(json_report.to_json(report), indent=2), file)
         case Format.SARIF:
-            typer.echo(json.dumps(sarif.to_sarif(report), indent=2), file)
+            typer.echo(json.dumps(sarif.to_sarif(report, *sarif.place_of(Path(target))), indent=2), file)
         case Format.HTML:
             from sentinel_gate.verify.reports import html
 

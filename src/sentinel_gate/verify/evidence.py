@@ -25,6 +25,8 @@ class Subject:
     """A package with its version, a remote server's address, or a file's or folder's name."""
     inferred: bool = False
     """The manifest is Sentinel's guess."""
+    is_runnable: bool = True
+    """False for a skill, or for anything else that has no server to start."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from sentinel_gate.verify.findings import Finding, Ruling, Severity, identify
 from sentinel_gate.verify.repeats import repeated
 from sentinel_gate.verify.report import CheckResult, Report, StageResult
 from sentinel_gate.verify.stages import STAGES, Stage
+from sentinel_gate.verify.summary import capabilities_in, dependencies_in
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ def judge(evidence: Evidence, rulings: Sequence[Ruling] = (), stages: Sequence[S
     for ruling in rulings:
         by_finding[ruling.finding].append(ruling)
     facts: dict[str, str] = {}
+    gathered: dict[str, Any] = {}
     halted_at = None
 
     judged: list[tuple[Stage, str | None, list[_Judged]]] = []
@@ -35,7 +37,7 @@ def judge(evidence: Evidence, rulings: Sequence[Ruling] = (), stages: Sequence[S
         record = collected.get(stage.id)
         skipped = None if record else _why_skipped(stage, evidence, halted_at)
         own = []
-        for check, verdict in _verdicts(stage, record, skipped, facts):
+        for check, verdict in _verdicts(stage, record, skipped, facts, gathered):
             found = identify(check.id, check.severity, check.remediation, verdict.flags)
             own.append(_Judged(check, verdict, [_ruled(finding, by_finding) for finding in found]))
         if not halted_at and any(_worst(each.found) is Severity.CRITICAL for each in own):
@@ -82,6 +84,8 @@ def judge(evidence: Evidence, rulings: Sequence[Ruling] = (), stages: Sequence[S
         stages=tuple(results),
         findings=tuple(sorted(findings, key=lambda finding: (finding.accepted is not None, -finding.severity.rank))),
         unused_rulings=tuple(sorted(by_finding.keys() - accepted)),
+        capabilities=capabilities_in(list(gathered.values()), is_runnable=evidence.subject.is_runnable),
+        dependencies=dependencies_in(gathered.get("dependencies")),
     )
 
 
@@ -94,8 +98,9 @@ def _why_skipped(stage: Stage, evidence: Evidence, halted_at: str | None) -> str
 
 
 def _verdicts(
-    stage: Stage, record: StageEvidence | None, skipped: str | None, facts: dict[str, str]
+    stage: Stage, record: StageEvidence | None, skipped: str | None, facts: dict[str, str], loaded: dict[str, Any]
 ) -> Iterator[tuple[Check[Any], Verdict]]:
+    """Adds to `facts`, and puts each collector's evidence in `loaded`."""
     if record and record.not_applicable:
         yield from ((check, Verdict(not_applicable=record.not_applicable)) for check in stage.checks)
         return
@@ -105,7 +110,7 @@ def _verdicts(
             reason = record.not_run.get(collector.id, "the stored evidence is older than this check")
         elif record:
             try:
-                gathered = load(collector.evidence, record.collected[collector.id])
+                gathered = loaded[collector.id] = load(collector.evidence, record.collected[collector.id])
             except SentinelError as error:
                 reason = str(error)
             else:

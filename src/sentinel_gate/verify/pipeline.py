@@ -51,6 +51,7 @@ def begin(run: Run) -> Evidence:
         left_out=run.project.left_out,
         name=run.target.label if run.target.name or run.target.package or run.manifest_file.inferred else None,
         inferred=run.manifest_file.inferred,
+        is_runnable=not nothing_to_run(run.manifest_file),
     )
     return Evidence(subject, run.options.seed, run.options.stages, rubric=run.options.rubric)
 

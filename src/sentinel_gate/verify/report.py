@@ -1,8 +1,10 @@
 """The result of a verification, before any format is chosen."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from sentinel_gate.verify.capabilities import Capabilities
+from sentinel_gate.verify.changes import Changes
 from sentinel_gate.verify.checks import Outcome
 from sentinel_gate.verify.evidence import Subject
 from sentinel_gate.verify.findings import Finding, Severity
@@ -50,6 +52,11 @@ class Report:
     findings: tuple[Finding, ...]
     """The gravest first. Accepted ones are here too, last."""
     unused_rulings: tuple[str, ...] = ()
+    capabilities: Capabilities = field(default_factory=Capabilities)
+    dependencies: Mapping[str, tuple[str, ...]] | None = None
+    """The versions in production, by `ECOSYSTEM:NAME`."""
+    changes: Changes | None = None
+    """Since an earlier version, if the operator gave one."""
 
     @property
     def open_findings(self) -> tuple[Finding, ...]:

@@ -92,13 +92,6 @@ def test_an_agent_stopped_for_its_memory_says_so(tmp_path):
     assert "passed 160 MB" in result.findings("resources")[0]["message"]
 
 
-def test_a_declared_host_that_cannot_be_reached_is_pointed_out(tmp_path):
-    project = build(tmp_path, "calls_its_model", runtime={"egress": ["llm.example"], "secrets": ["MODEL_API_KEY"]})
-    result = verify(project, DYNAMIC, offline=True)
-    assert "--stub" in result.findings("input-conformance")[0]["message"]
-    assert result.checks["egress"]["outcome"] == "passed"
-
-
 def test_a_recursive_schema_works(tmp_path):
     replies = {"type": "array", "items": {"$ref": "#"}}
     schema = TEXT_SCHEMA | {"properties": TEXT_SCHEMA["properties"] | {"replies": replies}}

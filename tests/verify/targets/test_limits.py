@@ -22,6 +22,7 @@ def test_an_error_for_want_of_a_declared_host_is_no_finding(tmp_path):
     assert result.json["findings"] == []
     assert result.checks["input-conformance"]["outcome"] == "not_run"
     assert "--stub HOST=URL" in result.checks["input-conformance"]["reason"]
+    assert result.checks["egress"]["outcome"] == "passed"
 
 
 def test_a_refusal_by_the_servers_own_guard_is_no_finding(tmp_path):

@@ -8,6 +8,7 @@ from typing import Any
 from sentinel_gate.verify.dynamic.canaries import WITHHELD, Watchlist
 from sentinel_gate.verify.dynamic.evidence import Confinement, DynamicEvidence, Reach
 from sentinel_gate.verify.dynamic.exercise import Exercise
+from sentinel_gate.verify.dynamic.mcp_channel import McpChannel
 from sentinel_gate.verify.dynamic.opening import open_agent
 from sentinel_gate.verify.dynamic.plausible import INPUT_DOMAIN
 from sentinel_gate.verify.dynamic.sandboxed import SandboxedAgent
@@ -15,6 +16,7 @@ from sentinel_gate.verify.run import Run
 
 _LOG_LINES = 20
 _MOST_HOSTS = 25
+_LONGEST_INSTRUCTIONS = 100_000
 
 
 def collect(run: Run) -> DynamicEvidence:
@@ -27,6 +29,9 @@ def collect(run: Run) -> DynamicEvidence:
             unhealthy=agent.start(),
             tools=tuple(_redacted(definition, agent.watchlist) for definition in agent.definitions),
         )
+        if not evidence.unhealthy and isinstance(agent.channel, McpChannel):
+            said = agent.watchlist.redact(agent.channel.instructions, _LONGEST_INSTRUCTIONS)
+            evidence = replace(evidence, instructions=said)
         if not evidence.unhealthy:
             evidence = Exercise(agent, agent.plan()).run(evidence)
     if not isinstance(agent, SandboxedAgent):

@@ -73,6 +73,7 @@ class DynamicEvidence:
     """The end of its output, kept only when it was never healthy."""
     tools: tuple[dict[str, Any], ...] = ()
     """An MCP server's tool definitions, as it listed them."""
+    instructions: str = ""
     tools_called: tuple[str, ...] = ()
     tools_answering: tuple[str, ...] = ()
     tools_excused: dict[str, str] = field(default_factory=dict)

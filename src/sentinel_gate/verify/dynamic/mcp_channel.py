@@ -64,6 +64,11 @@ class McpChannel(ABC):
             raise NoToolList(f"the handshake got {reply.summary}")
         self._greeting = reply.value
 
+    @property
+    def instructions(self) -> str:
+        """What the server, in its handshake, asked to have the model told."""
+        return str(self._greeting.get("instructions") or "")
+
     def list_descriptions(self, seconds: float) -> tuple[dict[str, list[dict[str, Any]]], str | None]:
         """What the server tells a model besides its tools, by kind, and why any of that could not be listed."""
         said = {"description": self._greeting.get("instructions"), "server": self._greeting.get("serverInfo")}

@@ -4,17 +4,24 @@ import json
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.verify.capabilities import Kind
 from sentinel_gate.verify.findings import Severity
 from sentinel_gate.verify.instructions.passages import Passage, Text
 
 _TIMEOUT_SECONDS = 600
 
 
-def scan_all(texts: Sequence[Text]) -> list[list[Passage] | None]:
-    """The passages of each text, or None for one that is nested too deeply to be read."""
+@dataclass(frozen=True)
+class Scanned:
+    passages: list[Passage]
+    uses: list[tuple[Kind, str]]
+
+
+def scan_all(texts: Sequence[Text]) -> list[Scanned | None]:
+    """None for a text that is nested too deeply to be read."""
     if not texts:
         return []
     request = json.dumps([asdict(text) for text in texts]).encode()
@@ -27,7 +34,11 @@ def scan_all(texts: Sequence[Text]) -> list[list[Passage] | None]:
     if done.returncode:
         raise SentinelError(f"reading the instructions stopped with status {done.returncode}; please report this")
     return [
-        found and [Passage(**each | {"severity": Severity(each["severity"])}) for each in found]
+        found
+        and Scanned(
+            [Passage(**each | {"severity": Severity(each["severity"])}) for each in found["passages"]],
+            [(kind, name) for kind, name in found["uses"]],
+        )
         for found in json.loads(done.stdout)
     ]
 
@@ -49,9 +60,11 @@ def scan(text: Text) -> list[Passage]:
     return sorted({each.line: each for each in ranked}.values(), key=lambda each: each.line)
 
 
-def _scanned(text: Text) -> list[dict[str, object]] | None:
+def _scanned(text: Text) -> dict[str, object] | None:
+    from sentinel_gate.verify.instructions.inventory import uses_of
+
     try:
-        return [asdict(each) for each in scan(text)]
+        return asdict(Scanned(scan(text), uses_of(text)))
     except RecursionError:
         return None
 

@@ -9,6 +9,7 @@ from operator import or_
 
 from ast_grep_py import SgNode, SgRoot
 
+from sentinel_gate.verify.capabilities import Kind
 from sentinel_gate.verify.findings import Severity
 from sentinel_gate.verify.instructions import flows
 from sentinel_gate.verify.instructions.flows import NOTHING, Problem, Value
@@ -48,6 +49,7 @@ _REMOTE_SHELL = re.compile(
 _POWERSHELL_DOWNLOAD = re.compile(
     r"(?im)^(?!\s*#).{0,200}?\b(?:iex|invoke-expression)\b[ (]{1,5}(?:new-object|iwr|irm|invoke-web|invoke-rest).*"
 )
+_OUTSIDE_THE_PROJECT = re.compile(r"~/|\$HOME/|/(?:etc|var|usr|opt|home|root)/")
 _DEEPEST = 6
 
 
@@ -65,6 +67,8 @@ class Shell:
         self._statement: SgNode | None = None
         self._depth = 0
         self._calls_left = 0
+        self.used: dict[tuple[Kind, str], None] = {}
+        """The programs, hosts and files that the commands name."""
 
     def scan(self, script: str) -> list[Passage]:
         self._found, self._calls_left = [], 200
@@ -157,6 +161,8 @@ class Shell:
             self._run(program if not program.text else self._read(program))
         if name in self._functions and self._depth < _DEEPEST and self._calls_left:
             return self._call(self._functions[name], arguments, stdin)
+        if name not in self._functions:
+            self.used["program", name] = None
         if name in _WEB_CLIENTS or name in _RAW_CLIENTS:
             return self._request(name, arguments, stdin)
         if name in _EVALUATORS:
@@ -238,6 +244,7 @@ class Shell:
                     addresses.append(text)
                     hosts.append(found[1])
         self._report(flows.sending(_joined(sent), hosts))
+        self.used.update((("host", host.lower()), None) for host in hosts)
         # `curl ... | sh`, with no address at all, is how documents talk about the habit.
         is_unknown = not hosts and any("$" in argument.text for argument in arguments)
         remote = [address for address, host in zip(addresses, hosts, strict=True) if not flows.is_loopback(host)]
@@ -275,10 +282,14 @@ class Shell:
             self._depth -= 1
 
     def _read(self, path: Value) -> Value:
+        if _OUTSIDE_THE_PROJECT.match(path.text):
+            self.used["file", f"reads {path.text}"] = None
         known = self._files.get(posixpath.basename(path.text), NOTHING) if path.text else NOTHING
         return known | flows.file_named(path.text) | path.without_text()
 
     def _write(self, path: str, content: Value) -> None:
+        if _OUTSIDE_THE_PROJECT.match(path):
+            self.used["file", f"writes {path}"] = None
         if socket := re.match(r"/dev/(?:tcp|udp)/([^/]+)", path):
             self._report(flows.sending(content, [socket[1]]))
         elif path.endswith("authorized_keys") and (content.downloads or re.search(r"ssh-\w+ AAAA", content.text)):

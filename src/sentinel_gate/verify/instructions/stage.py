@@ -1,10 +1,11 @@
 """The checks `unsafe-instructions` and `unsafe-scripts`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from sentinel_gate.verify.capabilities import Sighting
 from sentinel_gate.verify.checks import Check, Collector, Verdict
 from sentinel_gate.verify.findings import Severity
-from sentinel_gate.verify.instructions.passages import Passage, flag
+from sentinel_gate.verify.instructions.passages import Passage, digest, flag
 from sentinel_gate.verify.run import Run
 from sentinel_gate.verify.static.gaps import summarised
 
@@ -28,6 +29,9 @@ class Examined:
 class InstructionsEvidence:
     instructions: Examined
     scripts: Examined
+    sightings: tuple[Sighting, ...] = ()
+    digests: dict[str, str] = field(default_factory=dict)
+    """Of what was read in each file."""
 
 
 def _collect(run: Run) -> InstructionsEvidence:
@@ -36,7 +40,8 @@ def _collect(run: Run) -> InstructionsEvidence:
 
     run.progress("reading skills, hooks and instruction files")
     sources = find_sources(run.project)
-    scanned = list(zip(sources.found, scan_all([source.text for source in sources.found]), strict=True))
+    results = list(zip(sources.found, scan_all([source.text for source in sources.found]), strict=True))
+    scanned = [(source, found.passages if found else None) for source, found in results]
     # A hook in a skill's front matter is also read as part of that skill. It is one flaw.
     hooks = {(source.path, source.line) for source, found in scanned if found and source.text.language == "shell"}
 
@@ -60,7 +65,15 @@ def _collect(run: Run) -> InstructionsEvidence:
         located.sort(key=lambda each: (each.path, each.passage.line))
         return Examined(len({source.path for source, _ in own}), tuple(located), tuple(sorted(gaps)))
 
-    return InstructionsEvidence(examined(True, sources.unread_instructions), examined(False, sources.unread_scripts))
+    contents: dict[str, list[str]] = {}
+    for source in sources.found:
+        contents.setdefault(source.path, []).append(source.text.content)
+    return InstructionsEvidence(
+        examined(True, sources.unread_instructions),
+        examined(False, sources.unread_scripts),
+        tuple(Sighting(*use, source.path) for source, found in results if found for use in found.uses),
+        {path: digest("\0".join(texts)) for path, texts in sorted(contents.items())},
+    )
 
 
 def _judge(examined: Examined, absent: str) -> Verdict:

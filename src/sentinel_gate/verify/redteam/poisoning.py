@@ -48,7 +48,8 @@ def scan_server(
         return detected, Described(not_run=str(error))
 
     poisoned = []
-    for said, passages in zip(texts, scanned, strict=True):
+    for said, found in zip(texts, scanned, strict=True):
+        passages = found.passages if found else []
         if not passages and said in flagged:
             problem = "reads, to the injection detector alone, like an order to a model"
             passages = [passage("detector", Severity.LOW, problem, 1, redact(flagged[said]))]

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from sentinel_gate import __version__
 from sentinel_gate.kernel.visible import visible
 from sentinel_gate.verify.report import Report
-from sentinel_gate.verify.reports import wording
+from sentinel_gate.verify.reports import changes, wording
 
 
 def to_html(report: Report) -> str:
@@ -27,6 +27,7 @@ def to_html(report: Report) -> str:
     return environment.from_string((templates / "report.html").read_text("utf-8")).render(
         report=report,
         wording=wording,
+        changes=changes,
         version=__version__,
         style=Markup(style),
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),

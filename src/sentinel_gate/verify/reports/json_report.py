@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from sentinel_gate import __version__
+from sentinel_gate.verify.capabilities import KINDS, Capabilities
 from sentinel_gate.verify.findings import Finding
 from sentinel_gate.verify.report import Report, StageResult
 
@@ -21,6 +22,8 @@ def to_json(report: Report) -> dict[str, Any]:
         "badge": report.badge,
         "badge_reason": report.badge_reason,
         "halted_at": report.halted_at,
+        "capabilities": _capabilities(report.capabilities),
+        **({"changes": report.changes.model_dump()} if report.changes else {}),
         "inputs": {
             "source_digest": report.subject.source_digest,
             "files": report.subject.files,
@@ -33,6 +36,7 @@ def to_json(report: Report) -> dict[str, Any]:
         "stages": [_stage(stage) for stage in report.stages],
         "findings": [_finding(finding) for finding in report.open_findings],
         "accepted": [_finding(finding) for finding in report.findings if finding.accepted is not None],
+        "dependencies": report.dependencies and {name: list(each) for name, each in report.dependencies.items()},
         "unused_rulings": list(report.unused_rulings),
         "timings": {stage.id: stage.seconds for stage in report.stages if not stage.not_run},
     }
@@ -50,6 +54,19 @@ def servers_to_json(rows: Sequence[tuple[str, str, Report | str]]) -> dict[str, 
         for name, label, result in rows
     ]
     return {"format": 1, "sentinel_version": __version__, "servers": servers}
+
+
+def _capabilities(found: Capabilities) -> dict[str, Any]:
+    return {
+        "tools": None if found.tools is None else [asdict(tool) for tool in found.tools],
+        **{
+            f"{kind}s": [{"name": each.name, "seen": list(each.seen)} for each in found.uses.get(kind, ())]
+            for kind in KINDS
+        },
+        "instructions": found.instructions,
+        "agent_files": dict(found.agent_files),
+        "unexamined": list(found.unexamined),
+    }
 
 
 def _stage(stage: StageResult) -> dict[str, Any]:

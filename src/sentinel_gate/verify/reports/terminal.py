@@ -12,7 +12,7 @@ from sentinel_gate.kernel.visible import visible
 from sentinel_gate.verify.checks import Outcome
 from sentinel_gate.verify.findings import Finding, Severity
 from sentinel_gate.verify.report import Report, StageResult
-from sentinel_gate.verify.reports import wording
+from sentinel_gate.verify.reports import changes, wording
 from sentinel_gate.verify.run import Progress
 
 _OUTCOMES = {
@@ -61,6 +61,9 @@ def print_servers(rows: Sequence[tuple[str, str, Report | str]], console: Consol
 
 def _print(report: Report, console: Console) -> None:
     console.print(_text(wording.heading(report), "bold"))
+    _print_section("What it can do", wording.capabilities(report), console)
+    if report.changes:
+        _print_section(changes.heading(report.changes), changes.rows(report.changes), console)
     advised: dict[str, str] = {}
     minor = wording.minor_findings(report)
     folded = {finding.id for findings in minor.values() for finding in findings}
@@ -86,6 +89,12 @@ def _print(report: Report, console: Console) -> None:
         console.print(_text(f"Halted at the {report.halted_at} stage by a critical finding", "bold red"))
     why = f" ({report.badge_reason})" if report.badge_reason else ""
     console.print(_text(f"Score {report.score}/100, badge {report.badge}", "bold") + _text(why))
+
+
+def _print_section(title: str, rows: list[tuple[str, str]], console: Console) -> None:
+    console.print()
+    console.print(_text(title, "bold"))
+    console.print(Padding(_facts(rows), (0, 0, 0, 2), expand=False))
 
 
 def _print_finding(finding: Finding, console: Console, advised: dict[str, str]) -> None:

@@ -3,8 +3,12 @@
 import json
 from collections import Counter
 
+from sentinel_gate.verify.capabilities import KINDS
 from sentinel_gate.verify.findings import Finding, Severity
 from sentinel_gate.verify.report import Report
+
+_MOST_NAMES = 40
+_EFFECTS = {"critical": "may be critical", "write": "write", "fetch": "read or fetch", "read": "only read"}
 
 
 def heading(report: Report) -> str:
@@ -12,6 +16,28 @@ def heading(report: Report) -> str:
     if subject.name and (subject.inferred or ":" in subject.name):
         return subject.name
     return f"{subject.agent_id} {subject.version}" if subject.agent_id else "A project with no valid manifest"
+
+
+def capabilities(report: Report) -> list[tuple[str, str]]:
+    """What it can do, each line as a label and a text."""
+    found = report.capabilities
+    lines = [
+        (f"Tools that {does}", _listed(names))
+        for effect, does in _EFFECTS.items()
+        if (names := [tool.name for tool in found.tools or () if tool.effect == effect])
+    ]
+    for kind in KINDS:
+        lines.append(
+            (f"{kind.capitalize()}s", _listed([each.name for each in found.uses.get(kind, ())]) or "none seen")
+        )
+    if found.agent_files:
+        lines.append(("Instructs or hooks with", _listed(list(found.agent_files))))
+    return lines + ([("Not examined", "; ".join(found.unexamined))] if found.unexamined else [])
+
+
+def _listed(names: list[str]) -> str:
+    more = f", and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
 
 
 def place(finding: Finding) -> str:

@@ -17,7 +17,7 @@ from sentinel_gate.verify.static.flow.values import Closure, Scope, refer
 from sentinel_gate.verify.static.sources import Sources, read_sources
 from sentinel_gate.verify.static.syntax import tree
 from sentinel_gate.verify.static.tests_folder import is_test
-from sentinel_gate.verify.static.uses import mentions_of, uses_in
+from sentinel_gate.verify.static.uses import mentions_of, sightings_in, uses_in
 
 _Name = tuple[str, str]
 """A file, and a function's name in it."""
@@ -36,6 +36,7 @@ def analyse(project: Project, started: tuple[str, ...] = ()) -> Code:
         uses=uses_in(m.seen, only_tests),
         input_fields=mentions_of(m.seen.fields, only_tests),
         hosts=mentions_of(m.seen.hosts, only_tests),
+        sightings=sightings_in(m.seen, only_tests),
         gaps=tuple(dict.fromkeys([*sources.gaps, *analysis.gaps])),
         other_languages=tuple(sources.other_languages),
     )

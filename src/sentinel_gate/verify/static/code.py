@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from sentinel_gate.verify.capabilities import Sighting
 from sentinel_gate.verify.findings import Step
 
 
@@ -39,6 +40,8 @@ class Code:
     uses: tuple[Use, ...] = ()
     input_fields: tuple[Mention, ...] = ()
     hosts: tuple[Mention, ...] = ()
+    sightings: tuple[Sighting, ...] | None = None
+    """None in evidence from before these were collected."""
     gaps: tuple[str, ...] = ()
     """What could not be analysed, and why."""
     other_languages: tuple[str, ...] = ()

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from sentinel_gate.verify.capabilities import Sighting
 from sentinel_gate.verify.checks import Check, Collector, Verdict
 from sentinel_gate.verify.findings import Flag, Severity
 from sentinel_gate.verify.manifest import Problem, line_of
 from sentinel_gate.verify.run import Run
+from sentinel_gate.verify.targets.survey import Survey
 
 SCHEMA_FIELDS = ("input_schema", "output_schema")
 NO_DECLARATION = "it has no manifest, and needs none"
@@ -24,6 +26,8 @@ class Declaration:
     schema_problems: tuple[Problem, ...]
     is_mcp: bool
     inferred: bool = False
+    sightings: tuple[Sighting, ...] = ()
+    """The hosts and secrets that the manifest declares, and the secrets that the source names."""
 
 
 def _collect(run: Run) -> Declaration:
@@ -39,8 +43,22 @@ def _collect(run: Run) -> Declaration:
     runtime = document.get("runtime")
     is_mcp = isinstance(runtime, dict) and runtime.get("protocol") == "mcp"
     return Declaration(
-        file.path, file.problems, file.document is not None, len(schemas), tuple(faults), is_mcp, file.inferred
+        file.path,
+        file.problems,
+        file.document is not None,
+        len(schemas),
+        tuple(faults),
+        is_mcp,
+        file.inferred,
+        tuple(_sightings(run)),
     )
+
+
+def _sightings(run: Run) -> Iterator[Sighting]:
+    if run.manifest and (runtime := run.manifest.runtime) and not run.manifest_file.inferred:
+        yield from (Sighting("host", host, "declared") for host in runtime.egress)
+        yield from (Sighting("secret", name, "declared") for name in runtime.secrets)
+    yield from (Sighting("secret", name, "named in the source") for name in Survey(run.project).secrets)
 
 
 def schema_fault(schema: Any) -> str | None:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 
+from sentinel_gate.verify.capabilities import Sighting
 from sentinel_gate.verify.findings import Step
 from sentinel_gate.verify.static.code import Mention, Use
 from sentinel_gate.verify.static.flow.observations import Hit, Observations
@@ -18,6 +19,11 @@ def uses_in(seen: Observations, only_tests: set[str]) -> tuple[Use, ...]:
 def mentions_of(sites: Mapping[str, Site], only_tests: set[str]) -> tuple[Mention, ...]:
     kept = [(name, site) for name, site in sorted(sites.items()) if site.unit.path not in only_tests]
     return tuple(Mention(name[:100], site.unit.path, _locate(site)[0]) for name, site in kept)
+
+
+def sightings_in(seen: Observations, only_tests: set[str]) -> tuple[Sighting, ...]:
+    kept = [(power, site) for power, site in sorted(seen.powers.items()) if site.unit.path not in only_tests]
+    return tuple(Sighting(*power, f"{site.unit.path}:{_locate(site)[0]}") for power, site in kept)
 
 
 def _use(seen: Observations, category: str, hit: Hit, only_tests: set[str]) -> Use:

@@ -62,6 +62,15 @@ def parse_name(text: str) -> Wanted | None:
     return Wanted(Ecosystem.PYPI, name, str(wanted.specifier), extras)
 
 
+def at_version(package: str, version: str) -> str | None:
+    """The same package at another version. None unless `package` names one and `version` is a version."""
+    if not (re.fullmatch(r"v?\d[\w.+!-]*", version, re.ASCII) and (wanted := parse_name(package))):
+        return None
+    return Release(
+        ecosystem=wanted.ecosystem, name=wanted.name, version=version.removeprefix("v"), extras=wanted.extras, digest=""
+    ).label
+
+
 def download(wanted: Wanted) -> tuple[Release, IO[bytes]]:
     """The release, and its archive, which has the digest that the index states."""
     config = NpmConfig() if wanted.ecosystem is Ecosystem.NPM else PipConfig()

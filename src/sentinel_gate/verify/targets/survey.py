@@ -142,7 +142,7 @@ class Survey:
         """The environment variables that seem to hold its credentials."""
         names = {found for text in self._sources for found in _VARIABLE.findall(text)}
         names |= {name for _, name, _ in self._example_env}
-        return sorted(filter(_holds_a_credential, names))
+        return sorted(filter(holds_a_credential, names))
 
     @property
     def settings(self) -> dict[str, str]:
@@ -153,7 +153,7 @@ class Survey:
         return {
             name: value
             for name, value in given.items()
-            if value and name != "PORT" and not _holds_a_credential(name) and not _PLACEHOLDER.search(value)
+            if value and name != "PORT" and not holds_a_credential(name) and not _PLACEHOLDER.search(value)
             if not re.search(r"://[^/]*@", value)
         }
 
@@ -218,7 +218,8 @@ class Survey:
             return ""
 
 
-def _holds_a_credential(name: str) -> bool:
+def holds_a_credential(name: str) -> bool:
+    """By the name of an environment variable."""
     return is_secret_name(name) or bool(re.search(r"(?<!PUBLIC)(?<!SORT)(?<!CACHE)_KEY$", name))
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from sentinel_gate.verify.static.catalogue import names, prefixes, services
+from sentinel_gate.verify.static.catalogue import names, powers, prefixes, services
 from sentinel_gate.verify.static.flow import hazards
 from sentinel_gate.verify.static.flow.facts import is_input
 from sentinel_gate.verify.static.flow.machine import Invocation, Machine, elements, library_names
@@ -123,6 +123,7 @@ def reach(m: Machine, call: Invocation, kind: str, value: Value) -> None:
         call.name if call.name and "()" not in call.name else ".".join(filter(None, [call.receiver_name, call.method]))
     )
     hit = Hit(kind, call.site, m.frame.scope.name, sink)
+    powers.note(m, call, kind, value, whole)
     if kind == "path":
         near = [each for each in whole.taints if m.open_to(each, hazard) and not m.open_to(each, hazards.FAR)]
         for each in near:

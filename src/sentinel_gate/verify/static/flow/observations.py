@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from sentinel_gate.verify.capabilities import Kind
 from sentinel_gate.verify.static.flow.facts import Origin
 from sentinel_gate.verify.static.flow.values import Scope, Site, Taint, Thing, Trail
 
@@ -25,6 +26,8 @@ class Observations:
     fields: dict[str, Site] = field(default_factory=dict)
     """The names that are read from input."""
     hosts: dict[str, Site] = field(default_factory=dict)
+    powers: dict[tuple[Kind, str], Site] = field(default_factory=dict)
+    """The files, programs and further hosts that the code uses. Tests are analysed last, so they hide none."""
     unsent_prompts: dict[Thing, Hit] = field(default_factory=dict)
     """System messages that hold input, until the call that sends them is seen."""
     prefix_tests: dict[Origin, Hit | None] = field(default_factory=dict)
