@@ -1,0 +1,67 @@
+"""What a command line can be seen to do."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+# Stand in a word for text that is known only when the command runs. The second is the value of a secret variable.
+UNKNOWN_TEXT = "\0"
+SECRET_TEXT = "\1"
+
+
+class Act(Enum):
+    # The subject is a path. SEARCH and REPLACE reach all that lies below it.
+    READ = auto()
+    SEARCH = auto()
+    WRITE = auto()
+    REPLACE = auto()
+    # The subject says why, as the end of a sentence that starts with the program.
+    PROJECT_CODE = auto()
+    UNKNOWN_CODE = auto()
+    CRITICAL = auto()
+    FORBIDDEN = auto()
+    # Reads from a place that is already configured, such as a remote or a package registry.
+    LOOKUP = auto()
+    # Installs what the project's manifests list.
+    INSTALL = auto()
+    # The subject is a URL.
+    FETCH = auto()
+    SEND = auto()
+    # The subject is the name of a new dependency.
+    PACKAGE = auto()
+    # Writes to a repository's issues or pull requests. The subject is OWNER/NAME, or empty for the folder's own.
+    POST = auto()
+    # The subject is a branch of a configured remote, or empty for the branch that is checked out.
+    PUSH = auto()
+    # Obeys the settings of the repository in its folder, which can name programs.
+    GIT = auto()
+    # The subject is a folder that becomes another repository's clone, or a worktree of this one.
+    CLONE = auto()
+    WORKTREE = auto()
+
+
+NETWORK = frozenset({Act.LOOKUP, Act.INSTALL, Act.FETCH, Act.SEND, Act.PACKAGE, Act.POST, Act.PUSH})
+
+
+class Action(NamedTuple):
+    act: Act
+    # With its subcommands, such as "git push".
+    program: str
+    subject: str = ""
+    # Where the program runs.
+    folder: str = "."
+    # The words and the files that it sends.
+    content: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+
+
+def is_known(text: str) -> bool:
+    return UNKNOWN_TEXT not in text and SECRET_TEXT not in text
+
+
+def known_part(text: str) -> str:
+    """The text if every unknown part of it turns out empty."""
+    return text.replace(UNKNOWN_TEXT, "").replace(SECRET_TEXT, "")
+
+
+def shown(text: str) -> str:
+    return text.replace(UNKNOWN_TEXT, "…").replace(SECRET_TEXT, "…")
