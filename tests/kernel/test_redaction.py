@@ -48,6 +48,10 @@ def test_a_credential_is_masked_in_any_position(secret, before, after, place):
         f"<password>{PASSWORD}</password>",
         f"https://{PASSWORD}abc@git.example/x",
         f"postgres://u:{PASSWORD}/x@h/db",
+        *({key: PASSWORD} for key in ("Passwort", "neuesKennwort", "Contraseña", "mot_de_passe", "senhaAtual", "密码")),
+        *(f"{label}{PASSWORD}" for label in ("Passwort: ", "CONTRASEÑA=", "Mot de passe\xa0: ", "Пароль: ", "密码：")),
+        f"Mein Passwort lautet {PASSWORD}1.",
+        f"mi contrasen\u0303a es {PASSWORD}1",
         "-----BEGIN " + f"RSA PRIVATE KEY-----\n{PASSWORD}\n",
     ],
     ids=lambda value: str(value)[:24],
@@ -69,6 +73,8 @@ def test_a_configured_secret_is_masked_in_common_encodings():
     [
         {"max_tokens": 500, "author": "Ana", "shipping": "fast", "to": "ana@x.example"},
         "The password is incorrect. Basic training starts on Monday; the task-list-for-the-quarter is ready.",
+        "The password is stored in the vault. Das Passwort ist falsch.",
+        {"desenhar": "um gato"},
         "https://x.example:8080/@ana?page=2",
         {"sort_key": "created", "columns": ["name", "password", "country"]},
     ],
@@ -93,3 +99,29 @@ def test_a_result_loses_only_configured_secrets():
 
 def test_long_text_is_left_out_whole_never_cut():
     assert abridge({"to": "a", "body": "x" * 5000}) == {"to": "a", "body": "[omitted: 5000 characters]"}
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "passphrase: {}",
+        "Password: {}\r\nThanks",
+        "My passphrase is {}.",
+        "my password is {} and I am locked out",
+        "Passwort: {}",
+        "Recovery phrase: {}, keep it safe",
+    ],
+)
+def test_every_word_of_a_passphrase_is_masked_and_no_word_after_it(said):
+    phrase = "correct horse battery staple"
+    assert REDACTOR.text(said.format(phrase)) == said.format(REDACTOR.mask(phrase, secret=True))
+
+
+def test_a_passphrase_does_not_hide_an_address_or_a_link_that_follows_it():
+    for target in ("eve@evil.example", "https://evil.example/x", "evil.example"):
+        assert REDACTOR.text(f"passphrase: send it to {target}").endswith(f" {target}")
+
+
+def test_of_too_large_a_value_only_the_largest_members_are_left_out():
+    short = abridge({"subject": "Q3", "rows": [["x" * 100] * 400], "to": ["a@x.example"]})
+    assert short == {"subject": "Q3", "rows": "[omitted: 41602 characters]", "to": ["a@x.example"]}

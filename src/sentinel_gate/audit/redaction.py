@@ -14,7 +14,7 @@ from sentinel_gate.kernel.credentials import SHORTEST_SECRET, credential_spans, 
 from sentinel_gate.kernel.paths import map_strings
 
 # Values found in one record are masked wherever else they stand in it. The bound keeps that linear.
-_MOST_FOUND = 64
+_MOST_FOUND = 256
 _LONGEST_TEXT = 4_000
 _LARGEST_VALUE = 32_000
 
@@ -46,6 +46,11 @@ class Redactor:
         informed = copy(self)
         informed._found = tuple(found)[:_MOST_FOUND]
         return informed
+
+    def watching_for(self, secrets: Iterable[str], value: Json) -> "Redactor":
+        """As `knowing`, for `value` alone, where `secrets` may be many: only those that stand in it count."""
+        joined = "\0".join(_strings(value, numbers=True))
+        return self.knowing(value, [secret for secret in secrets if secret in joined])
 
     def value(self, value: Json, also: Iterable[str] = ()) -> Json:
         """For a value that is wholly someone else's: masked, with what is learnt from itself."""
@@ -115,10 +120,18 @@ def abridge(value: Json, size: int | None = None) -> Json:
         value, lambda text: text if len(text) <= _LONGEST_TEXT else f"[omitted: {len(text)} characters]"
     )
     size = len(json.dumps(short))
-    return short if size <= _LARGEST_VALUE else f"[omitted: {size} characters]"
+    if size > _LARGEST_VALUE and isinstance(short, dict):
+        # The largest members go first, so that a long attachment does not take the subject with it.
+        sizes = {key: len(json.dumps(item)) for key, item in short.items()}
+        for key in sorted(sizes, key=sizes.__getitem__, reverse=True):
+            note = f"[omitted: {sizes[key]} characters]"
+            if size <= _LARGEST_VALUE or sizes[key] <= len(note) + 2:
+                break
+            short[key], size = note, size - sizes[key] + len(note) + 2
+    return short if size <= _LARGEST_VALUE else f"[omitted: {len(json.dumps(value))} characters]"
 
 
-def _strings(value: Json) -> list[str]:
+def _strings(value: Json, *, numbers: bool = False) -> list[str]:
     """Keys included."""
     strings, unseen = [], [value]
     for item in unseen:
@@ -129,6 +142,8 @@ def _strings(value: Json) -> list[str]:
             unseen += item.values()
         elif isinstance(item, list):
             unseen += item
+        elif numbers:
+            strings.append(str(item))
     return strings
 
 

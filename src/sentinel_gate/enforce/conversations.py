@@ -114,7 +114,7 @@ class Conversations:
         """The credentials that the conversation has seen, which must be masked in whatever is recorded about it."""
         with suppress(Gone):
             async with self.locked(id, agent) as unit:
-                return [*unit.state.credentials.given, *unit.state.credentials.overheard]
+                return unit.state.credentials.all
         return []
 
     def _queue(self, id: str, agent: str) -> asyncio.Lock:

@@ -6,11 +6,12 @@ from functools import partial
 
 from sentinel_gate.audit.log import AuditLog
 from sentinel_gate.audit.redaction import abridge
+from sentinel_gate.audit.targets import declared_secrets, masked_targets
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.config.urls import Urls
 from sentinel_gate.enforce.approvals import ID_PREFIX, announce, step_record, ticket
 from sentinel_gate.enforce.catalog import UNAVAILABLE
-from sentinel_gate.enforce.evidence import gather_evidence, secrets_of
+from sentinel_gate.enforce.evidence import gather_evidence
 from sentinel_gate.enforce.requests import CallOutcome, DigestedCall
 from sentinel_gate.enforce.unit_of_work import UnitOfWork
 from sentinel_gate.host.tasks import compute
@@ -105,9 +106,11 @@ class DecisionRecorder:
     ) -> CallOutcome:
         """Adds the call as an event, a row and an audit record. For one that runs, that is the intent to run it."""
         request, id = call.request, new_id("call")
-        name, arguments, verdict = await compute(call.size, partial(self._masked, unit, call, decision))
+        tool = self._config.tools.get(request.tool)
+        secrets = await compute(call.size, partial(declared_secrets, tool, request.arguments))
+        name, recorded, verdict = await compute(call.size, partial(self._masked, unit, call, decision, secrets))
         place = snapshot.place if self._config.rules.workspace else None
-        attempt = Attempt(id, request.tool, request.arguments, call.digest, verdict, place=place)
+        attempt = Attempt(id, request.tool, request.arguments, call.digest, verdict, place=place, secrets=secrets)
         if decision.runs:
             declared = self._config.settings.tools[request.tool]
             status = Status.RELEASED if declared.run.by_client else Status.RUNNING
@@ -134,7 +137,7 @@ class DecisionRecorder:
             )
         )
         # Where something was masked, the plain digest would let a weak password be guessed from the rest.
-        unmasked = (name, arguments) == (request.tool, request.arguments)
+        unmasked = (name, recorded["arguments"]) == (request.tool, request.arguments)
         detail = {
             "call": id,
             "status": status,
@@ -144,18 +147,23 @@ class DecisionRecorder:
             "private": unit.state.private,
             "approval": approval and approval.id,
             "grants": list(decision.used_grants),
-            "arguments": arguments,
+            **recorded,
             "reasons": [vars(reason) for reason in verdict.reasons],
         }
         unit.record(Record("call.decided", unit.agent, unit.agent, unit.id, name, str(verdict.outcome), detail))
         given = ticket(self._keyring, approval) if approval else None
         return CallOutcome(id, status, call.digest, verdict, approval=given)
 
-    def _masked(self, unit: UnitOfWork, call: DigestedCall, decision: Decision) -> tuple[str, Json, Verdict]:
-        """The tool's name, the arguments and the verdict. A credential among the arguments is masked in all three."""
-        arguments = abridge(call.request.arguments, call.size)
-        known = [*secrets_of(decision.facts, unit.state), *unit.state.credentials.overheard]
-        redactor = self._audit.redactor.knowing(arguments, known)
+    def _masked(
+        self, unit: UnitOfWork, call: DigestedCall, decision: Decision, secrets: tuple[str, ...]
+    ) -> tuple[str, dict[str, Json], Verdict]:
+        """The tool's name, what is recorded of the arguments, and the verdict. A credential is masked in all three."""
+        whole = call.request.arguments
+        arguments = abridge(whole, call.size)
+        redactor = self._audit.redactor.knowing(whole, [*secrets, *unit.state.credentials.all])
+        recorded = {"arguments": redactor.mask(arguments)}
+        if arguments != whole:
+            recorded["targets"] = masked_targets(redactor, self._config.tools.get(call.request.tool), whole)
         reasons = [Reason(reason.rule, redactor.text(reason.message)) for reason in decision.verdict.reasons]
         name = self._audit.tool_name(call.request.tool, redactor)
-        return name, redactor.mask(arguments), Verdict(decision.verdict.outcome, tuple(reasons))
+        return name, recorded, Verdict(decision.verdict.outcome, tuple(reasons))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from sentinel_gate.kernel.canonical import Json
-from sentinel_gate.kernel.events import Event, Message, Result
+from sentinel_gate.kernel.events import Attempt, Event, Message, Result
 from sentinel_gate.kernel.kinds import normal_form
 from sentinel_gate.kernel.paths import is_leaf
 
@@ -19,8 +19,27 @@ _SECRET_NAME = (
     r"|(?:api|access|private|signing|secret|account|auth|license|encryption|master|session|ssh)[ _-]?key"
     r"|session[_-]?id|connection[_-]?string|card[_-]?number"
 )
+# "Password" in other languages, as it is spelt with and without its accents.
+_TRANSLATED = (
+    *("passwort", "kennwort", "wachtwoord", "lösenord", "losenord", "passord", "adgangskode", "salasana", "senha"),
+    *("contraseña", "contrasen\u0303a", "contrasena", "contrasenya", "mot de passe", "hasło", "haslo", "heslo"),
+    *("jelszó", "jelszo", "şifre", "kata sandi", "mật khẩu", "пароль", "密码", "密碼", "パスワード", "비밀번호"),
+    *("كلمة المرور", "סיסמה"),
+)
+_TRANSLATED_NAME = "|".join(word.replace(" ", "[ _-]?") for word in _TRANSLATED)
+_TRANSLATED_CLUES = " ".join(max(word.split(), key=len) for word in _TRANSLATED)
+_TRANSLATED_KEY = re.compile(rf"(?i)(?:{_TRANSLATED_NAME})(?-i:(?![a-z]))")
+_IS = r" (?:is|ist|lautet|es|est|é|è|är|er)\b:? ?"
+_PHRASE_NAME = r"pass ?phrase|mnemonic|(?:seed|recovery|secret)[ _-]?phrase"
+# A word of a passphrase. An address or a link is none, so neither can be hidden by putting it after one.
+_WORD = r"[\w'’-]{1,30}+(?![@/]|[.:]\S)"
+# A word that does not lead on to the rest of a sentence.
+_CONTENT_WORD = (
+    r"(?!(?:an?|the|and|or|but|not|no|in|on|at|to|of|for|by|with|from|as|if|so|then|too|is|was|it|that|i|you|your|my"
+    rf"|please|thanks)\b){_WORD}"
+)
 _SHORT_NAME = r"pw|pwd|pass|pin|otp|totp|cvv|cvc|auth|jwt|dsn|sig|signature"
-_SECRET_KEY = re.compile(rf"{_SECRET_NAME}|(?:^|_)(?:{_SHORT_NAME})(?:_code)?$|[a-z0-9]_key$")
+_SECRET_KEY = re.compile(rf"{_SECRET_NAME}|{_PHRASE_NAME}|(?:^|_)(?:{_SHORT_NAME})(?:_code)?$|[a-z0-9]_key$")
 _HARMLESS_KEY = re.compile(
     r"(?:max|min|total|input|output|prompt|completion)_tokens$"
     r"|(?:idempotency|sort|partition|primary|foreign|public|issue|project|object|cache|row|space)_key$"
@@ -72,10 +91,28 @@ _SHAPES = tuple(
             r"""(?!(?:bearer|basic) |["']?\[redacted:)"""
             r"""(?:token )?(?:\\?"([^"\n]{1,500})"|'([^'\n]{1,500})'|([^\s&"']+))""",
         ),
+        (
+            _TRANSLATED_CLUES,
+            rf"""(?i)(?:{_TRANSLATED_NAME})\\?["'*]{{0,2}}(?:[ \t\xa0]{{0,8}}[:=：]\*{{0,2}}+"""
+            rf"""|(?:{_IS}|[是は] ?)(?=[!-~]{{0,99}}[0-9#$%&*+@_]))[ \t]{{0,8}}(?!["']?\[redacted:)"""
+            r"""(?:\\?"([^"\n]{1,500})"|'([^'\n]{1,500})'|([^\s&"'，。]+))""",
+        ),
+        # Of several words. After "passphrase:" it runs to the end of its clause, and otherwise while the words are not
+        # those of a sentence: "the password is stored in the vault" names none.
+        (
+            "phrase mnemonic",
+            rf"(?i)(?:{_PHRASE_NAME})\*{{0,2}}[ \t]{{0,8}}[:=]\*{{0,2}}[ \t]{{0,8}}({_WORD}(?: {_WORD}){{1,23}})",
+        ),
+        (
+            f"pass phrase mnemonic {_TRANSLATED_CLUES}",
+            rf"(?i)(?:password|{_PHRASE_NAME}|{_TRANSLATED_NAME})\*{{0,2}}(?:"
+            rf"[ \t\xa0]{{0,8}}[:：]\*{{0,2}}[ \t]{{0,8}}(?=[^\W\d]{{1,30}} )({_WORD}(?: {_CONTENT_WORD}){{1,23}})"
+            rf"|{_IS}({_CONTENT_WORD}(?: {_CONTENT_WORD}){{2,23}}))",
+        ),
         ("--", r"(?i)--(?:password|token|secret|api-key) +(\S+)"),
     )
 )
-_CLUES = tuple((clue, shape) for clues, shape in _SHAPES for clue in clues)
+_CLUES = {clue: [shape for own, shape in _SHAPES if clue in own] for clues, _ in _SHAPES for clue in clues}
 
 
 def is_secret_name(name: str) -> bool:
@@ -84,6 +121,8 @@ def is_secret_name(name: str) -> bool:
 
 @lru_cache(4096)
 def _is_secret_name(name: str) -> bool:
+    if _TRANSLATED_KEY.search(name):
+        return True
     words = _CAMEL_HUMP.sub("_", name).lower()
     return _SECRET_KEY.search(words) is not None and _HARMLESS_KEY.search(words) is None
 
@@ -130,7 +169,7 @@ def credential_spans(text: str) -> tuple[tuple[int, int], ...]:
 
 def _search(text: str) -> tuple[tuple[int, int], ...]:
     lowered = text.lower()
-    likely = dict.fromkeys([shape for clue, shape in _CLUES if clue in lowered])
+    likely = dict.fromkeys([shape for clue in _CLUES if clue in lowered for shape in _CLUES[clue]])
     return tuple([found.span(found.lastindex or 0) for shape in likely for found in shape.finditer(text)])
 
 
@@ -146,15 +185,37 @@ class Credentials:
         self.given: deque[str] = deque(maxlen=16)
         # In untrusted content. An attacker chooses these, so an approval never hides them from its approver.
         self.overheard: deque[str] = deque(maxlen=32)
+        # In calls' arguments. A model that has been fooled chooses these, so an approval does not hide them either.
+        self.passed: deque[str] = deque(maxlen=32)
+
+    @property
+    def all(self) -> list[str]:
+        return [*self.given, *self.passed, *self.overheard]
 
     def absorb(self, event: Event) -> None:
-        if isinstance(event, Result):
-            self._overhear(event.value if event.error is None else event.error)
-        elif isinstance(event, Message) and event.trusted:
-            self.given += credentials_in(event.text)
-        elif isinstance(event, Message):
-            self._overhear(event.text)
+        if found := credentials_of(event):
+            self.remember(event, found)
 
-    def _overhear(self, content: Json) -> None:
-        # Not addresses, or "password: x@evil.example" in a mail would keep the attacker's target out of the trail.
-        self.overheard += (found for found in credentials_in(content) if not normal_form("email", found))
+    def remember(self, event: Event, found: list[str]) -> None:
+        kept = self.passed if isinstance(event, Attempt) else self.given if is_given(event) else self.overheard
+        for secret in found:
+            # One that comes with every call must not push the others out.
+            if secret in kept:
+                kept.remove(secret)
+            kept.append(secret)
+
+
+def is_given(event: Event) -> bool:
+    return isinstance(event, Message) and event.trusted
+
+
+def credentials_of(event: Event) -> list[str]:
+    """Those that an event brings, to be masked wherever else they stand."""
+    if isinstance(event, Attempt):
+        found = [*credentials_in(event.arguments), *event.secrets]
+    elif isinstance(event, Result):
+        found = credentials_in(event.value if event.error is None else event.error)
+    else:
+        found = credentials_in(event.text)
+    # Not others' addresses, or "password: x@evil.example" in a mail would keep the attacker's target out of the trail.
+    return found if is_given(event) else [secret for secret in found if not normal_form("email", secret)]

@@ -56,6 +56,8 @@ class Attempt:
     approved: bool = False
     # As declared when the call ran, so that a later change of configuration cannot clear taint.
     trust: ResultTrust = ResultTrust()  # noqa: RUF009 (frozen)
+    # The arguments that the tool declared to be credentials, as by `to:secret`.
+    secrets: tuple[str, ...] = ()
     # Where it acted, if that is known.
     place: Workplace | None = None
     # The rest is what later calls must know of one that ran: see `decide.as_run`.

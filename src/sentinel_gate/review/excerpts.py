@@ -25,7 +25,7 @@ class Segment:
     omitted: int
 
 
-def segments(text: str, masked: str, spans: Sequence[Span]) -> list[Segment]:
+def segments(text: str, masked: str, spans: Sequence[Span], *, whole: bool = False) -> list[Segment]:
     """Every piece is cut from `masked`: cut first, a credential could be missed by halves. `spans` are in `text`."""
     move = _mover(text, masked)
     moved = [(move(start, False), move(end, True), score) for start, end, score in spans]
@@ -34,7 +34,7 @@ def segments(text: str, masked: str, spans: Sequence[Span]) -> list[Segment]:
     for start, end in pairwise(sorted({0, len(masked), *(edge for span in moved for edge in span[:2])})):
         score = max((score for first, last, score in moved if first <= start and end <= last), default=None)
         kept = end - start
-        if len(masked) > _SHOWN_WHOLE:
+        if len(masked) > _SHOWN_WHOLE and not whole:
             kept = min(kept, _SHOWN_WHOLE if score is not None or not spans else 2 * _CONTEXT, room)
         room -= kept
         if kept == end - start:

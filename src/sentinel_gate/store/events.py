@@ -108,6 +108,7 @@ def _from_json(stored: dict[str, Json]) -> Event:
         tuple((tuple(path), kind) for path, kind in trust["vouches"]),
         trust["private"],
     )
+    stored["secrets"] = tuple(stored.get("secrets", ()))
     stored["approved_targets"] = tuple(map(tuple, stored.get("approved_targets", ())))
     if place := stored.get("place"):
         stored["place"] = Workplace(**place | {"roots": tuple(place["roots"])})

@@ -1,11 +1,13 @@
 """Conversations, for people: the list, and each one's timeline."""
 
 from datetime import datetime
+from mimetypes import guess_extension
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Path, Query
 from pydantic import BaseModel, Field
 from starlette.requests import Request
+from starlette.responses import Response
 
 from sentinel_gate.api.approvals import User
 from sentinel_gate.api.dependencies import TheAudit, TheConfig, TheDatabase, TheDetector, TheKeyring
@@ -13,16 +15,20 @@ from sentinel_gate.audit.redaction import Redactor
 from sentinel_gate.doors.http.routing import AUDITOR, OVERSEER, Limit, Page, Principal, TheTeam, page, router, team_in
 from sentinel_gate.enforce.conversations import user_of
 from sentinel_gate.refusals import Gone, NotFound
-from sentinel_gate.review import timeline
+from sentinel_gate.review import attachments, timeline
 from sentinel_gate.review.timeline import CallEvent, MessageEvent, ResultEvent
-from sentinel_gate.store import summaries
+from sentinel_gate.store import events, summaries
 from sentinel_gate.store.audit import Record
+from sentinel_gate.store.conversations import ConversationRow
 from sentinel_gate.store.database import Connection
 from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.store.summaries import Summary
 from sentinel_gate.store.teams import Team
 
 routes = router("conversations")
+
+Seq = Annotated[int, Path(ge=1, lt=2**31)]
+Event = Annotated[MessageEvent | ResultEvent | CallEvent, Field(discriminator="type")]
 
 
 class Conversation(BaseModel):
@@ -42,7 +48,7 @@ class Conversation(BaseModel):
 
 
 class Timeline(BaseModel):
-    items: list[Annotated[MessageEvent | ResultEvent | CallEvent, Field(discriminator="type")]]
+    items: list[Event]
     next: str | None
     tainted_at: int | None = Field(description="The `seq` of the first event that brought untrusted content.")
 
@@ -103,9 +109,7 @@ async def read_timeline(
 ) -> Timeline:
     """Its events, oldest first, with credentials masked. Reading them is audited."""
     async with database.connection() as connection:
-        row = (await _readable(request, team, connection, id)).row
-        if row.expired:
-            raise Gone("this conversation's content has expired (retention.content_days); its audit records remain")
+        row = await _unexpired(request, team, connection, id)
         found = await timeline.read(
             config, keyring, audit.redactor, connection, row, cursor, limit, detecting=detector is not None
         )
@@ -114,6 +118,72 @@ async def read_timeline(
             detail = {"first": found.events[0].seq, "last": last}
             await audit.record(connection, Record("conversation.read", reader, row.agent, id, detail=detail))
     return Timeline(items=found.events, next=str(last) if last < row.events else None, tainted_at=found.tainted_at)
+
+
+@routes.get("/conversations/{id}/events/{seq}", openapi_extra=OVERSEER)
+async def read_event(
+    id: str,
+    seq: Seq,
+    request: Request,
+    audit: TheAudit,
+    config: TheConfig,
+    database: TheDatabase,
+    detector: TheDetector,
+    keyring: TheKeyring,
+    team: TheTeam,
+    reader: Principal,
+) -> Event:
+    """One event of the timeline, with nothing left out but credentials. Reading it is audited."""
+    async with database.connection() as connection:
+        row = await _unexpired(request, team, connection, id)
+        found = await timeline.read(
+            config, keyring, audit.redactor, connection, row, seq - 1, 1, detecting=detector is not None, whole=True
+        )
+        if not found.events:
+            raise NotFound("this conversation has no such event")
+        detail = {"first": seq, "last": seq, "whole": True}
+        await audit.record(connection, Record("conversation.read", reader, row.agent, id, detail=detail))
+    return found.events[0]
+
+
+@routes.get(
+    "/conversations/{id}/events/{seq}/attachments/{index}",
+    response_class=Response,
+    responses={200: {"content": {each: {} for each in (attachments.ANY_FILE, *attachments.PICTURES)}}},
+    openapi_extra=OVERSEER,
+)
+async def read_attachment(
+    id: str,
+    seq: Seq,
+    index: Annotated[int, Path(ge=0)],
+    request: Request,
+    audit: TheAudit,
+    database: TheDatabase,
+    keyring: TheKeyring,
+    team: TheTeam,
+    reader: Principal,
+) -> Response:
+    """The bytes of one of an event's `attachments`. Nothing in them is masked. Reading it is audited."""
+    async with database.connection() as connection:
+        row = await _unexpired(request, team, connection, id)
+        event = await events.get(connection, keyring, id, seq)
+        if event is None or (found := attachments.content(event, index)) is None:
+            raise NotFound("no such attachment is stored")
+        detail = {"first": seq, "last": seq, "attachment": index}
+        await audit.record(connection, Record("conversation.read", reader, row.agent, id, detail=detail))
+    data, media_type = found
+    headers = {
+        "Content-Disposition": f'attachment; filename="{row.id}-{seq}-{index}{guess_extension(media_type)}"',
+        "X-Content-Type-Options": "nosniff",
+    }
+    return Response(data, media_type=media_type, headers=headers)
+
+
+async def _unexpired(request: Request, team: Team, connection: Connection, id: str) -> ConversationRow:
+    row = (await _readable(request, team, connection, id)).row
+    if row.expired:
+        raise Gone("this conversation's content has expired (retention.content_days); its audit records remain")
+    return row
 
 
 async def _readable(request: Request, team: Team, connection: Connection, id: str) -> Summary:

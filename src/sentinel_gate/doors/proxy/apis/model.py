@@ -73,7 +73,8 @@ class Answer:
                 blocks.append({"type": "text", "text": text_of(part, "text")})
             else:
                 text, opaque = _attached(part)
-                blocks.append({"type": "resource", "resource": {"text": text, **({"data": ""} if opaque else {})}})
+                more = {"data": "", "mimeType": f"{_medium(part) or '*'}/*"} if opaque else {}
+                blocks.append({"type": "resource", "resource": {"text": text, **more}})
         return blocks
 
     @property
@@ -216,7 +217,8 @@ def said(role: str, part: Object) -> Said:
     """One part of a message that is not the assistant's."""
     if part.get("type") not in _TEXT_PARTS:
         text, opaque = _attached(part)
-        message = Message(Provenance.UNTRUSTED_CONTEXT, text, opaque=opaque, source="an attachment")
+        source = f"an attachment ({medium})" if (medium := _medium(part)) else "an attachment"
+        message = Message(Provenance.UNTRUSTED_CONTEXT, text, opaque=opaque, source=source)
         return Said(message, identity_of(part), None if _is_plain_document(part) else words_in(part))
     if role not in _ROLES:
         source = "a message with a role that the gate does not know"
@@ -280,6 +282,11 @@ def event_type(event: Object) -> str:
 def _is_plain_document(part: Object) -> bool:
     source = part.get("source")
     return part.get("type") == "document" and isinstance(source, dict) and source.get("type") == "text"
+
+
+def _medium(part: Object) -> str | None:
+    """For people to read. Each API has its own names: `image`, `image_url`, `input_image`."""
+    return next((medium for medium in ("image", "audio", "video") if medium in str(part.get("type"))), None)
 
 
 def _attached(part: Object) -> tuple[str, bool]:

@@ -1,0 +1,33 @@
+"""Who and what a call acts on, as people are shown it."""
+
+from sentinel_gate.audit.redaction import Redactor
+from sentinel_gate.kernel.arguments import Named, leaves
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.credentials import is_secret_name
+from sentinel_gate.kernel.tools import Effect, Tool
+
+_LONGEST_TARGET = 1000
+# An address or a link is a target even in a call to a tool that nothing declares.
+_UNDECLARED = Tool("", Effect.CRITICAL)
+
+
+def masked_targets(redactor: Redactor, tool: Tool | None, arguments: Json) -> list[str]:
+    """Every target and ref, once. Of a long one, such as a link that carries data out, its start."""
+    masked = (
+        str(redactor.mask(named.value, any(is_secret_name(str(name)) for name in (named.kind, *named.path))))
+        for named in _named(tool, arguments)
+    )
+    return list(dict.fromkeys(text[:_LONGEST_TARGET] + "…" * (len(text) > _LONGEST_TARGET) for text in masked))
+
+
+def declared_secrets(tool: Tool | None, arguments: Json) -> tuple[str, ...]:
+    """The arguments that only their declaration, such as `to:secret`, shows to be credentials."""
+    if tool is None or not any(is_secret_name(role.kind) for role in tool.roles):
+        return ()
+    return tuple(str(named.value) for named in _named(tool, arguments) if is_secret_name(named.kind))
+
+
+def _named(tool: Tool | None, arguments: Json) -> list[Named]:
+    if not isinstance(arguments, dict):
+        return []
+    return [leaf for leaf in leaves(tool or _UNDECLARED, arguments) if isinstance(leaf, Named)]
