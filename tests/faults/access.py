@@ -45,6 +45,8 @@ _TABLE = {
         GET /v1/audit
         GET /v1/audit/export
         GET /v1/audit/export.csv
+        GET /v1/audit/selection
+        GET /v1/audit/chain/{seq}
         GET /v1/audit/verify
         GET /v1/audit/search
         GET /v1/audit/facets
@@ -59,6 +61,8 @@ _TABLE = {
         GET /v1/conversations
         GET /v1/conversations/{id}
         GET /v1/conversations/{id}/timeline
+        GET /v1/conversations/{id}/events/{seq}
+        GET /v1/conversations/{id}/events/{seq}/attachments/{index}
         POST /v1/playground/scenarios
         POST /v1/playground/probes
     """,
@@ -105,8 +109,9 @@ ALLOWED = {line.strip(): roles for roles, lines in _TABLE.items() for line in li
 # What an approver or auditor who is limited to some agents may use, for those agents. Every other route is closed.
 FOR_TEAMS = {
     *(label for label, roles in ALLOWED.items() if roles in (("approver", "admin"), ROLES, ANYBODY)),
-    *(f"GET /v1/audit{end}" for end in ("", "/export.csv", "/search", "/facets", "/records/{id}")),
+    *(f"GET /v1/audit{end}" for end in ("", "/export.csv", "/selection", "/search", "/facets", "/records/{id}")),
     *(f"GET /v1/conversations{end}" for end in ("", "/{id}", "/{id}/timeline")),
+    *(f"GET /v1/conversations/{{id}}/events/{{seq}}{end}" for end in ("", "/attachments/{index}")),
     *(f"GET /v1/{name}" for name in ("tools", "policy", "overview", "waiting", "events")),
     "GET /v1/webhooks",
     "GET /v1/webhooks/{id}/deliveries",

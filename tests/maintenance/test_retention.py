@@ -53,7 +53,10 @@ def test_expired_content_is_gone_and_the_trail_still_verifies(released):
     )
     content = ["events", "proxy_marks", "proxy_replies", "proxy_holds"]
     content += ["approvals WHERE sealed NOTNULL", "conversations WHERE sealed_user NOTNULL"]
-    tidy(released, "{content_days: 9}").stop()
+    kept = tidy(released, "{content_days: 9}")
+    content += ["value_index", "value_index_conversations"]
+    eventually(lambda: released.sql("SELECT 1 FROM value_index"))
+    kept.stop()
     assert [rows for rows in content if not released.sql(f"SELECT 1 FROM {rows}")] == []
 
     server = tidy(released, "{content_days: 7}")

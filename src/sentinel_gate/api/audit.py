@@ -8,17 +8,18 @@ from fastapi import Query
 from pydantic import AwareDatetime, BaseModel, Field
 from starlette.responses import StreamingResponse
 
-from sentinel_gate.api.dependencies import TheDatabase, TheKeyring
+from sentinel_gate.api.dependencies import TheAudit, TheDatabase, TheKeyring
 from sentinel_gate.audit import seals
 from sentinel_gate.audit import search as trail
 from sentinel_gate.audit.chain import Broken
-from sentinel_gate.doors.http.routing import AUDITOR, Limit, Page, TheTeam, page, router
+from sentinel_gate.audit.exports import export_record
+from sentinel_gate.doors.http.routing import AUDITOR, Limit, Page, Principal, TheTeam, page, router
 from sentinel_gate.kernel.verdicts import Outcome
 from sentinel_gate.store.database import connect
 
 routes = router("audit")
 
-_JSON_LINES = "application/jsonl"
+JSON_LINES = "application/jsonl"
 
 
 class AuditRecord(BaseModel):
@@ -68,11 +69,14 @@ async def search_audit(
 @routes.get(
     "/audit/export",
     response_class=StreamingResponse,
-    responses={200: {"content": {_JSON_LINES: {}}}},
+    responses={200: {"content": {JSON_LINES: {}}}},
     openapi_extra=AUDITOR,
 )
-async def export_audit(database: TheDatabase, keyring: TheKeyring) -> StreamingResponse:
-    """What `sentinel audit export` prints."""
+async def export_audit(
+    audit: TheAudit, database: TheDatabase, keyring: TheKeyring, auditor: Principal
+) -> StreamingResponse:
+    """The whole trail, as `sentinel audit export` prints it. For a part of it, see `/audit/selection`."""
+    await audit.record_alone(export_record(auditor, "whole", trail.Search()))
     async with database.connection() as connection:
         await seals.seal_waiting(connection, keyring)
 
@@ -82,7 +86,7 @@ async def export_audit(database: TheDatabase, keyring: TheKeyring) -> StreamingR
             async for line in seals.lines(own, keyring.public_key):
                 yield json.dumps(line) + "\n"
 
-    return StreamingResponse(lines(), media_type=_JSON_LINES)
+    return StreamingResponse(lines(), media_type=JSON_LINES)
 
 
 @routes.get("/audit/verify", openapi_extra=AUDITOR)

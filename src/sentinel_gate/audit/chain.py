@@ -55,7 +55,7 @@ class Checkpoint:
         return {"kind": "checkpoint", "format": FORMAT, **vars(self)}
 
     def signed_by(self, public_key: str) -> bool:
-        return self.public_key == public_key and _holds(
+        return self.public_key == public_key and holds(
             public_key, self.signature, _signed(self.seq, self.hash, self.at)
         )
 
@@ -88,7 +88,7 @@ def vouchers(kind: str, detail: Json, prev: str) -> list[str]:
     try:
         keys = [detail["signer"], *([detail["successor"]] if kind == KEY_ROTATED else [])]
         statement = _statement(kind, {name: detail[name] for name in detail if name != "signatures"}, prev)
-        return keys if all(_holds(key, detail["signatures"][key], statement) for key in keys) else []
+        return keys if all(holds(key, detail["signatures"][key], statement) for key in keys) else []
     except (KeyError, TypeError):
         return []
 
@@ -221,7 +221,7 @@ def _public(key: Ed25519PrivateKey) -> str:
     return key.public_key().public_bytes_raw().hex()
 
 
-def _holds(public_key: str, signature: str, message: bytes) -> bool:
+def holds(public_key: str, signature: str, message: bytes) -> bool:
     try:
         Ed25519PublicKey.from_public_bytes(bytes.fromhex(public_key)).verify(bytes.fromhex(signature), message)
     except (InvalidSignature, ValueError):

@@ -12,7 +12,7 @@ from psycopg import sql
 
 from sentinel_gate.audit.chain import GENESIS
 from sentinel_gate.kernel.canonical import Json
-from sentinel_gate.store.audit import as_json
+from sentinel_gate.store.audit import as_json, timestamp
 from sentinel_gate.store.database import Connection, Row, every, one, only
 from sentinel_gate.store.teams import ALL_AGENTS, Team
 
@@ -38,6 +38,14 @@ class Search:
     # A part of any column or of the detail, in any letter case.
     q: str | None = None
     team: Team = ALL_AGENTS
+
+    @property
+    def filters(self) -> dict[str, Json]:
+        """Those that are set, as JSON."""
+        given = vars(self) | {"team": self.team.names}
+        return {
+            name: timestamp(value) if isinstance(value, datetime) else value for name, value in given.items() if value
+        }
 
 
 @dataclass(frozen=True)
@@ -92,6 +100,12 @@ async def sealed_record(connection: Connection, id: int) -> dict[str, Json] | No
     """
     row = await one(connection, query, (id,))
     return {**_record(row), "hash": row["hash"], "prev": GENESIS if row["seq"] == 1 else row["prev"]} if row else None
+
+
+async def id_at(connection: Connection, seq: int) -> int | None:
+    """Of the record that was sealed at this place in the chain."""
+    row = await one(connection, "SELECT record FROM audit_seals WHERE seq = %s", (seq,))
+    return row["record"] if row else None
 
 
 async def distinct(connection: Connection, column: Literal["kind", "agent", "tool"]) -> list[str]:

@@ -10,12 +10,13 @@ import typer
 
 from sentinel_gate.cli._database import with_database, with_existing_database
 from sentinel_gate.cli._options import AsJson, duration
-from sentinel_gate.cli._output import print_json, print_table, short_time
+from sentinel_gate.cli._output import print_json, print_table, say, short_time
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.kernel.visible import visible
 
 if TYPE_CHECKING:
     from sentinel_gate.audit.chain import Checkpoint, Verifier
+    from sentinel_gate.audit.selections import Selection
     from sentinel_gate.store.database import Connection
 
 app = typer.Typer(name="audit", help="Search, export and verify the audit trail.", no_args_is_help=True)
@@ -29,6 +30,9 @@ def _moment(text: str) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+Verdict = Annotated[Literal["allow", "hold", "deny"] | None, typer.Option(case_sensitive=False)]
+Kind = Annotated[str | None, typer.Option(help="Such as call.decided or approval.approved.")]
+Text = Annotated[str | None, typer.Option(help="A part of any column or of the detail, in any letter case.")]
 Moment = Annotated[
     datetime | None, typer.Option(parser=_moment, metavar="TIME", help="ISO 8601 (UTC unless it says), or an age: 2h.")
 ]
@@ -38,38 +42,64 @@ Moment = Annotated[
 def search(
     agent: str | None = None,
     tool: str | None = None,
-    verdict: Annotated[Literal["allow", "hold", "deny"] | None, typer.Option(case_sensitive=False)] = None,
-    kind: Annotated[str | None, typer.Option(help="Such as call.decided or approval.approved.")] = None,
+    verdict: Verdict = None,
+    kind: Kind = None,
     actor: str | None = None,
     conversation: str | None = None,
     since: Moment = None,
     until: Moment = None,
+    text: Text = None,
     limit: Annotated[int, typer.Option(min=1, max=100_000)] = 50,
     as_json: AsJson = False,
 ) -> None:
     """List the newest records that match."""
     from sentinel_gate.audit import search as trail
 
-    wanted = trail.Search(kind, actor, agent, conversation, tool, verdict, since, until)
+    wanted = trail.Search(kind, actor, agent, conversation, tool, verdict, since, until, q=text)
     found = with_database(lambda db: trail.find(db, wanted, limit))
+    if text:
+        say("Records hold calls' arguments, but no messages or results. For those: sentinel conversations search VALUE")
     if as_json:
         print_json(found)
         return
-    rows = [
-        (r["seq"], short_time(r["at"]), r["kind"], r["actor"], r["agent"], r["tool"], r["verdict"], _rules(r["detail"]))
-        for r in found
-    ]
-    print_table(("SEQ", "AT", "KIND", "ACTOR", "AGENT", "TOOL", "VERDICT", "RULES"), rows, "No record matches.")
+    columns = ("kind", "actor", "agent", "conversation", "tool", "verdict")
+    rows = [(r["seq"], short_time(r["at"]), *(r[name] for name in columns), _rules(r["detail"])) for r in found]
+    print_table(("SEQ", "AT", *map(str.upper, columns), "RULES"), rows, "No record matches.")
 
 
 @app.command()
-def export() -> None:
-    """Print the trail as JSON Lines: every record, sealed, then a signed checkpoint."""
-    from sentinel_gate.audit import seals
+def export(
+    agent: str | None = None,
+    tool: str | None = None,
+    verdict: Verdict = None,
+    kind: Kind = None,
+    actor: str | None = None,
+    conversation: str | None = None,
+    since: Moment = None,
+    until: Moment = None,
+    text: Text = None,
+) -> None:
+    """Print the trail as signed JSON Lines. With a filter, a selection: only the records that match."""
+    from sentinel_gate.audit import seals, selections
+    from sentinel_gate.audit.exports import export_record
+    from sentinel_gate.audit.search import Search
+    from sentinel_gate.store import audit
+    from sentinel_gate.store.keyring import open_keyring
+
+    wanted = Search(kind, actor, agent, conversation, tool, verdict, since, until, q=text)
 
     async def run(db: "Connection") -> None:
-        async for line in seals.lines(db, await _seal(db)):
+        keyring = await open_keyring(db)
+        await audit.append(db, export_record(None, "selection" if wanted.filters else "whole", wanted))
+        await seals.seal_waiting(db, keyring)
+        lines = seals.lines(db, keyring.public_key)
+        if wanted.filters and (head := await seals.head(db, keyring.public_key)):
+            lines = selections.lines(db, keyring, wanted, head.seq, None)
+        async for line in lines:
             sys.stdout.write(json.dumps(line) + "\n")
+            if line["kind"] == selections.BROKEN and "prev" not in line:
+                say(f"Record {line['seq']} was altered, so nothing was signed. Run: sentinel audit verify")
+                raise typer.Exit(1)
 
     with_database(run)
 
@@ -90,7 +120,8 @@ def checkpoint() -> None:
 @app.command()
 def verify(
     file: Annotated[
-        Path | None, typer.Argument(exists=True, dir_okay=False, help="An export. Without one, the database.")
+        Path | None,
+        typer.Argument(exists=True, dir_okay=False, help="An export or a selection. Without one, the database."),
     ] = None,
     checkpoint: Annotated[
         list[Path] | None,
@@ -145,9 +176,11 @@ def set_aside(
 
 def _verify_export(file: Path, public_key: str | None, kept: list["Checkpoint"]) -> str:
     from sentinel_gate.audit.chain import Verifier
-    from sentinel_gate.audit.exports import verify_export
+    from sentinel_gate.audit.exports import verify_export, verify_selection
     from sentinel_gate.store.keyring import existing_keyring
 
+    if selection := verify_selection(file):
+        return _describe_selection(selection, public_key, kept)
     verifier = Verifier(public_key, kept)
     verify_export(file, verifier)
     said = [f"The export is intact: {verifier.seq} records, signed by {verifier.public_key}."]
@@ -160,6 +193,25 @@ def _verify_export(file: Path, public_key: str | None, kept: list["Checkpoint"])
             _require_in_trail(verifier, keyring.public_key)
             said.append("That key has since been rotated, and the database's trail begins with these records.")
     return "\n".join(said)
+
+
+def _describe_selection(selection: "Selection", public_key: str | None, kept: list["Checkpoint"]) -> str:
+    from sentinel_gate.store.keyring import existing_keyring
+
+    expected = {public_key} if public_key else {checkpoint.public_key for checkpoint in kept}
+    if not expected and (keyring := existing_keyring()):
+        expected = {keyring.public_key}
+    if expected and selection.public_key not in expected:
+        said = f"The selection is signed by {selection.public_key}, and not by the expected key {min(expected)}."
+        typer.echo(visible(f"{said} If it is from before a rotation, give that time's --public-key."), err=True)
+        raise typer.Exit(1)
+    lines = [
+        f"The selection is intact: {selection.records} of the trail's {selection.of} records, signed by "
+        f"{selection.public_key}.",
+        f"It is not the whole trail. Its filters: {json.dumps(selection.filters)}",
+        *["Who holds that key was not checked: give --public-key or --checkpoint."] * (not expected),
+    ]
+    return "\n".join(map(visible, lines))
 
 
 def _require_in_trail(export: "Verifier", public_key: str) -> None:

@@ -1,4 +1,4 @@
-"""Work beside the request path: sealing the trail, expiry, and calls that a dead server left running."""
+"""Work beside the request path: sealing the trail, indexing, expiry, and calls that a dead server left running."""
 
 import asyncio
 import logging
@@ -10,7 +10,7 @@ from pathlib import Path
 import psycopg
 
 from sentinel_gate.audit import checkpoints as kept
-from sentinel_gate.audit import seals
+from sentinel_gate.audit import indexing, seals
 from sentinel_gate.audit.chain import Checkpoint
 from sentinel_gate.enforce.approvals import step_record
 from sentinel_gate.enforce.outcomes import Outcomes
@@ -30,6 +30,7 @@ SERVER_STOPPED = "its server stopped while it ran"
 
 _SEALING_SECONDS = 0.25
 _SWEEP_SECONDS = 1.0
+_INDEXING_SECONDS = 2.0
 _TIDY_SECONDS = 60.0
 _THINNING_SECONDS = 3600.0
 _EXPIRY_BATCH = 100
@@ -67,6 +68,7 @@ class Housekeeping:
         jobs = (
             (self._seal, _SEALING_SECONDS),
             (self._sweep, _SWEEP_SECONDS),
+            (self._index, _INDEXING_SECONDS),
             (self._tidy, _TIDY_SECONDS),
             (self._thin, _THINNING_SECONDS),
         )
@@ -90,6 +92,9 @@ class Housekeeping:
             await seals.seal_waiting(self._own, self._services.keyring)
         finally:
             database.reachable = not self._own.closed
+
+    async def _index(self) -> None:
+        await indexing.keep_up(self._services.database, self._services.keyring)
 
     async def _sweep(self) -> None:
         async with self._services.database.transaction() as connection:

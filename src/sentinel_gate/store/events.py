@@ -48,12 +48,16 @@ def encrypt(keyring: Keyring, conversation: str, seq: int, event: Event) -> byte
     return keyring.encrypt(_to_json(event), f"{conversation}/{seq}")
 
 
+def decrypt(keyring: Keyring, conversation: str, seq: int, sealed: bytes) -> Event:
+    return _from_json(keyring.decrypt(sealed, f"{conversation}/{seq}"))
+
+
 async def read(
     connection: Connection, keyring: Keyring, conversation: str, first: int = 1, last: int = _LAST
 ) -> AsyncIterator[Stored]:
     while first <= last and (rows := await every(connection, _PAGE, (conversation, first, last))):
         for row in rows:
-            event = _from_json(keyring.decrypt(row["sealed"], f"{conversation}/{row['seq']}"))
+            event = decrypt(keyring, conversation, row["seq"], row["sealed"])
             scan = row["scan"] and ScanState(row["scan"])
             yield Stored(
                 row["seq"], row["at"], event, len(row["sealed"]), scan, row["scan_score"], row["scan_spans"] or []

@@ -60,10 +60,13 @@ async def page(
     held: bool | None,
     before: str | None,
     limit: int,
+    terms: list[int] | None = None,
+    other_than: str | None = None,
 ) -> list[Summary]:
     """Newest first, starting after the conversation `before`. Those whose content has expired are left out.
 
     Of `team`'s conversations, an agent that is not `audited` too shows only those in which a call was held.
+    With `terms`, only those that hold any of them, as `store.value_index` has it.
     """
     conditions = ["NOT expired", IN_TEAM]
     if not audited.covers(team):
@@ -73,13 +76,27 @@ async def page(
             conditions.append(test if wanted else f"NOT {test}")
     if agent:
         conditions.append("agent = %(agent)s")
+    if terms is not None:
+        # As an array, so that the index of terms is always read first: a rare value must not cost a look at each row.
+        conditions.append(
+            "id = ANY(ARRAY(SELECT DISTINCT conversation FROM value_index WHERE terms && %(terms)s::bigint[]))"
+        )
+    if other_than:
+        conditions.append("id <> %(other_than)s")
     if before:
         at = "(SELECT created_at FROM conversations WHERE id = %(before)s)"
         conditions.append(f"created_at <= {at} AND (created_at < {at} OR id < %(before)s)")
     chosen = f"""
         SELECT * FROM conversations c WHERE {" AND ".join(conditions)} ORDER BY created_at DESC, id DESC LIMIT %(limit)s
     """
-    values = {"agent": agent, "before": before, "limit": limit, "team": team.names, "audited": audited.names}
+    values: dict[str, object] = {
+        "agent": agent,
+        "before": before,
+        "limit": limit,
+        "team": team.names,
+        "audited": audited.names,
+    }
+    values |= {"terms": terms, "other_than": other_than}
     found = await connection.execute(_SUMMARIES.format(chosen), values, prepare=False)
     return [_summary(row) for row in await found.fetchall()]
 

@@ -1,6 +1,7 @@
-"""Conversations, for people: the list, and each one's timeline."""
+"""Conversations, for people: the list, the search by value, and each one's timeline."""
 
 from datetime import datetime
+from functools import partial
 from mimetypes import guess_extension
 from typing import Annotated
 
@@ -12,11 +13,13 @@ from starlette.responses import Response
 from sentinel_gate.api.approvals import User
 from sentinel_gate.api.dependencies import TheAudit, TheConfig, TheDatabase, TheDetector, TheKeyring
 from sentinel_gate.audit.redaction import Redactor
-from sentinel_gate.doors.http.routing import AUDITOR, OVERSEER, Limit, Page, Principal, TheTeam, page, router, team_in
+from sentinel_gate.audit.values import LONGEST_VALUE
+from sentinel_gate.doors.http.routing import AUDITOR, OVERSEER, Limit, Page, Principal, TheTeam, router, team_in
 from sentinel_gate.enforce.conversations import user_of
-from sentinel_gate.refusals import Gone, NotFound
-from sentinel_gate.review import attachments, timeline
+from sentinel_gate.refusals import Gone, NotFound, Refusal
+from sentinel_gate.review import attachments, timeline, tracing
 from sentinel_gate.review.timeline import CallEvent, MessageEvent, ResultEvent
+from sentinel_gate.review.tracing import Coverage, Match
 from sentinel_gate.store import events, summaries
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.conversations import ConversationRow
@@ -47,6 +50,14 @@ class Conversation(BaseModel):
     flagged: int = Field(description="How many of its events the detector has flagged, and nobody has cleared.")
 
 
+class ListedConversation(Conversation):
+    match: Match | None = Field(description="In a search: where it was found, and what the conversation did next.")
+
+
+class Conversations(Page[ListedConversation]):
+    coverage: Coverage | None = Field(description="In a search: what it went through.")
+
+
 class Timeline(BaseModel):
     items: list[Event]
     next: str | None
@@ -57,17 +68,46 @@ class Timeline(BaseModel):
 async def list_conversations(
     request: Request,
     audit: TheAudit,
+    config: TheConfig,
     database: TheDatabase,
     keyring: TheKeyring,
     team: TheTeam,
+    reader: Principal,
+    value: Annotated[
+        str | None,
+        Query(
+            max_length=LONGEST_VALUE,
+            pattern=r"\S",
+            description="Only those with this address, link, host or target in a message, a call or a result.",
+        ),
+    ] = None,
+    passage: Annotated[
+        str | None,
+        Query(
+            pattern=r"^\w{1,64}:[0-9]{1,9}$",
+            description="CONVERSATION:SEQ of a flagged event. Only the others that read what was flagged in it.",
+        ),
+    ] = None,
     agent: str | None = None,
     tainted: bool | None = None,
     flagged: bool | None = None,
     held: bool | None = None,
     cursor: str | None = None,
     limit: Limit = 100,
-) -> Page[Conversation]:
-    """Newest first, without those whose content has expired. An approver gets those in which a call was held."""
+) -> Conversations:
+    """Newest first, without those whose content has expired. An approver gets those in which a call was held.
+
+    A search by `value` or `passage` is audited.
+    """
+    if value and passage:
+        raise Refusal("give value or passage, not both")
+    source, _, seq = (passage or "").partition(":")
+    sought = tracing.value(keyring, value) if value else None
+    if source:
+        async with database.connection() as connection:
+            await _unexpired(request, team, connection, source)
+            sought = await tracing.passage(connection, keyring, source, int(seq))
+    coverage = await tracing.catch_up(config, database, keyring, sought) if sought else None
     async with database.connection() as connection:
         found = await summaries.page(
             connection,
@@ -79,10 +119,23 @@ async def list_conversations(
             held=held,
             before=cursor,
             limit=limit + 1,
+            terms=sought.terms if sought else None,
+            other_than=source,
         )
-    return page(
-        [_conversation(keyring, audit.redactor, each) for each in found], limit, lambda conversation: conversation.id
-    )
+        match = partial(tracing.match, config, audit.redactor, connection)
+        items = [
+            ListedConversation(
+                **vars(_conversation(keyring, audit.redactor, each)),
+                match=await match(each.row.id, sought) if sought else None,
+            )
+            for each in found[:limit]
+        ]
+        if sought:
+            # Not the value: the trail never expires, and it can be content, or the credential that is looked for.
+            what = {"passage": passage} if passage else {"value": keyring.fingerprint("content", value).hex()}
+            detail = {"sought": sought.kind, **what, "found": len(items)}
+            await audit.record(connection, Record("conversations.searched", reader, detail=detail))
+    return Conversations(items=items, next=items[-1].id if len(found) > limit else None, coverage=coverage)
 
 
 @routes.get("/conversations/{id}", openapi_extra=OVERSEER)

@@ -1,5 +1,6 @@
-"""The audit trail for people: a search that answers quickly, CSV, and verification in the background."""
+"""The audit trail for people: a search that answers quickly, exports of it, and verification in the background."""
 
+import json
 import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing
@@ -12,17 +13,17 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 from starlette.responses import StreamingResponse
 
 from sentinel_gate.api._registry import Cursor
-from sentinel_gate.api.audit import AuditRecord
+from sentinel_gate.api.audit import JSON_LINES, AuditRecord
 from sentinel_gate.api.console import spreadsheet
 from sentinel_gate.api.dependencies import TheAudit, TheConfig, TheDatabase, TheKeyring
+from sentinel_gate.audit import seals, selections, verifications
 from sentinel_gate.audit import search as trail
-from sentinel_gate.audit import verifications
+from sentinel_gate.audit.exports import export_record
 from sentinel_gate.audit.verifications import Verification
 from sentinel_gate.doors.http.routing import AUDITOR, Limit, Page, Principal, TheTeam, router
 from sentinel_gate.kernel.verdicts import Outcome
 from sentinel_gate.refusals import NotFound
 from sentinel_gate.review import verifying
-from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import connect
 
 routes = router("audit")
@@ -112,6 +113,17 @@ async def read_record(id: Annotated[int, Path(ge=0, lt=2**63)], database: TheDat
     return SealedRecord(**record)
 
 
+@routes.get("/audit/chain/{seq}", openapi_extra=AUDITOR)
+async def read_record_at(seq: Annotated[int, Path(ge=0, lt=2**63)], database: TheDatabase) -> SealedRecord:
+    """By its place in the chain, which is how a verification names it."""
+    async with database.connection() as connection:
+        id = await trail.id_at(connection, seq)
+        record = None if id is None else await trail.sealed_record(connection, id)
+    if record is None:
+        raise NotFound(f"record {seq} is not in the trail: it has been removed, or the trail ends before it")
+    return SealedRecord(**record)
+
+
 @routes.get(
     "/audit/export.csv",
     response_class=StreamingResponse,
@@ -119,11 +131,8 @@ async def read_record(id: Annotated[int, Path(ge=0, lt=2**63)], database: TheDat
     openapi_extra=AUDITOR,
 )
 async def export_csv(audit: TheAudit, database: TheDatabase, wanted: Wanted, auditor: Principal) -> StreamingResponse:
-    """Every record that matches, newest first, for a spreadsheet. Unlike `/audit/export`, it cannot be verified."""
-    given = vars(wanted) | {"team": wanted.team.names}
-    # Not the text that was searched for: that can be the very credential that somebody is looking for.
-    filters = {name: name == "q" or str(value) for name, value in given.items() if value}
-    await audit.record_alone(Record("audit.exported", auditor, detail={"format": "csv", "filters": filters}))
+    """Every record that matches, newest first, for a spreadsheet. Unlike `/audit/selection`, it cannot be verified."""
+    await audit.record_alone(export_record(auditor, "csv", wanted))
 
     async def lines() -> AsyncIterator[str]:
         # A connection of its own: a slow reader must not take one from the calls.
@@ -132,10 +141,36 @@ async def export_csv(audit: TheAudit, database: TheDatabase, wanted: Wanted, aud
             async for stretch in trail.search(own, wanted, _EXPORT_BATCH):
                 yield spreadsheet.rows(stretch.records)
 
-    name = f"sentinel-audit-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.csv"
-    return StreamingResponse(
-        lines(), media_type=_CSV, headers={"Content-Disposition": f'attachment; filename="{name}"'}
-    )
+    return StreamingResponse(lines(), media_type=_CSV, headers=_saved_as("csv"))
+
+
+@routes.get(
+    "/audit/selection",
+    response_class=StreamingResponse,
+    responses={200: {"content": {JSON_LINES: {}}}},
+    openapi_extra=AUDITOR,
+)
+async def export_selection(
+    audit: TheAudit, database: TheDatabase, keyring: TheKeyring, wanted: Wanted, auditor: Principal
+) -> StreamingResponse:
+    """Every record that matches, newest first, signed together with the filters. `sentinel audit verify` checks it."""
+    async with database.connection() as connection:
+        await seals.seal_waiting(connection, keyring)
+        head = await seals.head(connection, keyring.public_key)
+        await audit.record(connection, export_record(auditor, "selection", wanted))
+
+    async def lines() -> AsyncIterator[str]:
+        async with await connect(database.location.url) as own:
+            async for line in selections.lines(own, keyring, wanted, head.seq if head else 0, auditor):
+                yield json.dumps(line) + "\n"
+
+    return StreamingResponse(lines(), media_type=JSON_LINES, headers=_saved_as("selection.jsonl"))
+
+
+def _saved_as(extension: str) -> dict[str, str]:
+    return {
+        "Content-Disposition": f'attachment; filename="sentinel-audit-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.{extension}"'
+    }
 
 
 @routes.post("/audit/verification", status_code=202, openapi_extra=AUDITOR)
