@@ -32,6 +32,8 @@ COSTLY = ("POST /v1/playground/scenarios", "POST /v1/playground/probes", "POST /
 EXCEPTIONS = {
     **{(f"GET /v1/session/oidc{end}", role): 404 for end in ("", "/callback") for role in ANYBODY},
     ("POST /v1/disputes", "admin"): 403,
+    # No tool of this world returns an image.
+    **{("GET /v1/conversations/{id}/events/{seq}/attachments/{index}", role): 404 for role in ANYBODY},
 }
 
 

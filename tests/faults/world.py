@@ -59,7 +59,7 @@ class World:
         kind, _, rest = path.removeprefix("/v1/").partition("/")
         ids = {"conversations": self._conversation, "calls": self._call, "approvals": self._held["approval"]["id"]}
         ids |= {"runs": self._run, "disputes": self._dispute, "webhooks": self._hook, "audit": 1}
-        known = {"id": ids.get(kind), "agent_id": "leaky", "version": "1.0.0"}
+        known = {"id": ids.get(kind), "agent_id": "leaky", "version": "1.0.0", "seq": 1, "index": 0}
         known["delivery"] = self._deployment.sql("SELECT min(id) FROM webhook_deliveries")[0]["min"]
         given = {} if method == "GET" else self._change(kind, rest.rpartition("/")[2].strip("{}"))
         known |= {"id": given.pop("id")} if "id" in given else {}

@@ -30,6 +30,8 @@ export interface paths {
         /**
          * List Conversations
          * @description Newest first, without those whose content has expired. An approver gets those in which a call was held.
+         *
+         *     A search by `value` or `passage` is audited.
          */
         get: operations["list_conversations"];
         put?: never;
@@ -396,7 +398,7 @@ export interface paths {
         };
         /**
          * Export Audit
-         * @description What `sentinel audit export` prints.
+         * @description The whole trail, as `sentinel audit export` prints it. For a part of it, see `/audit/selection`.
          */
         get: operations["export_audit"];
         put?: never;
@@ -1115,6 +1117,46 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/conversations/{id}/events/{seq}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Event
+         * @description One event of the timeline, with nothing left out but credentials. Reading it is audited.
+         */
+        get: operations["read_event"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/conversations/{id}/events/{seq}/attachments/{index}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Attachment
+         * @description The bytes of one of an event's `attachments`. Nothing in them is masked. Reading it is audited.
+         */
+        get: operations["read_attachment"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/audit/search": {
         parameters: {
             query?: never;
@@ -1172,6 +1214,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/audit/chain/{seq}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Record At
+         * @description By its place in the chain, which is how a verification names it.
+         */
+        get: operations["read_record_at"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/audit/export.csv": {
         parameters: {
             query?: never;
@@ -1181,9 +1243,29 @@ export interface paths {
         };
         /**
          * Export Csv
-         * @description Every record that matches, newest first, for a spreadsheet. Unlike `/audit/export`, it cannot be verified.
+         * @description Every record that matches, newest first, for a spreadsheet. Unlike `/audit/selection`, it cannot be verified.
          */
         get: operations["export_csv"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/audit/selection": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Selection
+         * @description Every record that matches, newest first, signed together with the filters. `sentinel audit verify` checks it.
+         */
+        get: operations["export_selection"];
         put?: never;
         post?: never;
         delete?: never;
@@ -1620,6 +1702,13 @@ export interface components {
              */
             digest: string;
         };
+        /** Attachment */
+        Attachment: {
+            /** Media Type */
+            media_type: string | null;
+            /** Bytes */
+            bytes: number | null;
+        };
         /** Attempt */
         Attempt: {
             /** At */
@@ -1731,6 +1820,10 @@ export interface components {
             tool: string;
             /** Arguments */
             arguments: unknown;
+            /** Targets */
+            targets: string[];
+            /** Shortened */
+            shortened: boolean;
             /** Tainted */
             tainted: boolean;
             /**
@@ -1858,11 +1951,36 @@ export interface components {
             /** Id */
             id: string;
         };
+        /** Conversations */
+        Conversations: {
+            /** Items */
+            items: components["schemas"]["ListedConversation"][];
+            /** Next */
+            next: string | null;
+            /** @description In a search: what it went through. */
+            coverage: components["schemas"]["Coverage"] | null;
+        };
         /** Copied */
         Copied: {
             /** Path */
             path: string;
             passage: components["schemas"]["Passage"] | null;
+        };
+        /**
+         * Coverage
+         * @description What a search went through: the text of all messages, calls and results that are still stored.
+         */
+        Coverage: {
+            /** Kind */
+            kind: ("address" | "link" | "host" | "identifier" | "words") | "passage";
+            /** Since */
+            since: string | null;
+            /** Content Days */
+            content_days: number;
+            /** Behind Since */
+            behind_since: string | null;
+            /** Unreadable */
+            unreadable: number;
         };
         /** CreatedKey */
         CreatedKey: {
@@ -2176,6 +2294,64 @@ export interface components {
         LatestVerification: {
             verification: components["schemas"]["Verification"] | null;
         };
+        /** ListedConversation */
+        ListedConversation: {
+            /** Id */
+            id: string;
+            /** Agent */
+            agent: string;
+            user: components["schemas"]["User"] | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /**
+             * Active At
+             * Format: date-time
+             */
+            active_at: string;
+            /** Events */
+            events: number;
+            /** Tainted */
+            tainted: boolean;
+            /** Private */
+            private: boolean;
+            /**
+             * Expired
+             * @description Its content has been deleted (retention.content_days).
+             */
+            expired: boolean;
+            /** Calls */
+            calls: number;
+            /**
+             * Prompts
+             * @description How many approvals it has asked for.
+             */
+            prompts: number;
+            /** Denied */
+            denied: number;
+            /**
+             * Flagged
+             * @description How many of its events the detector has flagged, and nobody has cleared.
+             */
+            flagged: number;
+            /** @description In a search: where it was found, and what the conversation did next. */
+            match: components["schemas"]["Match"] | null;
+        };
+        /** Match */
+        Match: {
+            /** Places */
+            places: components["schemas"]["Place"][];
+            /** Events */
+            events: number;
+            /** Whole */
+            whole: boolean;
+            /** Next Calls */
+            next_calls: components["schemas"]["NextCall"][];
+            /** Later Calls */
+            later_calls: number;
+        };
         /** MessageEvent */
         MessageEvent: {
             /** Seq */
@@ -2194,6 +2370,10 @@ export interface components {
             texts: components["schemas"]["Text"][];
             /** More Texts */
             more_texts: number;
+            /** Attachments */
+            attachments: components["schemas"]["Attachment"][];
+            /** Shortened */
+            shortened: boolean;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -2342,6 +2522,22 @@ export interface components {
              */
             agents?: string[] | null;
         };
+        /** NextCall */
+        NextCall: {
+            /** Seq */
+            seq: number;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /** Tool */
+            tool: string;
+            /** Targets */
+            targets: string[];
+            verdict: components["schemas"]["Outcome"];
+            status: components["schemas"]["Status"];
+        };
         /**
          * Origin
          * @enum {string}
@@ -2438,13 +2634,6 @@ export interface components {
             /** Next */
             next: string | null;
         };
-        /** Page[Conversation] */
-        Page_Conversation_: {
-            /** Items */
-            items: components["schemas"]["Conversation"][];
-            /** Next */
-            next: string | null;
-        };
         /** Page[Delivery] */
         Page_Delivery_: {
             /** Items */
@@ -2528,6 +2717,24 @@ export interface components {
             at: string;
             /** Flagged */
             flagged: number;
+        };
+        /**
+         * Place
+         * @description An event that matches.
+         */
+        Place: {
+            /** Seq */
+            seq: number;
+            /**
+             * At
+             * Format: date-time
+             */
+            at: string;
+            /**
+             * Type
+             * @enum {string}
+             */
+            type: "message" | "call" | "result";
         };
         /** PlayedScenario */
         PlayedScenario: {
@@ -2828,6 +3035,10 @@ export interface components {
             texts: components["schemas"]["Text"][];
             /** More Texts */
             more_texts: number;
+            /** Attachments */
+            attachments: components["schemas"]["Attachment"][];
+            /** Shortened */
+            shortened: boolean;
             /**
              * @description discriminator enum property added by openapi-typescript
              * @enum {string}
@@ -3338,6 +3549,10 @@ export interface operations {
     list_conversations: {
         parameters: {
             query?: {
+                /** @description Only those with this address, link, host or target in a message, a call or a result. */
+                value?: string | null;
+                /** @description CONVERSATION:SEQ of a flagged event. Only the others that read what was flagged in it. */
+                passage?: string | null;
                 agent?: string | null;
                 tainted?: boolean | null;
                 flagged?: boolean | null;
@@ -3357,7 +3572,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Conversation_"];
+                    "application/json": components["schemas"]["Conversations"];
                 };
             };
             /** @description A refusal. */
@@ -5426,6 +5641,75 @@ export interface operations {
             };
         };
     };
+    read_event: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                seq: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MessageEvent"] | components["schemas"]["ResultEvent"] | components["schemas"]["CallEvent"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    read_attachment: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                seq: number;
+                index: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": unknown;
+                    "image/png": unknown;
+                    "image/jpeg": unknown;
+                    "image/gif": unknown;
+                    "image/webp": unknown;
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     search_trail: {
         parameters: {
             query?: {
@@ -5528,6 +5812,37 @@ export interface operations {
             };
         };
     };
+    read_record_at: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                seq: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SealedRecord"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     export_csv: {
         parameters: {
             query?: {
@@ -5555,6 +5870,46 @@ export interface operations {
                 };
                 content: {
                     "text/csv": unknown;
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_selection: {
+        parameters: {
+            query?: {
+                /** @description A part of any column or of the detail, in any letter case. */
+                q?: string | null;
+                kind?: string | null;
+                actor?: string | null;
+                agent?: string | null;
+                conversation?: string | null;
+                tool?: string | null;
+                verdict?: components["schemas"]["Outcome"] | null;
+                since?: string | null;
+                until?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/jsonl": unknown;
                 };
             };
             /** @description A refusal. */

@@ -4,6 +4,7 @@ from sentinel_gate.audit.redaction import Redactor
 from sentinel_gate.kernel.arguments import Named, leaves
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.credentials import is_secret_name
+from sentinel_gate.kernel.facts import Facts, Traced
 from sentinel_gate.kernel.tools import Effect, Tool
 
 _LONGEST_TARGET = 1000
@@ -11,11 +12,15 @@ _LONGEST_TARGET = 1000
 _UNDECLARED = Tool("", Effect.CRITICAL)
 
 
-def masked_targets(redactor: Redactor, tool: Tool | None, arguments: Json) -> list[str]:
-    """Every target and ref, once. Of a long one, such as a link that carries data out, its start."""
+def masked_targets(redactor: Redactor, tool: Tool | None, arguments: Json, facts: Facts | None = None) -> list[str]:
+    """Every target and ref, once. Of a long one, such as a link that carries data out, its start.
+
+    `facts` add those that only the decision found, such as in a statement that it parsed.
+    """
+    found: list[Named | Traced] = [*_named(tool, arguments), *((*facts.targets, *facts.refs) if facts else ())]
     masked = (
         str(redactor.mask(named.value, any(is_secret_name(str(name)) for name in (named.kind, *named.path))))
-        for named in _named(tool, arguments)
+        for named in found
     )
     return list(dict.fromkeys(text[:_LONGEST_TARGET] + "…" * (len(text) > _LONGEST_TARGET) for text in masked))
 

@@ -163,7 +163,9 @@ class DecisionRecorder:
         redactor = self._audit.redactor.knowing(whole, [*secrets, *unit.state.credentials.all])
         recorded = {"arguments": redactor.mask(arguments)}
         if arguments != whole:
-            recorded["targets"] = masked_targets(redactor, self._config.tools.get(call.request.tool), whole)
+            recorded["targets"] = masked_targets(
+                redactor, self._config.tools.get(call.request.tool), whole, decision.facts
+            )
         reasons = [Reason(reason.rule, redactor.text(reason.message)) for reason in decision.verdict.reasons]
         name = self._audit.tool_name(call.request.tool, redactor)
         return name, recorded, Verdict(decision.verdict.outcome, tuple(reasons))
