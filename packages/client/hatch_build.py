@@ -5,7 +5,12 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-SDK = ("__init__.py", "errors.py", "py.typed", "client")
+SDK = (
+    *("__init__.py", "errors.py", "py.typed", "client"),
+    # The hook command, its set-up, and the few modules that they share with the server.
+    *("_command.py", "protect", "host/__init__.py", "host/files.py", "host/home.py"),
+    *("kernel/__init__.py", "kernel/jsonc.py", "kernel/visible.py"),
+)
 # Not plain `sentinel_gate/`, which belongs to the whole product: see README.md.
 FOLDER = "sentinel_agent_gate_client/sentinel_gate"
 

@@ -1,3 +1,3 @@
-from sentinel_gate.cli.main import main
+from sentinel_gate._command import main
 
 main()

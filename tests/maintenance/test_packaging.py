@@ -119,6 +119,12 @@ def test_the_sdk_works_in_a_bare_folder_with_only_the_packages_that_it_declares(
     env = {"PYTHONPATH": tmp_path / "bundle", "SENTINEL_URL": server.url, "SENTINEL_API_KEY": server.agent.key}
     assert subprocess.check_output([sys.executable, "-P", "-S", "-c", program], env=env, text=True) == "found 7\n"
 
+    gate = deployment.serve("policy: balanced\nagents: {assistant: {coding: {}}}")
+    command = [sys.executable, "-P", "-S", tmp_path / "bundle/bin/sentinel"]
+    env |= {"HOME": tmp_path, "SENTINEL_HOME": tmp_path / "state"}
+    for arguments, said in ((["protect", "cursor", "--url", gate.url], "was stopped"), (["doctor"], "answers")):
+        assert said in subprocess.check_output([*command, *arguments], env=env, stdin=subprocess.DEVNULL, text=True)
+
 
 def test_with_both_installed_either_can_be_removed(wheels, tmp_path):
     python = tmp_path / "bin/python"

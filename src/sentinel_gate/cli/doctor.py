@@ -2,6 +2,8 @@
 
 import os
 from collections import Counter
+from itertools import chain
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,6 +19,7 @@ app = typer.Typer()
 _FORMAT = 1
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 _STATE_WIDTH, _NAME_WIDTH = 12, 15
+_OF_A_LOCAL_GATE = ("configuration", "home", "disk", "database", "migrations", "secret-key", "audit-trail", "detector")
 
 
 @app.command("doctor")
@@ -31,12 +34,23 @@ def doctor(
 
     Exits 1 for a problem, else 3 if a check did not run, else 0.
     """
-    from sentinel_gate.maintenance.doctor.results import State
+    from sentinel_gate.maintenance.doctor.results import Result, State
     from sentinel_gate.maintenance.doctor.rounds import examine
+    from sentinel_gate.protect import command, connection, installation
 
     found = []
     expected = bool(os.environ.get("SENTINEL_URL"))
-    for name, result in examine(config, server_url(), server_expected=expected, whole_trail=whole_trail):
+    agents = [
+        (name, Result(State(each.state), each.message, each.remedy))
+        for name, each in installation.examine(command.installations())
+    ]
+    # On a developer's machine, the only configuration is the local gate's. With a team's server there is none.
+    only_agents = bool(agents) and config == DEFAULT_CONFIG and not config.exists()
+    config = Path(connection.default_home(), connection.FOLDER, connection.CONFIG) if only_agents else config
+    deployment = examine(config, server_url(), server_expected=expected, whole_trail=whole_trail)
+    if only_agents:
+        deployment = (each for each in (deployment if config.exists() else ()) if each[0] in _OF_A_LOCAL_GATE)
+    for name, result in chain(deployment, agents):
         found.append({"check": name, **vars(result)})
         if not as_json:
             state = typer.style(result.state.replace("_", " ").ljust(_STATE_WIDTH), _COLOURS.get(result.state))

@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from typing import Annotated
 
 import yaml
+from pydantic import AfterValidator, Field
 
+from sentinel_gate.config.catalog.entries import checked_name, entries
 from sentinel_gate.config.document import Section
 from sentinel_gate.config.tools import ToolSettings
 
@@ -17,6 +20,17 @@ _SET_ASIDE = "built-in/"
 class Coding(Section):
     # The agent runs its commands in a sandbox with no network, which can write only in the workspace.
     confined: bool = False
+    # By the agent's own name for an MCP server: its name in the catalogue, or "sentinel" for this gate's gateway.
+    mcp: dict[str, Annotated[str, AfterValidator(lambda name: name if name == "sentinel" else checked_name(name))]] = (
+        Field({})
+    )
+
+
+class Hooks(Section):
+    # How long a call waits for an approver before it is refused. The hook command gives up after 50 s in all.
+    hold_seconds: float = Field(default=20, ge=0, le=45)
+    # For the gate that a hook starts on the developer's own machine.
+    idle_minutes: float = Field(default=30, gt=0, le=525_600)
 
 
 class BuiltInTool(ToolSettings):
@@ -33,7 +47,13 @@ def built_in_name(declared: Mapping[str, ToolSettings], name: str) -> str:
     return _SET_ASIDE + name if name in declared and not declared[name].run.by_client else name
 
 
+def mcp_name(server: str, tool: str) -> str:
+    """The name under which a tool of the agent's own MCP server is declared. The catalogue's tools are built in."""
+    return f"mcp__{server}__{tool}"
+
+
 @cache
 def _built_in_tools() -> dict[str, BuiltInTool]:
     listed = yaml.load(files(__package__).joinpath("coding_tools.yaml").read_bytes(), yaml.CSafeLoader)
+    listed |= {mcp_name(entry.name, name): tool for entry in entries() for name, tool in entry.tools.items()}
     return {name: BuiltInTool.model_validate({"run": "client"} | tool) for name, tool in listed.items()}

@@ -6,7 +6,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from sentinel_gate.config.budgets import BudgetSettings
 from sentinel_gate.config.catalog.declaring import with_catalog
-from sentinel_gate.config.coding import Coding
+from sentinel_gate.config.coding import Coding, Hooks
 from sentinel_gate.config.console import Console
 from sentinel_gate.config.document import Section
 from sentinel_gate.config.providers import Provider
@@ -102,6 +102,7 @@ class Settings(Section):
     limits: Limits = Limits()
     retention: Retention = Retention()
     gateway: Gateway = Gateway()
+    hooks: Hooks = Hooks()
     console: Console = Console()
     registry: Registry = Registry()
     webhooks: Webhooks = Webhooks()

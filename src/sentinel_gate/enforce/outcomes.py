@@ -1,16 +1,20 @@
 """What became of a call: reads it back, waits for it, and marks the ones whose end is not known."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from sentinel_gate.audit.log import AuditLog
 from sentinel_gate.enforce.approvals import ticket
 from sentinel_gate.enforce.conversations import Conversations
-from sentinel_gate.enforce.requests import CallOutcome, Ticket
+from sentinel_gate.enforce.evidence import masked
+from sentinel_gate.enforce.requests import CallOutcome, CallRequest, Ticket, digested
 from sentinel_gate.enforce.scanning import Scanner, parts_to_scan
 from sentinel_gate.enforce.waiting import Waiting
 from sentinel_gate.kernel.approvals import State
+from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Attempt, Result
 from sentinel_gate.kernel.results import label
 from sentinel_gate.kernel.verdicts import Status
@@ -24,6 +28,7 @@ from sentinel_gate.store.events import ScanState
 from sentinel_gate.store.keyring import Keyring
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.25
+_MOST_ALIKE = 20
 
 
 def unknown_outcome(outcome: CallOutcome, cause: str) -> CallOutcome:
@@ -54,6 +59,13 @@ class Exposure(Enum):
     RESULT_OUTSTANDING = auto()
 
 
+class Earlier(NamedTuple):
+    id: str
+    status: Status
+    # Which of the requests it had the payload of.
+    request: int
+
+
 class Outcomes:
     def __init__(
         self,
@@ -73,6 +85,26 @@ class Outcomes:
 
     async def of(self, agent: str, call: str) -> CallOutcome:
         return await self._read(await own_call(self._database, agent, call))
+
+    async def latest_like(self, requests: Sequence[CallRequest]) -> list[Earlier]:
+        """The latest calls that were the same as one of these requests, which are of one conversation. Newest first."""
+        payloads = [(await digested(self._keyring, request)).payload for request in requests]
+        async with self._database.connection() as connection:
+            found = await calls.latest_with(connection, requests[0].conversation, payloads, _MOST_ALIKE)
+        return [Earlier(call.id, call.status, payloads.index(call.payload)) for call in found]
+
+    async def pending(self, agent: str, conversation: str) -> list[CallOutcome]:
+        """A held call for each approval that the conversation is waiting for."""
+        async with self._database.connection() as connection:
+            found = await calls.awaiting_decision(connection, conversation)
+        return [await self._read(call) for call in found if call.agent == agent]
+
+    async def evidence(self, agent: str, approval_id: str) -> Json:
+        """What an approver is shown of one of this agent's holds, for a door that asks the end user instead."""
+        await self._ticket(agent, approval_id)
+        async with self._database.connection() as connection:
+            sealed = await approvals.sealed_evidence(connection, approval_id)
+        return sealed and masked(self._audit.redactor, self._keyring.decrypt(sealed, approval_id))
 
     async def when_finished(self, agent: str, id: str) -> CallOutcome:
         """Waits for a call that is running, on any server. Its deadline bounds the wait."""

@@ -29,6 +29,11 @@ class Workplace(NamedTuple):
     cwd: str | None = None
     # Symbolic links, each with the path that it holds.
     links: Mapping[str, str] = MappingProxyType({})
+    # Folders that count as protected, or as secret, besides those in the lists: Sentinel's own code and state.
+    protected: tuple[str, ...] = ()
+    secret: tuple[str, ...] = ()
+    # The agent's sandbox was seen to be off, whatever the configuration says.
+    sandbox_off: bool = False
 
 
 class Location(NamedTuple):
@@ -132,6 +137,8 @@ class Workspace:
                 names = _names(found, root, place.home)
                 protected |= changed and self._protected.match(names, changed)
                 secret |= self._secret.match(names, changed) or self._is_secret_by_default(names, changed)
+                protected |= changed and _touches(found, place.protected, changed)
+                secret |= _touches(found, place.secret, changed)
         return Location(inside, protected, secret)
 
     def _is_secret_by_default(self, names: _Names, changed: bool) -> bool:
@@ -173,6 +180,12 @@ def _tidy(path: str) -> str:
 
 def _is_under(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def _touches(path: str, folders: Iterable[str], changed: bool) -> bool:
+    """Changing a folder above one of them changes it too."""
+    pairs = ((_fold(path), _fold(folder)) for folder in folders)
+    return any(_is_under(one, folder) or (changed and _is_under(folder, one)) for one, folder in pairs)
 
 
 def _names(path: str, root: str | None, home: str | None) -> _Names:

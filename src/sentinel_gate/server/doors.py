@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from starlette.responses import Response
 from starlette.types import ASGIApp, Scope
 
+from sentinel_gate.doors.hooks import app as hooks
 from sentinel_gate.doors.http.problems import problem
 from sentinel_gate.doors.mcp import app as mcp
 from sentinel_gate.doors.proxy import app as proxy
@@ -36,6 +37,7 @@ DOORS = (
         lane="proxy",
         refusal=proxy.refusal,
     ),
+    Door("/hooks", lambda _: hooks.open_hooks()),
 )
 _BY_FIRST_STEP = {door.path[1:]: door for door in DOORS}
 

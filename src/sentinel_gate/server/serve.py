@@ -4,7 +4,7 @@ import asyncio
 import logging
 import socket
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from copy import copy
 from dataclasses import dataclass
@@ -101,6 +101,7 @@ async def serving(
     *,
     detector: Detector | None = None,
     on_reload: OnReload = lambda _: None,
+    also_on: Sequence[socket.socket] = (),
 ) -> AsyncIterator[Running]:
     url, pressure = http_url(*listener.getsockname()[:2]), Pressure()
     async with open_process(config, location, options, "sentinel", url) as process, AsyncExitStack() as stack:
@@ -120,7 +121,7 @@ async def serving(
 
         middleware = Middleware(generations, pressure, process.telemetry)
         async with (
-            _listening(middleware, generations, listener, options, signals.hurry),
+            _listening(middleware, generations, [listener, *also_on], options, signals.hurry),
             process.following(generations.current.runtime, apply, signals.reload, on_reload),
         ):
             try:
@@ -145,7 +146,11 @@ async def _detector_for(config: Configuration, in_force: Runtime) -> Detector | 
 
 @asynccontextmanager
 async def _listening(
-    middleware: Middleware, generations: Generations, listener: socket.socket, options: Options, hurry: asyncio.Event
+    middleware: Middleware,
+    generations: Generations,
+    listeners: list[socket.socket],
+    options: Options,
+    hurry: asyncio.Event,
 ) -> AsyncIterator[None]:
     settings = uvicorn.Config(
         middleware,
@@ -161,7 +166,7 @@ async def _listening(
         timeout_graceful_shutdown=options.drain_seconds,
     )
     server = _Server(settings)
-    served = asyncio.create_task(server.serve([listener]))
+    served = asyncio.create_task(server.serve(listeners))
 
     async def cut_short() -> None:
         await hurry.wait()

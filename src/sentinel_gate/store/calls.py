@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.verdicts import Status
+from sentinel_gate.store.approvals import PENDING
 from sentinel_gate.store.database import SERVER_LOCKS, Connection, Row, every, one
 from sentinel_gate.store.teams import IN_TEAM, Team
 
@@ -41,6 +42,22 @@ async def awaited(connection: Connection, conversation: str) -> list[CallRow]:
         SELECT {_COLUMNS} FROM calls WHERE conversation = %s AND result_seq IS NULL AND status NOT IN ('held', 'denied')
     """
     return [_call(row) for row in await every(connection, query, (conversation,))]
+
+
+async def latest_with(connection: Connection, conversation: str, payloads: list[bytes], limit: int) -> list[CallRow]:
+    """The conversation's latest calls that have one of these payloads, newest first."""
+    query = f"SELECT {_COLUMNS} FROM calls WHERE conversation = %s AND payload = ANY(%s) ORDER BY number DESC LIMIT %s"
+    return [_call(row) for row in await every(connection, query, (conversation, payloads, limit))]
+
+
+async def awaiting_decision(connection: Connection, conversation: str) -> list[CallRow]:
+    """One held call for each of the conversation's pending approvals."""
+    query = f"""
+        SELECT DISTINCT ON (approval) {_COLUMNS} FROM calls
+        WHERE conversation = %(id)s AND status = 'held'
+          AND approval IN (SELECT id FROM approvals WHERE conversation = %(id)s AND {PENDING})
+    """
+    return [_call(row) for row in await every(connection, query, {"id": conversation})]
 
 
 async def give_up(connection: Connection, id: str) -> None:

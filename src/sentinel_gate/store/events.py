@@ -115,5 +115,5 @@ def _from_json(stored: dict[str, Json]) -> Event:
     stored["secrets"] = tuple(stored.get("secrets", ()))
     stored["approved_targets"] = tuple(map(tuple, stored.get("approved_targets", ())))
     if place := stored.get("place"):
-        stored["place"] = Workplace(**place | {"roots": tuple(place["roots"])})
+        stored["place"] = Workplace(**place | {key: tuple(item) for key, item in place.items() if type(item) is list})
     return Attempt(**stored)
