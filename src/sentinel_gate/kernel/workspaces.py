@@ -136,6 +136,8 @@ class Workspace:
                 inside &= root is not None
                 names = _names(found, root, place.home)
                 protected |= changed and self._protected.match(names, changed)
+                # A file named HEAD can make its folder a repository, whose `config` names commands for git to run.
+                protected |= changed and names.below_root.endswith("/head")
                 secret |= self._secret.match(names, changed) or self._is_secret_by_default(names, changed)
                 protected |= changed and _touches(found, place.protected, changed)
                 secret |= _touches(found, place.secret, changed)
