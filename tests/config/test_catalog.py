@@ -65,7 +65,9 @@ def test_a_bad_name_stops_start_up_with_its_line_and_the_nearest_good_one(loaded
 
 
 @pytest.mark.parametrize("entry", entries(), ids=lambda entry: entry.name)
-def test_each_entry_is_recognised_by_its_package(entry):
+def test_each_entry_loads_and_is_recognised_by_its_package(loaded, entry):
+    config = loaded("policy: balanced\n" + SLACK.replace("Slack", entry.name))
+    assert (config.tools.keys(), config.warnings) == (entry.tools.keys(), ())
     command = ["npx", "-y", f"{entry.npm}@{entry.version}"] if entry.npm else ["uvx", f"{entry.pypi}=={entry.version}"]
     assert recognise(command).entry is entry
 

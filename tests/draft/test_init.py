@@ -129,6 +129,45 @@ def test_codex_gets_a_snippet_in_toml_and_the_tools_that_it_withheld_stay_out():
     assert (gate["args"][-1], set(gate["env"])) == ("mcp", {"SENTINEL_URL", "SENTINEL_API_KEY"})
 
 
+def as_git(tools, *arguments, **more):
+    """A scripted server under the name of the real one's program."""
+    Path("mcp-server-git").symlink_to(sys.executable)
+    listing = [{"name": name} for name in tools]
+    return scripted("git", listing, *arguments, **more) | {"command": str(Path("mcp-server-git").absolute())}
+
+
+def test_a_known_server_is_declared_by_the_catalogue_and_its_new_or_withheld_tools_stay_denied():
+    git = as_git(["git_status", "git_add", "git_commit", "git_push"], "-r", "~/shop", disabledTools=["git_commit"])
+    dispatcher = {"name": "call_tool", "inputSchema": {"properties": {"name": {}, "arguments": {}}}}
+    done = init({"git": git, "other": scripted("other", [{"name": "git_status"}, dispatcher])})
+    assert (done.exit_code, "1 that it lacks are DENIED" in done.output) == (0, True)
+    assert "call_tool  (a dispatcher" in done.output
+    assert "dispatches: {tool: name, arguments: arguments}" in DRAFT.read_text()
+    settings = load(DRAFT).settings
+    assert (settings.policy, settings.workspace.roots) == ("balanced", (str(Path.home() / "shop"),))
+    runs = {name: tool.run.mcp for name, tool in settings.tools.items()}
+    assert (runs["git_status"], runs["other_git_status"], runs.keys() & {"git_push", "git_commit"}) == (
+        "git",
+        "other",
+        set(),
+    )
+    DRAFT.write_text(DRAFT.read_text().replace("# git_push", "git_push"))
+    assert load(DRAFT).tools["git_push"].effect == "critical"
+
+
+@pytest.mark.parametrize("folder", ["/", "~", "~/.ssh", "shop/.github"])
+def test_a_folder_that_is_too_wide_or_sensitive_is_no_workspace(folder):
+    assert "too sensitive" in init({"git": as_git(["git_status"], "-r", folder)}).output
+    assert load(DRAFT).settings.workspace.roots == ()
+
+
+def test_neither_a_name_nor_a_listing_alone_earns_the_catalogues_trust():
+    clock = scripted("clock", [{"name": "get_current_time"}, {"name": "convert_time"}])
+    done = init({"git": as_git(["git_status", "add_note", "list_notes"]), "clock": clock})
+    assert "If this is mcp-server-time, write 'catalog: time'" in done.output
+    assert [upstream.catalog for upstream in load(DRAFT).settings.upstreams.values()] == [None, None]
+
+
 def test_a_disabled_server_and_the_gate_itself_are_not_started():
     done = init({"off": scripted("off", [], disabled=True), "gate": {"command": "/bin/sentinel", "args": ["mcp"]}})
     assert (done.exit_code, done.output.count("LEFT OUT")) == (0, 2)

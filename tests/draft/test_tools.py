@@ -38,7 +38,15 @@ def takes(required=(), **properties):
         ("slack_post_message", None, None, "write"),
         ("send_mail", READ_ONLY, None, "write"),
         ("get_or_create_label", READ_ONLY, None, "write"),
-        ("write_file", {"destructiveHint": True}, None, "critical"),
+        ("write_file", {"destructiveHint": True}, None, "write"),
+        ("update_password", {"destructiveHint": True}, None, "critical"),
+        ("send_mail", {"destructiveHint": True}, None, "critical"),
+        ("open_nodes", READ_ONLY, None, "read"),
+        ("open_ticket", None, None, "write"),
+        ("open_page", READ_ONLY, takes(url=TEXT), "fetch"),
+        ("convert_time", READ_ONLY | {"openWorldHint": False}, None, "read"),
+        ("export_rows", None, takes(["sql"], sql=TEXT), "critical"),
+        ("run_query", None, takes(["sql"], sql=TEXT, script=TEXT), "critical"),
         ("delete_file", READ_ONLY | {"destructiveHint": False}, None, "critical"),
         ("list_then_purge", READ_ONLY, None, "critical"),
         ("createPayments", None, None, "critical"),
@@ -70,6 +78,21 @@ class Invitation(BaseModel):
             takes(["to"], to=TEXTS, bcc=TEXT, body=TEXT, html=FLAG, attachments=TEXTS),
             {"to.*": "to:email", "bcc": "to:email", "html": "plain", "attachments.*": "ref:file"},
         ),
+        ("add_clock", takes(["source_timezone"], source_timezone=TEXT), {}),
+        ("add_edge", takes(["to"], to=TEXT), {}),
+        ("add_rows", takes(["relations"], relations={"type": "array", "items": takes(["to"], to=TEXT)}), {}),
+        (
+            "move_file",
+            takes(["source"], source=TEXT, destination=TEXT),
+            {"source": "to:path", "destination": "to:path"},
+        ),
+        ("copy_file", takes(["dest"], src=TEXT, dest=TEXT), {"src": "ref:path", "dest": "to:path"}),
+        (
+            "edit",
+            takes(["path"], cwd=TEXT, path=TEXT, oldText=TEXT),
+            {"cwd": "dir", "path": "to:path", "oldText": "quote"},
+        ),
+        ("execute_query", takes(["query"], query=TEXT | {"description": "The SQL to run"}), {"query": "sql"}),
         ("send_sms", takes(["to"], to=TEXT), {"to": "to:recipient"}),
         ("invite", Invitation.model_json_schema(), {"guest.email": "to:email", "others.*.email": "to:email"}),
         ("delete_row", takes(["rowId"], rowId=NUMBER, limit=NUMBER), {"rowId": "to:row_id", "limit": "plain"}),
@@ -88,6 +111,18 @@ class Invitation(BaseModel):
 )
 def test_roles_are_drafted_only_where_they_cannot_open_a_way_out(name, schema, roles):
     assert draft(name, None, schema).args == roles
+
+
+def test_a_read_names_its_files_so_that_secret_ones_are_held():
+    assert draft("get_text", READ_ONLY, takes(file_path=TEXT, limit=NUMBER, user_id=TEXT)).args == {
+        "file_path": "ref:path"
+    }
+
+
+def test_a_dispatcher_is_critical_whatever_its_hints_say():
+    drafted = draft("get_or_call_tool", READ_ONLY, takes(toolName=TEXT, args={"type": "object"}))
+    assert (drafted.effect, drafted.dispatches) == ("critical", {"tool": "toolName", "arguments": "args"})
+    assert draft("create_report", None, takes(name=TEXT, parameters={"type": "object"})).dispatches is None
 
 
 def test_a_schema_that_refers_to_itself_ends():

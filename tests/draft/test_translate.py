@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from sentinel_gate.config.load import load
 from sentinel_gate.discovery import clients
+from sentinel_gate.draft.catalog import Workspace
 from sentinel_gate.draft.document import render
 from sentinel_gate.draft.servers import translate
 from sentinel_gate.errors import SentinelError
@@ -47,7 +48,7 @@ def drafted(folder, content, environment=None, name="client.json"):
 
 def served(folder, servers):
     """The draft's text. Given its variables, it must start each server exactly as the client did."""
-    text = render("assistant", servers, [])
+    text = render("assistant", servers, Workspace((), ()), [])
     (folder / "sentinel.yaml").write_text(text)
     with patch.dict(os.environ, {v.name: v.value or "" for server in servers for v in server.variables}):
         loaded = load(folder / "sentinel.yaml").settings.upstreams

@@ -30,9 +30,9 @@ def init(
     """Draft sentinel.yaml from an MCP client's servers, which are started for it. Exit 1 if any is left out."""
     from sentinel_gate.config.values import checked_name
     from sentinel_gate.discovery import clients
-    from sentinel_gate.draft import advice, document
+    from sentinel_gate.draft import advice, catalog, document
     from sentinel_gate.draft.servers import translate
-    from sentinel_gate.draft.tools import draft_tools
+    from sentinel_gate.draft.tools import draft_tools, unknown_tools
 
     try:
         checked_name(agent)
@@ -48,9 +48,10 @@ def init(
 
     from sentinel_gate.draft.listing import list_tools
 
-    servers = list_tools(servers, timeout)
+    servers = [catalog.with_catalog(server) for server in list_tools(servers, timeout)]
+    workspace = catalog.workspace_of(servers, secrets)
     tools = list(draft_tools(servers, secrets, os.urandom(32)))
-    text = document.render(agent, servers, tools)
+    text = document.render(agent, servers, workspace, tools)
     try:
         with output.open("x", encoding="utf-8") as draft:
             draft.write(text)
@@ -59,9 +60,9 @@ def init(
 
     url = re.sub(r"(?<=//)[^/]*@", "", server_url())
     steps = advice.next_steps(source, servers, output, agent, url, os.environ)
-    for line in (*advice.findings(servers, tools), "", f"Wrote {output}.", "", *steps):
+    for line in (*advice.findings(servers, workspace, tools), "", f"Wrote {output}.", "", *steps):
         typer.echo(visible(line))
-    if any(s.problem and not s.unneeded for s in servers) or len(tools) < sum(len(s.tools) for s in servers):
+    if any(s.problem and not s.unneeded for s in servers) or len(tools) < sum(len(unknown_tools(s)) for s in servers):
         raise typer.Exit(1)
 
 

@@ -7,13 +7,29 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from sentinel_gate.config.document import Section
-from sentinel_gate.kernel.workspaces import Workspace, check_pattern
+from sentinel_gate.kernel.workspaces import Workplace, Workspace, check_pattern
+
+_SHARED = ("/home", "/Users", "/usr", "/usr/bin", "/usr/lib", "/usr/local", "/opt")
 
 
 def _root(text: str) -> str:
     if not text.strip() or "*" in text:
         raise ValueError(f"'{text}' is not a folder; did you mean '{text.partition('*')[0].rstrip('/') or '.'}'?")
     return text
+
+
+def is_fit_for_root(folder: str) -> bool:
+    """Whether to propose this folder for a workspace.
+
+    A home or system folder holds too much. A protected or secret folder would stop being one, because patterns are
+    matched below the root.
+    """
+    path, home = Path(os.path.realpath(folder)), Path.home().resolve()
+    is_home = home.is_relative_to(path) or path.parent in (Path("/home"), Path("/Users"))
+    if not folder.startswith("/") or "*" in folder or is_home or str(path) in _SHARED:
+        return False
+    found = [Workspace().locate(form, Workplace(home=str(home)), changed=True) for form in {folder, str(path)}]
+    return not any(location.protected or location.secret for location in found)
 
 
 class WorkspaceSettings(Section):

@@ -16,11 +16,21 @@ _KINDS = (
     ("email", r"b?cc|(?:\w+_)?emails?(?:_address(?:es)?)?"),
     ("url", r"(?:\w+_)?ur[li]s?"),
     ("host", r"host|hostname|domain"),
-    ("path", r"(?:\w+_)?paths?|filepath|file_?name|directory"),
+    ("path", r"(?:\w+_)?paths?|filepath|file_?name|directory|(?:source|src|destination|dest)_(?:file|dir)"),
 )
 _NAMES_A_THING = re.compile(r"\w+_id|channel|owner|repo|repository|branch|username|phone(?:_number)?|iban|account")
-# Stored data that the call sends on, not the place that it goes to.
-_NAMES_A_SOURCE = re.compile(r"attachments?(?:_\w+)?|(?:source|src|from)(?:_\w+)?")
+# Where something comes from, not the place that it goes to.
+_NAMES_A_SOURCE = re.compile(r"(?:source|src|from)(?:_\w+)?")
+_NAMES_AN_ATTACHMENT = re.compile(r"attachments?(?:_\w+)?")
+# The folder at which a call's relative paths start.
+_NAMES_A_BASE = re.compile(r"cwd|repo(?:sitory)?_(?:path|dir)|work(?:ing)?_?dir(?:ectory)?")
+_NAMES_OLD_TEXT = re.compile(r"old_(?:text|str|string|content)")
+_FILE_WORDS = frozenset({"file", "files", "directory", "dir", "folder"})
+# Beside one of these, `to` is the far end of an edge or of a range.
+_NO_RECIPIENT = frozenset({"edge", "edges", "relation", "relations", "relationship", "relationships", "graph", "range"})
+_DISPATCH_WORDS = frozenset({"call", "dispatch", "exec", "execute", "invoke", "run", "tool", "use"})
+_NAMES_A_TOOL = re.compile(r"name|(?:tool|function|operation|action|method)(?:_name|_id|_slug)?")
+_NAMES_ARGUMENTS = re.compile(r"(?:tool_)?(?:arg(?:ument)?s|param(?:eter)?s|inputs?)")
 # A flag or a choice that can widen who is reached or how much is touched.
 _WIDENS = re.compile(r"public|private|visib|audience|scope|role|permission|access|share|admin|force|recurs|overwrite")
 _COUNTS = re.compile(r"limit|offset|page|count|depth|timeout|per_page|page_size|max_\w+")
@@ -37,6 +47,7 @@ class Parameter:
     closed: bool
     # No valid call is without it, except through an empty list.
     required: bool
+    description: str = ""
 
     @property
     def name(self) -> str:
@@ -45,6 +56,11 @@ class Parameter:
     @property
     def is_text(self) -> bool:
         return self.type not in ("boolean", "integer", "number") and not self.closed
+
+    @property
+    def is_sql(self) -> bool:
+        says_so = self.name in ("query", "statement") and "SQL" in self.description
+        return self.type == "string" and (says_so or self.name in ("sql", "sql_query"))
 
     @property
     def leads_outside(self) -> bool:
@@ -59,6 +75,24 @@ def parameters_of(schema: Json) -> list[Parameter]:
     return list(filter(None, islice(_walk(schema, schema, (), required=True), 10 * _MOST_PARAMETERS)))[
         :_MOST_PARAMETERS
     ]
+
+
+def dispatch_of(tool: Json) -> dict[str, str] | None:
+    """For a tool that seems to run other tools, the arguments that hold the inner tool's name and arguments."""
+    schema = tool.get("inputSchema")
+    properties = schema.get("properties") if isinstance(schema, dict) else None
+    if not isinstance(properties, dict) or not _DISPATCH_WORDS.intersection(words_of(tool["name"])):
+        return None
+    keys = {"_".join(words_of(key)): key for key in properties if _KEY.fullmatch(key)}
+    name = next(filter(_NAMES_A_TOOL.fullmatch, keys), None)
+    arguments = next(filter(_NAMES_ARGUMENTS.fullmatch, keys), None)
+    return {"tool": keys[name], "arguments": keys[arguments]} if name and arguments else None
+
+
+def read_roles(tool: str, parameters: list[Parameter]) -> dict[str, str]:
+    """Of a read, only the files that it opens and the SQL that it runs are checked."""
+    roles = {".".join(p.path): (_role(p, tool) or "").replace("to:", "ref:") for p in parameters}
+    return {path: role for path, role in roles.items() if role in ("ref:path", "dir", "sql")}
 
 
 def draft_roles(tool: str, parameters: list[Parameter], *, with_targets: bool) -> dict[str, str]:
@@ -83,8 +117,18 @@ def _role(parameter: Parameter, tool: str) -> str | None:
         return "plain"
     if parameter.type not in ("string", "integer"):
         return None
+    if parameter.is_sql:
+        return "sql"
+    if _NAMES_A_BASE.fullmatch(name):
+        return "dir"
+    if _NAMES_OLD_TEXT.fullmatch(name):
+        return "quote"
+    if _NAMES_AN_ATTACHMENT.fullmatch(name):
+        return f"ref:{kind or 'file'}" if kind in ("path", None) else None
     if _NAMES_A_SOURCE.fullmatch(name):
-        return f"ref:{kind or 'file'}" if kind in ("path", None) and not name.startswith("from") else None
+        # A move changes its source too.
+        role = "to" if {"move", "rename"}.intersection(words_of(tool)) else "ref"
+        return f"{role}:path" if kind == "path" else f"ref:{kind}" if kind and kind.endswith("_id") else None
     return kind and f"to:{kind}"
 
 
@@ -92,13 +136,21 @@ def _kind(parameter: Parameter, tool: str) -> str | None:
     name = parameter.name
     if by_format := {"email": "email", "uri": "url", "url": "url", "hostname": "host"}.get(parameter.format):
         return by_format
+    around = {word for text in (tool, *parameter.path) for word in words_of(text)}
+    if name in ("source", "src", "destination", "dest", "dst", "from", "to") and _is_about_files(tool):
+        return "path"
+    if name == "to" and (around & _NO_RECIPIENT or parameter.format in ("date", "date-time")):
+        return None
     if name in _RECIPIENTS:
         return "email" if "mail" in tool.lower() else "recipient"
-    if name in ("destination", "dest") and "file" in tool.lower():
-        return "path"
     by_name = next((kind for kind, pattern in _KINDS if re.fullmatch(pattern, name)), None)
     single = re.sub(r"_ids$", "_id", name)
     return by_name or (single if _NAMES_A_THING.fullmatch(single) else None)
+
+
+def _is_about_files(tool: str) -> bool:
+    words = words_of(tool)
+    return bool(_FILE_WORDS.intersection(words) and {"copy", "move", "rename"}.intersection(words))
 
 
 def _walk(root: Json, node: Json, path: tuple[str, ...], *, required: bool) -> Iterator[Parameter | None]:
@@ -120,9 +172,8 @@ def _walk(root: Json, node: Json, path: tuple[str, ...], *, required: bool) -> I
     elif path and node.get("type") == "array":
         yield from _walk(root, node.get("items", {}), (*path, "*"), required=required)
     elif path:
-        yield Parameter(
-            path, str(node.get("type")), str(node.get("format")), "enum" in node or "const" in node, required
-        )
+        closed, description = "enum" in node or "const" in node, str(node.get("description", ""))
+        yield Parameter(path, str(node.get("type")), str(node.get("format")), closed, required, description)
 
 
 def _resolved(root: Json, node: Json) -> tuple[Json, bool]:

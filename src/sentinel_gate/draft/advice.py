@@ -7,15 +7,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sentinel_gate.discovery.clients import Client, ClientFile
+from sentinel_gate.draft.catalog import Workspace, look_alike
 from sentinel_gate.draft.servers import Server
-from sentinel_gate.draft.tools import DraftedTool
+from sentinel_gate.draft.tools import DraftedTool, unknown_tools
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.tools import Effect
 
 _KEY = "SENTINEL_API_KEY"
 
 
-def findings(servers: Sequence[Server], tools: Sequence[DraftedTool]) -> Iterator[str]:
+def findings(servers: Sequence[Server], workspace: Workspace, tools: Sequence[DraftedTool]) -> Iterator[str]:
     width = max(len(effect.value) for effect in Effect)
     for server in servers:
         if server.problem:
@@ -23,9 +24,21 @@ def findings(servers: Sequence[Server], tools: Sequence[DraftedTool]) -> Iterato
             yield f"{server.name}: LEFT OUT, as {server.problem}" + (f" (not set: {', '.join(unset)})" if unset else "")
             continue
         own = [tool for tool in tools if tool.server == server.name]
-        unfit = len(server.tools) - len(own)
-        yield f"{server.name}: {len(own)} drafted" + (f", {unfit} LEFT OUT for a name unfit to write" if unfit else "")
-        yield from (f"  {tool.effect.value:{width}}  {tool.name}" for tool in own)
+        unknown = len(unknown_tools(server))
+        counts = [f"{len(own)} guessed"]
+        if server.known:
+            counts = [f"{len(server.tools) - unknown} from the catalogue's {server.known.entry.name}"]
+            counts += [f"{len(own)} that it lacks are DENIED until you take the '#' off"] if own else []
+        counts += [f"{unknown - len(own)} LEFT OUT for a name unfit to write"] if unknown > len(own) else []
+        yield f"{server.name}: {', '.join(counts)}"
+        for tool in own:
+            note = "  (a dispatcher: it runs other tools, past their rules; see the draft)" if tool.dispatches else ""
+            yield f"  {tool.effect.value:{width}}  {tool.name}{note}"
+        if not server.known and (entry := look_alike(server)):
+            yield f"  If this is {entry.package}, write 'catalog: {entry.name}' in place of these guesses."
+    if workspace.roots:
+        yield f"Workspace: {', '.join(workspace.roots)}"
+    yield from (f"Too wide or too sensitive for a workspace: {folder}" for folder in workspace.refused)
 
 
 def next_steps(

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from sentinel_gate.config.catalog.recognition import Recognised
 from sentinel_gate.config.tools import Upstream
 from sentinel_gate.discovery.clients import (
     ClientFile,
@@ -44,6 +45,8 @@ class Server:
     problem: str | None = None
     # It was left out because there is nothing to guard, so the draft is complete without it.
     unneeded: bool = False
+    # What the catalogue has for it, if that is in use.
+    known: Recognised | None = None
     # Whether the client lets its model use a tool of this server.
     uses: Callable[[str], bool] = field(default=lambda _: True, repr=False, compare=False)
 

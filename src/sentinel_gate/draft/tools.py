@@ -1,18 +1,18 @@
-"""Drafts a declaration for each tool. Names, descriptions and schemas are a server's words, and may be hostile."""
+"""Guesses a declaration for each tool that the catalogue lacks. A server's names and schemas may be hostile."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sentinel_gate.audit.redaction import Redactor
+from sentinel_gate.config.catalog.declaring import catalog_tools
 from sentinel_gate.discovery.effects import guess_effect
-from sentinel_gate.discovery.parameters import draft_roles, parameters_of
+from sentinel_gate.discovery.parameters import dispatch_of, draft_roles, parameters_of, read_roles
 from sentinel_gate.draft.servers import Server, unique_name
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.tools import Effect
 
 _LONGEST_NAME = 128
-_LONGEST_DESCRIPTION = 100
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,11 @@ class DraftedTool:
     offered_as: str
     effect: Effect
     why: str
-    description: str
     args: Mapping[str, str]
+    # The `dispatches` that it would need, if it seems to run other tools.
+    dispatches: Mapping[str, str] | None
+    # Its server is in the catalogue and this tool is not, so the guess is written as a comment.
+    stays_denied: bool
 
 
 def draft_tools(servers: Sequence[Server], secrets: Collection[str], mask_key: bytes) -> Iterator[DraftedTool]:
@@ -34,20 +37,23 @@ def draft_tools(servers: Sequence[Server], secrets: Collection[str], mask_key: b
     def is_fit(name: str) -> bool:
         return 0 < len(name) <= _LONGEST_NAME and name.isprintable() and redactor.scrub(name) == name
 
-    offers = [(server.name, tool) for server in servers for tool in server.tools if is_fit(tool["name"])]
-    counts = Counter(tool["name"] for _, tool in offers)
-    taken: set[str] = set()
+    offers = [(server, tool) for server in servers for tool in unknown_tools(server) if is_fit(tool["name"])]
+    taken = set(catalog_tools({server.name: server.upstream for server in servers if server.upstream}))
+    counts = Counter([*taken, *(tool["name"] for _, tool in offers)])
     for server, tool in offers:
-        name = unique_name(tool["name"] if counts[tool["name"]] == 1 else f"{server}_{tool['name']}", taken)
+        offered_as = tool["name"]
+        name = unique_name(offered_as if counts[offered_as] == 1 else f"{server.name}_{offered_as}", taken)
         parameters = parameters_of(tool.get("inputSchema"))
         guess = guess_effect(tool, parameters)
-        # A read's arguments are not checked.
-        safe = [] if guess.effect is Effect.READ else [p for p in parameters if is_fit(".".join(p.path))]
-        roles = draft_roles(tool["name"], safe, with_targets=guess.understood)
-        yield DraftedTool(name, server, tool["name"], guess.effect, guess.why, _summary(tool, redactor), roles)
+        fit = [parameter for parameter in parameters if is_fit(".".join(parameter.path))]
+        if guess.effect is Effect.READ:
+            roles = read_roles(offered_as, fit)
+        else:
+            roles = draft_roles(offered_as, fit, with_targets=guess.understood)
+        yield DraftedTool(
+            name, server.name, offered_as, guess.effect, guess.why, roles, dispatch_of(tool), server.known is not None
+        )
 
 
-def _summary(tool: Json, redactor: Redactor) -> str:
-    # Masked first: half a secret would not be recognised.
-    text = " ".join(redactor.text(tool.get("description", "")).split())
-    return text if len(text) <= _LONGEST_DESCRIPTION else text[:_LONGEST_DESCRIPTION] + "…"
+def unknown_tools(server: Server) -> list[Json]:
+    return [tool for tool in server.tools if not (server.known and tool["name"] in server.known.entry.tools)]
