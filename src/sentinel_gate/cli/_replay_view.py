@@ -1,7 +1,9 @@
-"""Prints a replay as it goes, for people or as one JSON document."""
+"""Prints a replay as it goes, for people or as one JSON document, and the suggestions that are drawn from one."""
 
 import json
+import shlex
 from dataclasses import asdict
+from pathlib import Path
 
 import typer
 
@@ -9,6 +11,7 @@ from sentinel_gate.cli._output import print_table, short_time
 from sentinel_gate.kernel.verdicts import Verdict
 from sentinel_gate.kernel.visible import visible
 from sentinel_gate.scenarios.replay import Change, Summary
+from sentinel_gate.scenarios.suggestions import LEAST_SAVED, Report
 from sentinel_gate.store.audit import timestamp
 
 
@@ -67,6 +70,33 @@ class JsonView:
         }
         opening = "\n" if self._opened else '{"version": 1, "changes": ['
         typer.echo(f'{opening}], "summary": {json.dumps(described)}}}')
+
+
+def print_suggestions(report: Report, file: Path) -> None:
+    lines: list[str] = []
+    for number, suggestion in enumerate(report.suggestions, 1):
+        lines += [f"{number}. {suggestion.title}: saves {suggestion.saved} prompts."]
+        lines += [f"   Gives up: {suggestion.gives_up}"]
+        if suggestion.unanswered:
+            lines.append(f"   Held calls that nobody approved, and that would now run: {suggestion.unanswered}.")
+        lines += ["", *suggestion.diff.splitlines(), ""]
+    lines += [f"Not proposed: {title}, as {cause}." for title, cause in report.refused.items()]
+    if not report.calls:
+        lines.append("No recorded call was found; check SENTINEL_DATABASE_URL, SENTINEL_HOME and the filters.")
+    else:
+        lines.append(f"Replayed: conversations {report.conversations}, calls {report.calls}.")
+        if report.suggestions:
+            lines += [
+                f"Prompts: {report.prompts_before} now, {report.prompts_after} with these changes.",
+                f"They let no rejected call run ({report.rejected} checked).",
+                f"Nothing was changed. To take them all, add: --diff | patch {shlex.quote(str(file))}",
+            ]
+        else:
+            lines += [
+                f"Prompts: {report.prompts_before}, of which people approved {report.approved}.",
+                f"No safe change was found that saves {LEAST_SAVED} or more of those.",
+            ]
+    typer.echo("\n".join(map(visible, [*lines, *report.notes])))
 
 
 def _rules(verdict: Verdict) -> str:

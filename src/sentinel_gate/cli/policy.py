@@ -1,5 +1,6 @@
 """`sentinel policy`"""
 
+from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +15,12 @@ from sentinel_gate.errors import SentinelError
 from sentinel_gate.kernel.visible import visible
 
 app = typer.Typer(name="policy", help="Check a configuration and its rules before trusting them.", no_args_is_help=True)
+
+Since = Annotated[
+    timedelta | None,
+    typer.Option(parser=duration, metavar="TIME", help="Only conversations active in the last 12h, 7d, ..."),
+]
+OfAgent = Annotated[str | None, typer.Option(help="Only this agent's conversations.")]
 
 
 @app.command()
@@ -87,11 +94,8 @@ def test_scenarios(
 @app.command()
 def replay(
     config: ConfigFile = DEFAULT_CONFIG,
-    since: Annotated[
-        timedelta | None,
-        typer.Option(parser=duration, metavar="TIME", help="Only conversations active in the last 12h, 7d, ..."),
-    ] = None,
-    agent: Annotated[str | None, typer.Option(help="Only this agent's conversations.")] = None,
+    since: Since = None,
+    agent: OfAgent = None,
     conversation: Annotated[str | None, typer.Option(help="Only the conversation with this id.")] = None,
     observed: Annotated[
         bool, typer.Option("--observed", help="Also list calls that ran only because of observe mode.")
@@ -119,3 +123,31 @@ def replay(
     if fail_on_change and not summary.calls:
         raise SentinelError("no call was compared; check SENTINEL_DATABASE_URL, SENTINEL_HOME and the filters")
     raise typer.Exit(1 if fail_on_change and summary.changes else 0)
+
+
+@app.command()
+def suggest(
+    config: ConfigFile = DEFAULT_CONFIG,
+    since: Since = None,
+    agent: OfAgent = None,
+    limit: Annotated[int, typer.Option(min=1, max=30, help="The most changes to propose.")] = 5,
+    only_diff: Annotated[bool, typer.Option("--diff", help="Print only one diff of them all, for patch.")] = False,
+    detector: shared.WithDetector = True,
+    as_json: AsJson = False,
+) -> None:
+    """Propose the changes that would have saved the most prompts and run no rejected call. Only reads."""
+    from sentinel_gate.cli._replay_view import print_suggestions
+    from sentinel_gate.config.load import load
+    from sentinel_gate.scenarios.suggestions import suggest as search
+    from sentinel_gate.store.replay import Selection
+
+    loaded = load(config, need_variables=False)
+    scanner = shared.configured_detector(loaded, detector)
+    selection = Selection(agent, since=datetime.now(UTC) - since if since else None)
+    report = on_database(lambda location: search(loaded, location, scanner, selection, limit))
+    if as_json:
+        print_json({"version": 1, **asdict(report)})
+    elif only_diff:
+        typer.echo(report.diff.encode(), nl=False)
+    else:
+        print_suggestions(report, config)
