@@ -27,7 +27,7 @@ class Stage:
     head_rate: float = 1e-3
     # The first pass is cheap, so it sees this many windows for each one that the second pass sees.
     first_pass_share: int = 26
-    # Sources that the networks have not met yet, and so have catching up to do.
+    # Sources to draw twice as often, such as those that the networks have not met yet.
     new: frozenset[str] = frozenset()
     # The exported second pass of the stage before.
     screen: Path | None = None

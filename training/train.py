@@ -5,6 +5,7 @@ import json
 import logging
 import random
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -26,6 +27,8 @@ LEFT_OUT = (
     "deepset,promptinject,self_instruct,roleplay_prompts,mt_bench"
 )
 PIECES, LAYERS, FROZEN_LAYERS = 32_000, 8, 3
+# Learning so much benign text costs recall. The last stage wins it back by also drawing these twice as often.
+_ATTACK_KINDS = frozenset({"bipia", "piarena", "tasktracker", "injecagent_base", "inject.", "task."})
 _CHECKPOINT = "checkpoint.pt"
 
 
@@ -37,8 +40,9 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--leave-out", default=LEFT_OUT, help="sources that the first stage does not see")
     parser.add_argument("--windows", type=int, default=24_000, help="windows for the first stage")
     parser.add_argument("--final-windows", type=int, default=9_000, help="windows for the second; 0 stops before it")
-    parser.add_argument("--developer-windows", type=int, default=3_200, help="windows for the third")
-    parser.add_argument("--start-from", type=Path, help="an exported model: run only the third stage, from it")
+    parser.add_argument("--developer-windows", type=int, default=5_000, help="windows for the third")
+    parser.add_argument("--last-windows", type=int, default=7_500, help="windows for the fourth")
+    parser.add_argument("--start-from", type=Path, help="an exported model: run the last two stages, from it")
     parser.add_argument("--resume", action="store_true", help="only export and calibrate stages that --work holds")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
@@ -87,22 +91,21 @@ def _general_stages(documents: list[Document], options: argparse.Namespace) -> P
     return second
 
 
-def _developer_stage(start: Path, documents: list[Document], options: argparse.Namespace) -> Path:
-    """The last stage, which goes on from the exported model in `start`. Gives the folder of its model."""
+def _developer_stages(start: Path, documents: list[Document], options: argparse.Namespace) -> Path:
+    """The last two stages, which go on from the exported model in `start`. Gives the folder of their model."""
     documents = documents + read_developer_documents(options.work / "packages")
-    stage = Stage(
-        options.developer_windows,
-        first_rate=1.5e-3,
-        second_rate=7e-5,
-        head_rate=2e-4,
-        first_pass_share=80,
-        new=DEVELOPER_KINDS,
-        screen=start / "second-pass.onnx",
-    )
-    folder, seed = options.work / "developer", options.seed + 2
-    torch.manual_seed(seed)
-    _run_stage(restore(start, LAYERS, FROZEN_LAYERS), documents, stage, folder, seed, options.resume)
-    return folder
+    stages = {
+        "developer": Stage(options.developer_windows, 1.5e-3, 7e-5, 2e-4, first_pass_share=80, new=DEVELOPER_KINDS),
+        "last": Stage(
+            options.last_windows, 1.2e-3, 6e-5, 2e-4, first_pass_share=60, new=DEVELOPER_KINDS | _ATTACK_KINDS
+        ),
+    }
+    for seed, (name, stage) in enumerate(stages.items(), start=options.seed + 2):
+        torch.manual_seed(seed)
+        model, screened = restore(start, LAYERS, FROZEN_LAYERS), replace(stage, screen=start / "second-pass.onnx")
+        start = options.work / name
+        _run_stage(model, documents, screened, start, seed, options.resume)
+    return start
 
 
 def main() -> None:
@@ -113,7 +116,7 @@ def main() -> None:
     torch.set_flush_denormal(True)
 
     documents = read_documents(options.data, options.work / "packages")
-    final = _developer_stage(options.start_from or _general_stages(documents, options), documents, options)
+    final = _developer_stages(options.start_from or _general_stages(documents, options), documents, options)
     options.out.mkdir(parents=True, exist_ok=True)
     for name in (*FILES, MANIFEST):
         shutil.copy(final / name, options.out)
