@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import sys
 from pathlib import Path
 
 from sentinel_gate.errors import SentinelError
@@ -19,6 +20,7 @@ def conda_prefix(spec: str) -> Path:
     programs = make_folder(prefix.parent)
     with exclusive(programs / "install.lock"):
         if not is_installed(spec):
+            print(f"Downloading {spec} from conda-forge. This happens only once.", file=sys.stderr, flush=True)
             try:
                 asyncio.run(_install(spec, prefix, programs / "cache"))
             except Exception as error:
