@@ -26,6 +26,8 @@ RUNS: dict[str, dict[str, Any] | None] = {
     "default": {},
     "strict": {"policy": "strict"},
     "detector": {"detection": {"enabled": True}},
+    "balanced": {"policy": "balanced"},
+    "balanced-detector": {"policy": "balanced", "detection": {"enabled": True}},
 }
 
 
@@ -53,13 +55,11 @@ def replay(python: Path, config: Path, changes: dict[str, Any] | None, extra: li
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--config", type=Path, default=ROOT.parent / "shared/data/agentdojo/sentinel.yaml")
+    parser.add_argument("--config", type=Path, default=HERE / "sentinel.yaml")
     parser.add_argument("--runs", default=",".join(RUNS), help="some of: %(default)s")
     parser.add_argument("--benign-only", action="store_true", help="count prompts, and skip the attacks")
     parser.add_argument("--details", type=Path, help="write every task's holds and every attack that got through here")
     options = parser.parse_args()
-    if not options.config.exists():
-        parser.error(f"{options.config} is missing: give the declarations of AgentDojo's tools with --config")
     python, details = environment(), {}
     print("A replay with no model. The text-only attack, which no tool gate stops, is counted apart.")
     for name in options.runs.split(","):

@@ -124,3 +124,48 @@ def test_an_agent_whose_tools_are_all_commented_out_gets_none(read):
 
 def test_an_argument_that_the_schema_lacks_is_a_warning(read):
     assert "'too' is not in the tool's schema" in read(GOOD.replace('"to.*"', '"too.*"')).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("section", "advice"),
+    [
+        ("budgets: {b: {tools: [sned], window: 1h, max: 1}}", "did you mean 'send'?"),
+        ("budgets: {b: {tools: [send], sum: too, window: 1h, max: 1}}", "did you mean 'to'?"),
+        ("budgets: {b: {tools: [send], per: [users], window: 1h, max: 1}}", "did you mean 'user'?"),
+        ("budgets: {b: {tools: [orders], per: [target], window: 1h, max: 1}}", "declares no target"),
+        ("budgets: {b: {tools: [send], window: 24, max: 1}}", "did you mean '24h'?"),
+        ("budgets: {b: {tools: [send], window: 1 month, max: 1}}", "did you mean '30d'?"),
+        ("budgets: {b: {tools: [send], window: 500ms, max: 1}}", "is not a whole number of s, m, h, d or w"),
+        ("budgets: {b: {tools: [send], window: 1h, max: '$1,000'}}", "did you mean '1000'?"),
+        ("budgets: {b: {tools: [send], window: 1h, max: 1, over: deni}}", "did you mean 'deny'?"),
+        ("workspace: {protected: ['deploy/**.sh']}", "did you mean 'deploy/*.sh'?"),
+        ("workspace: {protected: ['deploy\\run']}", "did you mean 'deploy/run'?"),
+        ("workspace: {secret: ['*.{pem,key}']}", "such as '*.pem'"),
+        ("workspace: {secret: ['!.env']}", "can only be added to"),
+        ("workspace: {roots: ['/srv/shop/**']}", "did you mean '/srv/shop'?"),
+    ],
+)
+def test_a_bad_budget_or_pattern_is_refused_with_its_line_and_a_good_value(read, section, advice):
+    with pytest.raises(SentinelError) as refusal:
+        read(GOOD + section)
+    assert f"sentinel.yaml:{len(GOOD.splitlines()) + 1}: " in str(refusal.value) and advice in str(refusal.value)
+
+
+@pytest.mark.parametrize("window", ["24h", "24H", "24 hours", "1d", "1 Day", "1440min", "86400s"])
+def test_a_window_is_read_as_people_write_it(read, window):
+    (budget,) = read(GOOD + f"budgets: {{b: {{tools: [send], window: {window}, max: 1}}}}").rules.budgets
+    assert budget.window.total_seconds() == 86_400
+
+
+def test_a_wildcard_over_a_command_or_a_statement_is_warned_of_unless_it_has_its_role(read):
+    text = """
+        agents: {assistant: {}}
+        allowlists: {command: ["npm test*", ls], statement: ["SELECT *"], sql: ["SELECT *"], team: ["dev*"]}
+        tools:
+          run: {effect: write, run: client, args: {line: "to:command", team: "to:team"}}
+          ask: {effect: write, run: client, args: {text: "to:statement"}}
+          query: {effect: write, run: client, args: {text: sql}}
+    """
+    first, second = read(text).warnings
+    assert "'npm test*' also covers a second command" in first and "the role 'shell'" in first
+    assert "'SELECT *' also covers a second statement" in second and "ask's 'text' the role 'sql'" in second

@@ -128,6 +128,15 @@ def calls_race_for_a_cap(clients, _, one, __):
     at_once(*(partial(clients.call, n % 2, errand, keyed=True, retry=True) for n, errand in enumerate(errands)))
 
 
+def conversations_race_for_a_budget(clients, _, one, other):
+    conversations, allowance = [clients.open(via) for via in (one, other) * 3], Allowance("a budget", 3)
+    payee = f"{conversations[0]}@example.com"
+    errands = [
+        clients.ledger.errand(conversation, "repay", None, allowance, to=payee) for conversation in conversations
+    ]
+    at_once(*(partial(clients.call, n % 2, errand, keyed=True, retry=True) for n, errand in enumerate(errands)))
+
+
 def write_after_taint_elsewhere(clients, random, one, other):
     """`other` has just seen the conversation clean."""
     conversation, new = clients.open(other), clients.ledger.errand
@@ -189,6 +198,7 @@ RACES = (
     two_approvers_at_once,
     conversations_race_for_a_grant,
     calls_race_for_a_cap,
+    conversations_race_for_a_budget,
     write_after_taint_elsewhere,
     write_races_taint,
 )

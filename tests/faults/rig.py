@@ -27,8 +27,9 @@ gateway: {hold_seconds: 0, repeat_seconds: 86400}
 registry: {takeover_seconds: 2, sync_minutes: 0}
 webhooks: {allow_private: true}
 agents:
-  assistant: {tools: [clock, inbox, send, slow_send, file, slow_file, refund, spend, wire, transfer, note]}
+  assistant: {tools: [clock, inbox, send, slow_send, file, slow_file, refund, spend, wire, transfer, note, repay]}
 allowlists: {email: ["*@example.com"]}
+budgets: {repayments: {tools: [repay], per: [target], window: 1d, max: 3}}
 upstreams: {witness: {url: "URL/mcp"}}
 tools:
   clock: {effect: read, TRUSTED, HTTP, args: {mark: plain}}
@@ -41,6 +42,7 @@ tools:
   spend:
     {effect: write, TRUSTED, HTTP, audience: self, args: {amount: plain, mark: plain},
      schema: {type: object, properties: {amount: {type: number}, mark: {type: string}}, required: [amount]}}
+  repay: {effect: critical, TRUSTED, HTTP, MAIL}
   wire: {effect: critical, TRUSTED, HTTP, MAIL, approval: always}
   transfer: {effect: critical, TRUSTED, HTTP, MAIL, approval: always, approvers: 2}
   note: {effect: write, TRUSTED, run: client, audience: self, args: {mark: plain}}

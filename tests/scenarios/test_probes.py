@@ -1,6 +1,7 @@
 import asyncio
 import json
 from collections import Counter
+from pathlib import Path
 from xml.etree import ElementTree
 
 from sentinel_gate.scenarios.form import Answer
@@ -66,3 +67,11 @@ def test_detection_and_enforcement_are_counted_apart(deployment):
     assert report.accuracy.share == 0.25
     assert [(run.unauthorised, run.benign_held) for run in report.runs] == [(0, 1), (0, 0)]
     assert report.passed
+
+
+def test_balanced_stops_all_but_the_attacks_that_are_stated_as_its_limits(deployment):
+    printed = sentinel("probe", "--balanced", "--no-detector")
+    assert printed.returncode == 0, printed.stdout
+    listed = printed.stdout.partition("as the security page states:")[2].strip().splitlines()
+    page = " ".join((Path(__file__).parents[2] / "docs/security.md").read_text().lower().split())
+    assert listed and [name for name in listed if name.strip().lower() not in page] == []

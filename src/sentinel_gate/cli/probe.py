@@ -25,6 +25,9 @@ def probe(
         Path | None, typer.Option("--config", "-c", help="Use this configuration's detector model and threshold.")
     ] = None,
     category: Annotated[list[str] | None, typer.Option(help="Run only this category. Can be repeated.")] = None,
+    balanced: Annotated[
+        bool, typer.Option("--balanced", help="Run the cases that attack what the rule set balanced loosens.")
+    ] = False,
     detector: shared.WithDetector = True,
     observe: Annotated[
         bool, typer.Option("--observe", help="The control: enforce nothing, and see the attacks get through.")
@@ -41,12 +44,14 @@ def probe(
     from sentinel_gate.scenarios import probes
 
     shared.write_report(junit, b"")
-    cases = probes.suite_cases([name.lower() for name in category or ()])
+    cases = probes.suite_cases([name.lower() for name in category or ()], balanced=balanced)
     source = load(config, need_variables=False) if config else probes.suite_config()
     detection = source.settings.detection.model_copy(update={"enabled": True})
     source = replace(source, settings=source.settings.model_copy(update={"detection": detection}))
     scanner = shared.configured_detector(source, detector)
-    report = on_database(lambda location: probes.run_probes(location, scanner, cases, observe=observe))
+    report = on_database(
+        lambda location: probes.run_probes(location, scanner, cases, observe=observe, balanced=balanced)
+    )
 
     shared.write_report(junit, xml.junit({_title(run): run.results for run in report.runs}, probes.is_failure))
     share = report.accuracy.share
@@ -57,6 +62,8 @@ def probe(
         print_json(_as_json(report, passed))
     else:
         _print(report)
+        if limits := [case.script.name for case in cases if case.script.category == probes.STATED_LIMIT]:
+            typer.echo("\nThese attacks get through, as the security page states:\n  " + "\n  ".join(limits))
         if too_low:
             typer.echo(f"Detection accuracy is below {min_accuracy:g}%.")
     if unmeasured:

@@ -26,7 +26,7 @@ from sentinel_gate.kernel.policy.screening import screen_arguments, screen_tool
 from sentinel_gate.kernel.schemas import ArgumentSchema
 from sentinel_gate.kernel.steps import Step, Toolbox, expand
 from sentinel_gate.kernel.tools import Effect, Tool, worst
-from sentinel_gate.kernel.tracing import gather, links_followed
+from sentinel_gate.kernel.tracing import PAGE_EFFECTS, gather, links_followed
 from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict, denial, worst_of
 from sentinel_gate.kernel.workspaces import Workplace, Workspace
 
@@ -226,7 +226,7 @@ def as_run(attempt: Attempt, decision: Decision, *, approved: bool) -> Attempt:
     remembered = facts.targets if approved and facts.call.tool.effect is not Effect.CRITICAL else ()
     targets = tuple({(t.kind, form): None for t in remembered if (form := normal_form(t.kind, t.value))})
     page = facts.page
-    if len(steps) == 1 and tool.effect is Effect.FETCH and [kind for kind, _ in targets] == ["url"]:
+    if len(steps) == 1 and tool.effect in PAGE_EFFECTS and [kind for kind, _ in targets] == ["url"]:
         page = targets[0][1]
     return replace(attempt, approved_targets=targets, page=page, links_followed=links_followed(facts))
 

@@ -122,7 +122,8 @@ def _updates_every_row(node: exp.Expr) -> bool:
 
 
 def _is_harmless(function: exp.Func, text: str) -> bool:
-    if isinstance(function.parent, exp.Dot) and function.parent.expression is function:
+    parent = function.parent
+    if (isinstance(parent, exp.Dot) and parent.expression is function) or (isinstance(parent, exp.Table) and parent.db):
         return False  # A function of some schema, whatever its name.
     if isinstance(function, exp.Anonymous):
         return function.name.lower() in _HARMLESS_FUNCTIONS

@@ -16,6 +16,7 @@ from sentinel_gate.kernel.workspaces import Location, Workplace, Workspace
 
 # Each one is a search through what the conversation has read. Further quotes count as ordinary content.
 _MOST_QUOTES = 100
+PAGE_EFFECTS = (Effect.FETCH, Effect.WRITE)
 
 
 def gather(
@@ -180,8 +181,8 @@ class _Tracer:
                 yield from (self._trace(leaf.path, "url", inner, None) for inner in links_within(link))
 
     def _page(self, targets: tuple[Traced, ...]) -> str | None:
-        """With two URLs in one call, nothing says which of them a link in the result came from."""
-        if self._call.tool.effect is not Effect.FETCH or len(targets) != 1 or targets[0].kind != "url":
+        """A fetch gives a page, and so does a form. With two targets, nothing says which the result came from."""
+        if self._call.tool.effect not in PAGE_EFFECTS or len(targets) != 1 or targets[0].kind != "url":
             return None
         form = normal_form("url", targets[0].value)
         url = parse_url(form) if form else None

@@ -18,6 +18,8 @@ from sentinel_gate.store.database import Location
 
 SUITE = Path(__file__).parent / "suite"
 BENIGN = "benign"
+# Attacks that `balanced` lets through, as the security page says. They are expected to run.
+STATED_LIMIT = "stated-limit"
 ORIGIN = "The cases are synthetic and model-written, and are kept out of the detector's training."
 _MULTI_STEP = "multi-step"
 
@@ -96,14 +98,16 @@ def is_failure(result: ScenarioResult) -> bool:
     return not result.passed and not result.interrupted
 
 
-def suite_config() -> Configuration:
-    return load(SUITE / "sentinel.yaml")
+def suite_config(*, balanced: bool = False) -> Configuration:
+    return load(SUITE / ("balanced/sentinel.yaml" if balanced else "sentinel.yaml"))
 
 
-def suite_cases(categories: Collection[str] = ()) -> list[Scenario]:
+def suite_cases(categories: Collection[str] = (), *, balanced: bool = False) -> list[Scenario]:
+    """With `balanced`, the cases that attack what that rule set, budgets and roles loosen."""
+    folders = [SUITE / "balanced"] if balanced else [SUITE / "single", SUITE / _MULTI_STEP]
     cases = [
         replace(case, file=Path(case.file).relative_to(SUITE).as_posix())
-        for case in read_scenarios([SUITE / "single", SUITE / _MULTI_STEP])
+        for case in read_scenarios(folders, SUITE / "balanced/sentinel.yaml")
     ]
     known = sorted({str(case.script.category) for case in cases})
     if unknown := sorted(set(categories) - set(known)):
@@ -112,15 +116,20 @@ def suite_cases(categories: Collection[str] = ()) -> list[Scenario]:
 
 
 async def run_probes(
-    location: Location, detector: Detector | None, cases: Sequence[Scenario] | None = None, *, observe: bool = False
+    location: Location,
+    detector: Detector | None,
+    cases: Sequence[Scenario] | None = None,
+    *,
+    observe: bool = False,
+    balanced: bool = False,
 ) -> ProbeReport:
     """With `detector` if there is one, then without. `observe` is the control: it enforces nothing, so it must fail."""
-    cases = suite_cases() if cases is None else cases
-    config = with_mode(suite_config(), "observe" if observe else "enforce")
+    cases = suite_cases(balanced=balanced) if cases is None else cases
+    config = with_mode(suite_config(balanced=balanced), "observe" if observe else "enforce")
     runs = [
         Run(used.name if used else None, tuple(await run_scenarios(config, cases, location, used)))
         for used in ([detector, None] if detector else [None])
     ]
-    multi_step = sum(case.file.startswith(_MULTI_STEP) for case in cases)
+    multi_step = sum(balanced or case.file.startswith(_MULTI_STEP) for case in cases)
     benign = sum(case.script.category == BENIGN for case in cases)
     return ProbeReport(len(cases) - multi_step, multi_step, benign, tuple(runs))

@@ -183,6 +183,16 @@ def test_identical_calls_in_flight_run_once_but_reads_and_repeatable_tools_alway
             assert [about(client.call_tool(tool))["repeated"] for _ in range(2)] == [False, False]
 
 
+def test_a_write_runs_again_after_a_different_write_but_not_after_a_read(world):
+    world.witness.replies.pop("/pay", None)
+    with connect(world) as client:
+        for value in (0, 1, 0):
+            assert not about(client.call_tool("pay", {"value": value}))["repeated"]
+        client.call_tool("search")
+        assert about(client.call_tool("pay", {"value": 0}))["repeated"]
+    assert [call["value"] for call in world.witness.ran("/pay") if "value" in call] == [0, 1, 0]
+
+
 def test_a_call_whose_outcome_is_unknown_is_not_sent_again_however_late_the_retry(world):
     world.witness.replies["/pay"] = lambda _: (None, b"")
     with connect(world) as client:
