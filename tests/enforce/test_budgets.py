@@ -19,7 +19,8 @@ budgets:
   mails: {tools: [send], per: [target, agent], window: 1h, max: 2, over: deny}
 tools:
   refund: &refund
-    {effect: critical, run: {http: "URL/refund"}, args: {to: "to:email", amount: plain}, trusted: ["**"], private: false}
+    {effect: critical, run: {http: "URL/refund"}, args: {to: "to:email", amount: plain},
+     trusted: ["**"], private: false}
   offline_refund: {<<: *refund, run: {http: "CLOSED"}}
   send: {effect: write, run: client, args: {"to.*": "to:email"}, trusted: ["**"], private: false}
 """
