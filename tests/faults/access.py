@@ -99,6 +99,7 @@ _TABLE = {
         GET /v1/keys
         POST /v1/keys
         POST /v1/keys/{id}/revoke
+        POST /v1/keys/{id}/rotate
         POST /v1/tools/accept
         POST /v1/advisories/sync
         POST /v1/disputes/{id}/uphold

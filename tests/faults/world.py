@@ -96,7 +96,8 @@ class World:
                 return {"id": admin.ok("POST", "/v1/grants", body)["items"][0]["id"]} if action else {"body": body}
             case "keys", _:
                 body = {"name": f"spare-{next(self._numbers)}", "role": "auditor", "ttl_seconds": 60}
-                return {"id": admin.ok("POST", "/v1/keys", body)["key"]["id"]} if action else {"body": body}
+                more = {"body": {"overlap_seconds": 1}} if action == "rotate" else {}
+                return {"id": admin.ok("POST", "/v1/keys", body)["key"]["id"], **more} if action else {"body": body}
             case "tools", _:
                 (tool,) = [each for each in admin.ok("GET", "/v1/tools")["items"] if each["upstream"]]
                 return {"body": {"tool": tool["name"], "digest": tool["digest"]}}

@@ -145,3 +145,22 @@ def test_one_publisher_cannot_read_or_change_anothers(registry, halted, witness,
     assert rival.delete(f"/v1/webhooks/{hook}").status_code == 404
     assert settled(owner, "guarded") == agent
     registry.admin.ok("POST", f"/v1/disputes/{case}/reject", {"reason": "Tidying up."})
+
+
+def test_a_dispute_follows_its_finding_into_a_new_version_and_is_opened_once(registry, shared_deployment, tmp_path):
+    acme, files = registry.client("acme", "publisher"), {"settings.py": leaky_file(), "other.py": leaky_file()}
+    finding = finding_in(acme, verified(acme, agent_in(tmp_path, "mover", files=files)))
+    first = dispute(acme, "mover", finding).json()["id"]
+    verified(acme, agent_in(tmp_path, "mover", "2.0.0", files=files))
+    again = dispute(acme, "mover", finding)
+    assert (again.status_code, first in again.text) == (409, True)
+    assert acme.ok("GET", f"/v1/disputes/{first}")["current"]
+
+    # As an earlier release allowed.
+    shared_deployment.sql("UPDATE disputes SET carries_over = false WHERE id = %s", (first,))
+    assert not acme.ok("GET", f"/v1/disputes/{first}")["current"]
+    second = dispute(acme, "mover", finding).json()["id"]
+    shared_deployment.sql("UPDATE disputes SET carries_over = true WHERE id = %s", (first,))
+    registry.admin.ok("POST", f"/v1/disputes/{first}/uphold", {"reason": "A dummy."})
+    assert registry.admin.post(f"/v1/disputes/{second}/reject", json={"reason": "No."}).status_code == 409
+    assert len(report_of(acme, settled(acme, "mover"))["accepted"]) == 1

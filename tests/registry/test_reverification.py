@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from sentinel_gate.registry import triggers
+from sentinel_gate.registry import advancing, triggers
 from tests.registry.support import (
     agent_in,
     history,
@@ -92,3 +92,22 @@ def test_ninety_days_after_the_last_full_run_it_runs_again_and_a_request_joins_t
     assert stages_run(shared_deployment, run.id) == ALL_STAGES
     assert datetime.fromisoformat(agent["verified_at"]) > last
     assert queued_at(last + timedelta(days=90)) == []
+
+
+def test_a_failed_run_verifies_nothing_is_tried_again_and_stays_watched(acme, shared_deployment, monkeypatch):
+    before = acme.ok("GET", "/v1/agents/steady")
+    with monkeypatch.context() as patch:
+        patch.setattr(advancing, "MOST_ATTEMPTS", 0)
+        acme.ok("POST", "/v1/agents/steady/runs")
+        failed = settled(acme, "steady")
+        assert (failed["badge"], failed["verified_at"], before["failed_at"]) == ("none", before["verified_at"], None)
+        again = datetime.fromisoformat(failed["failed_at"]) + timedelta(days=1)
+        assert datetime.fromisoformat(failed["reverify_at"]) == again
+
+        def queued_at(now):
+            return len(on_registry(shared_deployment, lambda registry: triggers.queue_overdue(registry, now)))
+
+        assert (queued_at(again - timedelta(seconds=1)), queued_at(again)) == (0, 1)
+        settled(acme, "steady")
+        assert sync_records(shared_deployment, malware("colours", "1.0", "MAL-LATE")).touched == 1
+        settled(acme, "steady")

@@ -232,3 +232,27 @@ def test_no_name_becomes_markup_in_slack():
     shown = json.dumps([field["text"] for field in fields], ensure_ascii=False)[1:-1]
     assert not any(markup in shown for markup in ("<", "@here", "*", "://", "[", "\u202e"))
     assert "ann@example.com" in shown
+
+
+def test_a_webhook_stops_with_its_admins_keys_and_the_list_says_how_each_is_doing(deployment, witness):
+    server = deployment.serve("webhooks: {allow_private: true, retry_seconds: []}", worker=True)
+    admin, leaver = server.admin, server.client("leaver", "admin")
+    witness.replies["/down"] = lambda _: (500, b"")
+    theirs, down = subscribe(leaver, witness, "/hooks/T0AB12/token/abcdef?code=x"), subscribe(admin, witness, "/down")
+
+    def listed():
+        hooks = admin.ok("GET", "/v1/webhooks")["items"]
+        return [(hook["created_by"], hook["path"], hook["health"]["state"]) for hook in hooks]
+
+    assert listed() == [("leaver", "/hooks/…/token/…?…", "unused"), ("admin", "/down", "unused")]
+    rotated = admin.ok("POST", "/v1/keys/leaver/rotate", {"overlap_seconds": 0})
+    assert (leaver.get("/v1/keys").status_code, rotated["key"]["name"]) == (401, "leaver")
+    emit(deployment)
+    (sent,), _ = log_of(admin, theirs), log_of(admin, down)
+    assert [state for *_, state in listed()] == ["healthy", "failing"]
+
+    admin.ok("POST", "/v1/keys/leaver/revoke")
+    emit(deployment)
+    admin.ok("POST", f"/v1/webhooks/{theirs['id']}/deliveries/{sent['id']}/redeliver")
+    assert [(one["id"], one["state"]) for one in log_of(admin, theirs)] == [(sent["id"], "failed")]
+    assert (listed()[0][2], sum("hooks" in one["path"] for one in witness.requests)) == ("paused", 1)

@@ -467,6 +467,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/keys/{id}/rotate": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Rotate Key
+         * @description A new key with the same name, role, agents and lifetime. `id` is a key's id, or a name, for all of its keys.
+         */
+        post: operations["rotate_key"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/tools": {
         parameters: {
             query?: never;
@@ -1049,7 +1069,8 @@ export interface paths {
          * Stream Events
          * @description Server-sent events: `ready`, then `changed` with `{"topic"}`, and `ping` every five seconds.
          *
-         *     The topics are approvals, grants, calls, agents, disputes and audit. After `ready`, read what you show again.
+         *     The topics are approvals, grants, calls, agents, disputes, audit, tools, keys and webhooks. After `ready`, read what
+         *     you show again.
          */
         get: operations["stream_events"];
         put?: never;
@@ -1436,9 +1457,14 @@ export interface components {
             listed: boolean;
             /**
              * Verified At
-             * @description When its last full run ended.
+             * @description When this version's last full run ended, of those that did not fail.
              */
             verified_at: string | null;
+            /**
+             * Failed At
+             * @description Set while its last run is one that failed; see `badge_reason`.
+             */
+            failed_at: string | null;
             /** Reverify At */
             reverify_at: string | null;
             /**
@@ -1475,9 +1501,14 @@ export interface components {
             listed: boolean;
             /**
              * Verified At
-             * @description When its last full run ended.
+             * @description When this version's last full run ended, of those that did not fail.
              */
             verified_at: string | null;
+            /**
+             * Failed At
+             * @description Set while its last run is one that failed; see `badge_reason`.
+             */
+            failed_at: string | null;
             /** Reverify At */
             reverify_at: string | null;
             /**
@@ -2091,6 +2122,16 @@ export interface components {
             version: string;
             /** @description As it was reported when the dispute was opened. */
             finding: components["schemas"]["Finding"];
+            /**
+             * Carries Over
+             * @description Whether a ruling also holds for later versions with the same finding.
+             */
+            carries_over: boolean;
+            /**
+             * Current
+             * @description Whether it is about a finding that counts against the agent's current version.
+             */
+            current: boolean;
             /** Explanation */
             explanation: string;
             /** Evidence */
@@ -2254,6 +2295,17 @@ export interface components {
              */
             expires_at: string;
         };
+        /** Health */
+        Health: {
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "unused" | "healthy" | "failing" | "paused";
+            last_attempt: components["schemas"]["Attempt"] | null;
+            /** Pending */
+            pending: number;
+        };
         /** Key */
         Key: {
             /** Id */
@@ -2278,6 +2330,15 @@ export interface components {
          * @enum {string}
          */
         KeyRole: "agent" | "approver" | "auditor" | "publisher" | "admin";
+        /** KeyRotation */
+        KeyRotation: {
+            /**
+             * Overlap Seconds
+             * @description How long the old key still works.
+             * @default 86400
+             */
+            overlap_seconds: number;
+        };
         /** LabelledText */
         LabelledText: {
             /** Line */
@@ -3275,8 +3336,16 @@ export interface components {
              * @description As pinned.
              */
             definition: unknown;
-            /** Changed Definition */
+            /**
+             * Changed Definition
+             * @description The latest, while it is suspended. It may be the pinned one again.
+             */
             changed_definition: unknown;
+            /**
+             * Earlier Definitions
+             * @description The others that were offered since it was suspended, in order.
+             */
+            earlier_definitions: unknown[];
         };
         /** TraceStep */
         TraceStep: {
@@ -3423,11 +3492,14 @@ export interface components {
         Webhook: {
             /** Id */
             id: string;
-            /**
-             * Origin
-             * @description The rest of the URL can be a credential, and is never shown.
-             */
+            /** Origin */
             origin: string;
+            /**
+             * Path
+             * @description With `…` for the query, and for each step that could be a credential.
+             */
+            path: string;
+            health: components["schemas"]["Health"];
             /**
              * Publisher
              * @description Whose agents' events it gets; null for everyone's.
@@ -3457,11 +3529,14 @@ export interface components {
         WebhookWithSecret: {
             /** Id */
             id: string;
-            /**
-             * Origin
-             * @description The rest of the URL can be a credential, and is never shown.
-             */
+            /** Origin */
             origin: string;
+            /**
+             * Path
+             * @description With `…` for the query, and for each step that could be a credential.
+             */
+            path: string;
+            health: components["schemas"]["Health"];
             /**
              * Publisher
              * @description Whose agents' events it gets; null for everyone's.
@@ -4403,6 +4478,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_Key_"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    rotate_key: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["KeyRotation"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CreatedKey"];
                 };
             };
             /** @description A refusal. */

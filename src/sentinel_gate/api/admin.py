@@ -12,7 +12,7 @@ from sentinel_gate.doors.http.routing import ADMIN, OVERSEER, Body, Page, Princi
 from sentinel_gate.kernel.tools import Effect
 from sentinel_gate.kernel.verdicts import Verdict
 from sentinel_gate.refusals import NotFound
-from sentinel_gate.store import keys, principals
+from sentinel_gate.store import key_rotation, keys, principals
 from sentinel_gate.store.keys import Key, KeyRole
 from sentinel_gate.store.pins import Pin
 from sentinel_gate.store.teams import Team
@@ -36,6 +36,10 @@ class CreatedKey(BaseModel):
     secret: str = Field(description="Shown only this once.")
 
 
+class KeyRotation(Body):
+    overlap_seconds: int = Field(86_400, ge=0, le=366 * 86_400, description="How long the old key still works.")
+
+
 class ToolState(BaseModel):
     name: str
     effect: Effect
@@ -46,7 +50,8 @@ class ToolState(BaseModel):
     problem: str | None = Field(description="Why calls to it are denied now.")
     digest: str | None = Field(description="Of the latest definition: what `accept` takes.")
     definition: Any = Field(description="As pinned.")
-    changed_definition: Any
+    changed_definition: Any = Field(description="The latest, while it is suspended. It may be the pinned one again.")
+    earlier_definitions: list[Any] = Field(description="The others that were offered since it was suspended, in order.")
 
 
 class Accept(Body):
@@ -80,6 +85,15 @@ async def revoke_key(id: str, database: TheDatabase, admin: Principal) -> Page[K
     return Page(items=revoked, next=None)
 
 
+@routes.post("/keys/{id}/rotate", status_code=201, openapi_extra=ADMIN)
+async def rotate_key(id: str, body: KeyRotation, database: TheDatabase, admin: Principal) -> CreatedKey:
+    """A new key with the same name, role, agents and lifetime. `id` is a key's id, or a name, for all of its keys."""
+    async with database.connection() as connection:
+        overlap = timedelta(seconds=body.overlap_seconds)
+        key, secret, _ = await key_rotation.rotate(connection, id, overlap, None, actor=admin)
+    return CreatedKey(key=key, secret=secret)
+
+
 @routes.get("/tools", openapi_extra=OVERSEER)
 async def list_tools(gate: TheGate, config: TheConfig, team: TheTeam) -> Page[ToolState]:
     """Asks each upstream afresh."""
@@ -96,6 +110,9 @@ async def list_tools(gate: TheGate, config: TheConfig, team: TheTeam) -> Page[To
             digest=(pin.offered_digest or pin.digest) if pin else None,
             definition=pin and json.loads(pin.definition),
             changed_definition=pin and json.loads(pin.offered_definition or "null"),
+            earlier_definitions=[json.loads(each) for each in pin.earlier_offers if each != pin.offered_definition]
+            if pin
+            else [],
         )
         for name, tool in declared.items()
         for now, pin in [(found[name], pins.get(name))]

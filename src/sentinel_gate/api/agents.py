@@ -63,7 +63,10 @@ class Agent(BaseModel):
     score: int | None
     badge: str
     listed: bool
-    verified_at: datetime | None = Field(description="When its last full run ended.")
+    verified_at: datetime | None = Field(
+        description="When this version's last full run ended, of those that did not fail."
+    )
+    failed_at: datetime | None = Field(description="Set while its last run is one that failed; see `badge_reason`.")
     reverify_at: datetime | None
     badge_reason: str | None = Field(description="Why the badge is no higher. Only for those who may read its reports.")
     run: str | None = Field(description="The run that gave it its score. Only for those who may read its reports.")
@@ -289,7 +292,10 @@ def is_public(method: str, path: str, settings: Settings) -> bool:
 def _agent(config: Configuration, caller: Caller, agent: agents.Agent) -> dict[str, Any]:
     period = timedelta(days=config.settings.registry.reverify_days)
     private = {} if caller.may_see(agent.publisher) else {"badge_reason": None, "run": None}
-    derived = {"listed": agent.badge != NO_BADGE, "reverify_at": agent.verified_at and agent.verified_at + period}
+    due = (
+        agent.failed_at + triggers.RETRY_AFTER if agent.failed_at else agent.verified_at and agent.verified_at + period
+    )
+    derived = {"listed": agent.badge != NO_BADGE, "reverify_at": due}
     return vars(agent) | derived | private
 
 

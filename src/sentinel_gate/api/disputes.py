@@ -6,11 +6,11 @@ from typing import Annotated
 from pydantic import BaseModel, Field, StringConstraints
 
 from sentinel_gate.api._registry import PUBLISHER, READER, Cursor, TheCaller
-from sentinel_gate.api.dependencies import TheDatabase, TheKeyring, TheRegistry
+from sentinel_gate.api.dependencies import TheDatabase, TheRegistry
 from sentinel_gate.api.reports import Finding
 from sentinel_gate.doors.http.routing import ADMIN, Body, Limit, Page, page, router
 from sentinel_gate.registry import appeals
-from sentinel_gate.store.keyring import Keyring
+from sentinel_gate.registry.context import RegistryContext
 from sentinel_gate.store.registry import disputes
 from sentinel_gate.store.registry.disputes import State
 
@@ -37,6 +37,8 @@ class Dispute(BaseModel):
     agent_id: str
     version: str
     finding: Finding = Field(description="As it was reported when the dispute was opened.")
+    carries_over: bool = Field(description="Whether a ruling also holds for later versions with the same finding.")
+    current: bool = Field(description="Whether it is about a finding that counts against the agent's current version.")
     explanation: str
     evidence: list[str]
     opened_by: str
@@ -50,7 +52,7 @@ class Dispute(BaseModel):
 
 
 @routes.post("/disputes", status_code=201, openapi_extra=PUBLISHER)
-async def open_dispute(body: NewDispute, keyring: TheKeyring, registry: TheRegistry, caller: TheCaller) -> Dispute:
+async def open_dispute(body: NewDispute, registry: TheRegistry, caller: TheCaller) -> Dispute:
     opened = await appeals.open_dispute(
         registry,
         caller,
@@ -61,13 +63,13 @@ async def open_dispute(body: NewDispute, keyring: TheKeyring, registry: TheRegis
         evidence=body.evidence,
         now=datetime.now(UTC),
     )
-    return _dispute(keyring, opened)
+    return await _dispute(registry, opened)
 
 
 @routes.get("/disputes", openapi_extra=READER)
 async def list_disputes(
     database: TheDatabase,
-    keyring: TheKeyring,
+    registry: TheRegistry,
     caller: TheCaller,
     state: State | None = None,
     agent_id: str | None = None,
@@ -79,30 +81,40 @@ async def list_disputes(
         found = await disputes.search(
             connection, publisher=caller.confined_to, agent=agent_id, state=state, after=cursor or 0, limit=limit + 1
         )
-    return page([_dispute(keyring, each) for each in found], limit, lambda dispute: dispute.number)
+    return page(await _disputes(registry, found), limit, lambda dispute: dispute.number)
 
 
 @routes.get("/disputes/{id}", openapi_extra=READER)
-async def get_dispute(id: str, database: TheDatabase, keyring: TheKeyring, caller: TheCaller) -> Dispute:
+async def get_dispute(id: str, database: TheDatabase, registry: TheRegistry, caller: TheCaller) -> Dispute:
     async with database.connection() as connection:
-        return _dispute(keyring, await appeals.own_dispute(connection, caller, id))
+        found = await appeals.own_dispute(connection, caller, id)
+    return await _dispute(registry, found)
 
 
 @routes.post("/disputes/{id}/uphold", openapi_extra=ADMIN)
-async def uphold_dispute(
-    id: str, body: Ruling, keyring: TheKeyring, registry: TheRegistry, caller: TheCaller
-) -> Dispute:
+async def uphold_dispute(id: str, body: Ruling, registry: TheRegistry, caller: TheCaller) -> Dispute:
     """The finding is a false positive. A run is queued that scores the agent without it."""
-    return _dispute(keyring, await appeals.resolve(registry, caller, id, "upheld", body.reason))
+    return await _dispute(registry, await appeals.resolve(registry, caller, id, "upheld", body.reason))
 
 
 @routes.post("/disputes/{id}/reject", openapi_extra=ADMIN)
-async def reject_dispute(
-    id: str, body: Ruling, keyring: TheKeyring, registry: TheRegistry, caller: TheCaller
-) -> Dispute:
-    return _dispute(keyring, await appeals.resolve(registry, caller, id, "rejected", body.reason))
+async def reject_dispute(id: str, body: Ruling, registry: TheRegistry, caller: TheCaller) -> Dispute:
+    return await _dispute(registry, await appeals.resolve(registry, caller, id, "rejected", body.reason))
 
 
-def _dispute(keyring: Keyring, dispute: disputes.Dispute) -> Dispute:
-    overdue = dispute.state == "open" and dispute.due_at < datetime.now(UTC)
-    return Dispute(**vars(dispute) | keyring.decrypt(dispute.sealed, dispute.id), overdue=overdue)
+async def _dispute(registry: RegistryContext, dispute: disputes.Dispute) -> Dispute:
+    return (await _disputes(registry, [dispute]))[0]
+
+
+async def _disputes(registry: RegistryContext, found: list[disputes.Dispute]) -> list[Dispute]:
+    async with registry.database.connection() as connection:
+        standing = {id: await appeals.open_findings(connection, id) for id in {each.agent_id for each in found}}
+    return [
+        Dispute(
+            **vars(each) | registry.keyring.decrypt(each.sealed, each.id),
+            overdue=each.state == "open" and each.due_at < datetime.now(UTC),
+            current=each.covers(version) and (each.finding, each.fingerprint) in findings,
+        )
+        for each in found
+        for version, findings in [standing[each.agent_id]]
+    ]

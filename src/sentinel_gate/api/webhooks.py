@@ -11,9 +11,10 @@ from sentinel_gate.api.dependencies import TheConfig, TheDatabase, TheRegistry
 from sentinel_gate.config.values import Name
 from sentinel_gate.doors.http.routing import ANY_TEAM, Body, Limit, Page, page, router
 from sentinel_gate.registry import subscriptions
+from sentinel_gate.registry.context import RegistryContext
 from sentinel_gate.store.registry import webhooks
 from sentinel_gate.store.registry.outbox import Event
-from sentinel_gate.store.registry.webhooks import Attempt, Format, State
+from sentinel_gate.store.registry.webhooks import Attempt, Format, Health, State
 from sentinel_gate.store.teams import Team
 
 routes = router("webhooks")
@@ -37,7 +38,9 @@ class Rotation(Body):
 
 class Webhook(BaseModel):
     id: str
-    origin: str = Field(description="The rest of the URL can be a credential, and is never shown.")
+    origin: str
+    path: str = Field(description="With `…` for the query, and for each step that could be a credential.")
+    health: Health
     publisher: str | None = Field(description="Whose agents' events it gets; null for everyone's.")
     events: list[Event]
     agents: list[str] | None = Field(description="Whose approvals it gets; null for every agent's.")
@@ -69,14 +72,14 @@ async def add_webhook(
     webhook, secret = await subscriptions.add(
         registry, caller, body.url, body.events, body.format, allow_private=allow_private, team=Team.of(body.agents)
     )
-    return WebhookWithSecret(**vars(webhook), secret=secret)
+    return WebhookWithSecret(**await _described(registry, webhook), secret=secret)
 
 
 @routes.get("/webhooks", openapi_extra=_TEAM_READER)
-async def list_webhooks(database: TheDatabase, caller: TheCaller) -> Page[Webhook]:
+async def list_webhooks(database: TheDatabase, registry: TheRegistry, caller: TheCaller) -> Page[Webhook]:
     async with database.connection() as connection:
         found = await subscriptions.own_webhooks(connection, caller)
-    return Page(items=[Webhook(**vars(each)) for each in found], next=None)
+    return Page(items=[Webhook(**await _described(registry, each)) for each in found], next=None)
 
 
 @routes.delete("/webhooks/{id}", status_code=204, openapi_extra=PUBLISHER)
@@ -88,7 +91,7 @@ async def remove_webhook(id: str, registry: TheRegistry, caller: TheCaller) -> N
 @routes.post("/webhooks/{id}/rotate", openapi_extra=PUBLISHER)
 async def rotate_webhook_secret(id: str, body: Rotation, registry: TheRegistry, caller: TheCaller) -> WebhookWithSecret:
     webhook, secret = await subscriptions.rotate(registry, caller, id, timedelta(seconds=body.overlap_seconds))
-    return WebhookWithSecret(**vars(webhook), secret=secret)
+    return WebhookWithSecret(**await _described(registry, webhook), secret=secret)
 
 
 @routes.get("/webhooks/{id}/deliveries", openapi_extra=_TEAM_READER)
@@ -106,6 +109,12 @@ async def list_deliveries(
 async def redeliver(id: str, delivery: str, registry: TheRegistry, caller: TheCaller) -> Delivery:
     """Send it again now, under the same id."""
     return _delivery(await subscriptions.redeliver(registry, caller, id, delivery))
+
+
+async def _described(registry: RegistryContext, webhook: webhooks.Webhook) -> dict[str, Any]:
+    async with registry.database.connection() as connection:
+        health = await webhooks.health(connection, webhook.id)
+    return {**vars(webhook), "path": subscriptions.Target.of(registry.keyring, webhook).shown_path, "health": health}
 
 
 def _delivery(delivery: webhooks.Delivery) -> Delivery:

@@ -41,7 +41,14 @@ def show(agent_id: AgentId, as_json: AsJson = False) -> None:
         score = "" if agent["score"] is None else f", score {agent['score']}/100"
         why = f": {agent['badge_reason']}" if agent["badge_reason"] else ""
         lines.append(f"{'Listed' if agent['listed'] else 'Not listed'}{score}, badge {agent['badge']}{why}")
-        lines.append(f"Verified {short_time(agent['verified_at'])}, and again by {short_time(agent['reverify_at'])}")
+        if agent["failed_at"]:
+            lines.append(
+                f"Its run failed {short_time(agent['failed_at'])}; the next is due {short_time(agent['reverify_at'])}"
+            )
+        else:
+            lines.append(
+                f"Verified {short_time(agent['verified_at'])}, and again by {short_time(agent['reverify_at'])}"
+            )
     lines += [f"Verifying {run['version']} ({run['trigger']}): {progress_of(run)}" for run in agent["under_way"]]
     if agent["run"] and agent["score"] is not None:
         lines += _findings(ask_server("GET", "runs", agent["run"], "report"))

@@ -86,9 +86,10 @@ def rotate(
     ] = None,
 ) -> None:
     """Print a new API key with the same name, role and agents, and have the old ones expire after an overlap."""
-    from sentinel_gate.maintenance import api_keys
+    from sentinel_gate.store import key_rotation
 
-    secret, replaced = with_database(lambda db: api_keys.rotate(db, key, overlap or timedelta(days=1), expires_in))
+    overlap = overlap or timedelta(days=1)
+    _, secret, replaced = with_database(lambda db: key_rotation.rotate(db, key, overlap, expires_in, actor=None))
     typer.echo(secret)
     for old in replaced:
         typer.echo(f"{old.id} ({old.name}, {old.role}) works until {short_time(old.expires_at)}.", err=True)

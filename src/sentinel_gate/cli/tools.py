@@ -65,12 +65,15 @@ def _named(tools: list[Any], name: str) -> Any:
 
 
 def _render(tool: Any) -> str:
-    pinned, changed = (
-        json.dumps(tool[which], indent=2, ensure_ascii=False).split("\n")
-        for which in ("definition", "changed_definition")
+    pinned, changed, *earlier = (
+        json.dumps(definition, indent=2, ensure_ascii=False).split("\n")
+        for definition in (tool["definition"], tool["changed_definition"], *tool["earlier_definitions"])
     )
     lines = pinned
     if tool["state"] == "suspended":
+        lines = [
+            line for each in earlier for line in unified_diff(pinned, each, "pinned", "offered earlier", lineterm="")
+        ]
         difference = list(unified_diff(pinned, changed, "pinned", "offered now", lineterm=""))
-        lines = difference or ["It changed, and has since changed back. The audit trail says when."]
+        lines += difference or ["It has since changed back. Accepting it keeps the pinned definition."]
     return "\n".join([f"{tool['name']}: {tool['state']}, digest {tool['digest']}", *map(visible, lines)])

@@ -70,7 +70,7 @@ def _add_as_operator(
 
 @app.command("list")
 def list_webhooks(as_json: AsJson = False) -> None:
-    """List webhooks, without their secrets or the paths of their URLs."""
+    """List webhooks, with their health, and without their secrets."""
     found = ask_server("GET", "webhooks")["items"]
     if as_json:
         print_json(found)
@@ -78,7 +78,9 @@ def list_webhooks(as_json: AsJson = False) -> None:
     rows = [
         (
             one["id"],
-            one["origin"],
+            one["origin"] + one["path"],
+            one["health"]["state"],
+            one["created_by"] or "the operator",
             one["publisher"],
             one["format"],
             ", ".join(one["events"]),
@@ -86,7 +88,9 @@ def list_webhooks(as_json: AsJson = False) -> None:
         )
         for one in found
     ]
-    print_table(("ID", "TO", "PUBLISHER", "FORMAT", "EVENTS", "AGENTS"), rows, "There are no webhooks.")
+    print_table(
+        ("ID", "TO", "HEALTH", "ADDED BY", "PUBLISHER", "FORMAT", "EVENTS", "AGENTS"), rows, "There are no webhooks."
+    )
 
 
 @app.command()

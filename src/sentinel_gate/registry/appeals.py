@@ -46,6 +46,15 @@ async def open_dispute(
         finding = next((each for each in findings if each["id"] == finding_id), None)
         if finding is None:
             raise NotFound(f"the latest report on {agent_id} {disputed.version} has no open finding with that id")
+        await agents.lock(connection, agent_id)
+        for other in await disputes.about(connection, agent_id, finding_id, finding["fingerprint"]):
+            # An open one on a later version too, or that one could be rejected after this one has been upheld.
+            if other.state == "open" and (other.carries_over or other.covers(disputed.number)):
+                raise Conflict(f"that finding has an open dispute already, on version {other.version}: {other.id}")
+            if other.state == "upheld" and other.covers(disputed.number):
+                raise Conflict(
+                    f"a dispute of that finding has been upheld already, on version {other.version}: {other.id}"
+                )
         id = new_id("dsp")
         dispute = await disputes.insert(
             connection,
@@ -83,6 +92,14 @@ async def resolve(registry: RegistryContext, caller: Caller, id: str, state: Sta
         if caller.name is None or any(same_person(name, opened.opened_by) for name in names):
             raise Forbidden("a dispute is decided by an admin other than the one who opened it")
         agent = await agents.lock(connection, opened.agent_id)
+        for other in await disputes.about(connection, opened.agent_id, opened.finding, opened.fingerprint):
+            if (opened.state, state, other.state) == ("open", "rejected", "upheld") and other.covers(
+                opened.version_number
+            ):
+                raise Conflict(
+                    f"rejecting this would change nothing: {other.id}, on version {other.version}, was upheld and "
+                    "covers the same finding. Uphold this one to close it"
+                )
         # The reason goes into reports and webhooks.
         dispute = await disputes.resolve(connection, id, state, caller.name, registry.audit.redactor.text(reason))
         if dispute is None:
@@ -96,6 +113,14 @@ async def resolve(registry: RegistryContext, caller: Caller, id: str, state: Sta
             versions = {dispute.version_number, agent.version_number or dispute.version_number}
             await queue_runs(registry, connection, sorted(versions), Trigger.DISPUTE, caller.name)
     return dispute
+
+
+async def open_findings(connection: Connection, agent_id: str) -> tuple[int, set[tuple[str, str]]]:
+    """The number of an agent's current version, and the id and fingerprint of each finding that counts against it."""
+    agent = await agents.find(connection, agent_id)
+    report = agent and agent.run and await runs.document(connection, agent.run, "report")
+    findings = json.loads(report)["findings"] if isinstance(report, str) else []
+    return (agent.version_number or 0) if agent else 0, {(each["id"], each["fingerprint"]) for each in findings}
 
 
 def _about(dispute: Dispute) -> dict[str, str]:

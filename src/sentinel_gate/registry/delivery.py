@@ -32,13 +32,19 @@ async def deliver(registry: RegistryContext, id: str, step: int) -> None:
     async with registry.database.connection() as connection:
         delivery = await webhooks.find_delivery(connection, id)
         webhook = delivery and await webhooks.find(connection, delivery.webhook)
+        paused = webhook and await webhooks.is_paused(connection, webhook.id)
     if delivery is None or not webhook or delivery.step != step:
         return
     body = json.dumps(slack.message(json.loads(delivery.body))) if webhook.format == "slack" else delivery.body
-    attempt = await _attempt(settings, Target.of(registry.keyring, webhook), id, body)
+    if paused:
+        attempt = Attempt(
+            timestamp(datetime.now(UTC)), None, "not sent: whoever added this webhook has no active key", 0
+        )
+    else:
+        attempt = await _attempt(settings, Target.of(registry.keyring, webhook), id, body)
 
     retry_in = None
-    if attempt.error and attempt.status != _GONE and delivery.failures < len(settings.retry_seconds):
+    if attempt.error and not paused and attempt.status != _GONE and delivery.failures < len(settings.retry_seconds):
         # Spread out, so that a receiver that comes back is not met by everything at once.
         retry_in = timedelta(seconds=settings.retry_seconds[delivery.failures] * random.uniform(1, 1.2))
     async with registry.database.transaction() as connection:

@@ -1,12 +1,15 @@
 """Adds, changes and removes webhooks."""
 
 import base64
+import re
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
+from urllib.parse import urlsplit
 
+from sentinel_gate.kernel.credentials import is_secret_name
 from sentinel_gate.refusals import Conflict, Forbidden, NotFound, Refusal
 from sentinel_gate.registry.access import Caller
 from sentinel_gate.registry.addresses import NoAddress, addresses_of, parse_url
@@ -23,6 +26,8 @@ from sentinel_gate.store.teams import ALL_AGENTS, Team
 
 _APPROVALS = (Event.APPROVAL_REQUESTED, Event.APPROVAL_DECIDED)
 _MOST_A_PUBLISHER = 20
+# A step of a path that names something, such as `hooks`, `v2` or `security-alerts`, and so is no token.
+_PLAIN_STEP = re.compile(r"(?:[a-z]{1,12}[0-9]?(?:[._-][a-z]{1,12}[0-9]?){0,2})?")
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,15 @@ class Target:
     @classmethod
     def of(cls, keyring: Keyring, webhook: Webhook) -> "Target":
         return cls(**keyring.decrypt(webhook.sealed, webhook.id))
+
+    @property
+    def shown_path(self) -> str:
+        """Without the query, or any step that could be a credential."""
+        parts = urlsplit(self.url)
+        steps = parts.path.split("/")
+        named = zip(["", *steps], steps, strict=False)
+        shown = (step if _PLAIN_STEP.fullmatch(step) and not is_secret_name(before) else "…" for before, step in named)
+        return "/".join(shown) + "?…" * bool(parts.query)
 
     def secrets_at(self, now: datetime) -> list[str]:
         if self.previous_secret and now.timestamp() < self.previous_until:

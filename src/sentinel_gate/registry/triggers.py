@@ -12,6 +12,8 @@ from sentinel_gate.store.registry.jobs import Job, Queue, Task
 from sentinel_gate.store.registry.runs import Run, Trigger
 from sentinel_gate.verify.options import STAGE_IDS
 
+RETRY_AFTER = timedelta(days=1)
+
 _BATCH = 500
 # These can come by the thousand, so they go after the runs that a person is waiting for.
 _PRIORITIES = {Trigger.ADVISORY: -10, Trigger.SCHEDULE: -20}
@@ -53,12 +55,12 @@ async def request_run(registry: RegistryContext, caller: Caller, agent_id: str, 
 
 
 async def queue_overdue(registry: RegistryContext, now: datetime) -> list[Run]:
-    """A full run for each agent whose last one ended `registry.reverify_days` or more before `now`."""
+    """A full run for each agent that was verified `registry.reverify_days` before `now`, or failed a day before."""
     moment = now - timedelta(days=registry.config.settings.registry.reverify_days)
     queued: list[Run] = []
     while True:
         async with registry.database.transaction() as connection:
-            overdue = await agents.last_verified_before(connection, moment, _BATCH)
+            overdue = await agents.due(connection, moment, now - RETRY_AFTER, _BATCH)
             versions = [agent.version_number for agent in overdue if agent.version_number]
             queued += await queue_runs(registry, connection, versions, Trigger.SCHEDULE)
         if len(overdue) < _BATCH:

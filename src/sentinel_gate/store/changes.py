@@ -16,6 +16,9 @@ class Topic(StrEnum):
     AGENTS = "agents"
     DISPUTES = "disputes"
     AUDIT = "audit"
+    TOOLS = "tools"
+    KEYS = "keys"
+    WEBHOOKS = "webhooks"
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,16 @@ class Backlog:
     unsealed: int
 
 
+def _latest(*kinds: str) -> str:
+    """The last audit record of any of these kinds."""
+    # As a range, so that only the index of kinds gives this order: by id alone, a rare kind would be a long walk.
+    end = "(SELECT id FROM audit_records WHERE kind BETWEEN '{0}' AND '{0}' ORDER BY kind DESC, id DESC LIMIT 1)"
+    return f"greatest({', '.join(map(end.format, kinds))})"
+
+
+_KEYS = f"""concat_ws(' ', {_latest("key.created", "key.revoked")},
+    (SELECT min(expires_at) FROM api_keys WHERE expires_at > now()))"""
+_WEBHOOK_STEPS = ("added", "removed", "redelivery_requested", "delivered", "failed")
 _UNKNOWN = f"status = 'unknown' AND EXISTS (SELECT FROM conversations WHERE id = calls.conversation AND {IN_TEAM})"
 # Each reads only what is open, or the end of an index.
 _MARKS = f"""
@@ -45,7 +58,10 @@ _MARKS = f"""
          FROM disputes WHERE state = 'open') AS disputes,
         CASE WHEN %(audited)s::text[] IS NULL THEN (SELECT max(id) FROM audit_records) ELSE (
             SELECT max((SELECT max(id) FROM audit_records WHERE agent = name)) FROM unnest(%(audited)s::text[]) name
-        ) END::text AS audit
+        ) END::text AS audit,
+        {_latest("tool.pinned", "tool.suspended", "tool.accepted", "configuration.loaded")}::text AS tools,
+        {_KEYS} AS keys,
+        concat_ws(' ', {_latest(*(f"webhook.{step}" for step in _WEBHOOK_STEPS))}, {_KEYS}) AS webhooks
 """
 _BACKLOG = f"""
     SELECT *, (SELECT count(*) FROM calls WHERE {_UNKNOWN}) AS unknown_calls,

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from sentinel_gate.store.database import Connection, every, one
 
+# The first ones are kept, so that a server cannot push a change out of sight by making more.
+_MOST_EARLIER_OFFERS = 20
+
 
 @dataclass(frozen=True)
 class Pin:
@@ -15,6 +18,8 @@ class Pin:
     accepted_by: str | None
     offered_digest: str | None
     offered_definition: str | None
+    # What was offered before that, since the suspension began.
+    earlier_offers: list[str]
 
 
 class Pinned(NamedTuple):
@@ -45,8 +50,10 @@ async def insert(connection: Connection, upstream: str, name: str, digest: str, 
 
 async def note_offer(connection: Connection, upstream: str, name: str, digest: str, definition: str) -> bool:
     """Keep a definition that differs from the latest one seen. False if it does not."""
-    query = """
-        UPDATE tool_pins SET offered_digest = %(digest)s, offered_definition = %(definition)s
+    query = f"""
+        UPDATE tool_pins SET offered_digest = %(digest)s, offered_definition = %(definition)s,
+            earlier_offers = CASE WHEN offered_digest <> digest AND offered_definition <> ALL(earlier_offers)
+                THEN (earlier_offers || offered_definition)[:{_MOST_EARLIER_OFFERS}] ELSE earlier_offers END
         WHERE upstream = %(upstream)s AND name = %(name)s AND coalesce(offered_digest, digest) <> %(digest)s
     """
     values = {"upstream": upstream, "name": name, "digest": digest, "definition": definition}
@@ -58,7 +65,7 @@ async def accept(connection: Connection, upstream: str, name: str, digest: str, 
     query = """
         UPDATE tool_pins
         SET digest = %(digest)s, definition = coalesce(offered_definition, definition), accepted_by = %(admin)s,
-            offered_digest = NULL, offered_definition = NULL
+            offered_digest = NULL, offered_definition = NULL, earlier_offers = '{}'
         WHERE upstream = %(upstream)s AND name = %(name)s AND coalesce(offered_digest, digest) = %(digest)s
     """
     values = {"upstream": upstream, "name": name, "digest": digest, "admin": admin}
@@ -74,7 +81,7 @@ async def adopt(connection: Connection, upstream: str, name: str, digest: str, d
               AND accepted_by IS NOT NULL AND offered_digest IS NULL)
         ON CONFLICT (upstream, name) DO UPDATE
         SET digest = excluded.digest, definition = excluded.definition, accepted_by = excluded.accepted_by,
-            offered_digest = NULL, offered_definition = NULL
+            offered_digest = NULL, offered_definition = NULL, earlier_offers = '{}'
     """
     values = {"upstream": upstream, "name": name, "digest": digest, "definition": definition, "by": by}
     return (await connection.execute(query, values)).rowcount == 1

@@ -14,7 +14,7 @@ from starlette.responses import StreamingResponse
 from sentinel_gate.api._registry import READER, TheCaller
 from sentinel_gate.api.dependencies import TheDatabase, database_of, waiting_of
 from sentinel_gate.doors.asgi import key_of
-from sentinel_gate.doors.http.routing import ANY_TEAM, APPROVER, OVERSEER, PERSON, may_use, router, team_in
+from sentinel_gate.doors.http.routing import ADMIN, ANY_TEAM, APPROVER, OVERSEER, PERSON, may_use, router, team_in
 from sentinel_gate.refusals import Unavailable
 from sentinel_gate.store import changes, sessions
 from sentinel_gate.store.changes import Topic
@@ -37,6 +37,9 @@ _AUDIENCES = {
     Topic.AGENTS: PERSON,
     Topic.DISPUTES: READER,
     Topic.AUDIT: OVERSEER,
+    Topic.TOOLS: OVERSEER,
+    Topic.KEYS: ADMIN,
+    Topic.WEBHOOKS: READER,
 }
 
 Marks = dict[Topic, str | None]
@@ -101,7 +104,8 @@ async def count_waiting(request: Request, database: TheDatabase, caller: TheCall
 async def stream_events(request: Request) -> StreamingResponse:
     """Server-sent events: `ready`, then `changed` with `{"topic"}`, and `ping` every five seconds.
 
-    The topics are approvals, grants, calls, agents, disputes and audit. After `ready`, read what you show again.
+    The topics are approvals, grants, calls, agents, disputes, audit, tools, keys and webhooks. After `ready`, read what
+    you show again.
     """
     headers = {"Cache-Control": "no-store, no-transform", "X-Accel-Buffering": "no"}
     return StreamingResponse(_events(request), media_type=_EVENT_STREAM, headers=headers)

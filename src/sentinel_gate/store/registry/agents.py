@@ -21,6 +21,8 @@ class Agent:
     badge_reason: str | None
     run: str | None
     verified_at: datetime | None
+    # When that run ended, if it failed.
+    failed_at: datetime | None
     created_at: datetime
 
 
@@ -39,7 +41,8 @@ class Version:
 
 _AGENTS = """
     SELECT a.id AS agent_id, a.publisher, v.version, a.version AS version_number, v.display_name, v.description,
-        a.score, a.badge, a.badge_reason, a.run, a.verified_at, a.created_at
+        a.score, a.badge, a.badge_reason, a.run, a.verified_at, a.created_at,
+        (SELECT finished_at FROM registry_runs WHERE id = a.run AND state = 'failed') AS failed_at
     FROM registry_agents a LEFT JOIN registry_versions v ON v.number = a.version
 """
 _VERSIONS = """
@@ -93,31 +96,36 @@ async def using(connection: Connection, packages: Sequence[int]) -> list[Agent]:
     return [Agent(**row) for row in await every(connection, query, (list(packages),))]
 
 
-async def last_verified_before(connection: Connection, moment: datetime, limit: int) -> list[Agent]:
-    """Leaves out those with a full run under way."""
-    query = f"""{_AGENTS}
-        WHERE a.verified_at <= %s AND NOT EXISTS (
-            SELECT FROM registry_runs WHERE version = a.version AND is_full AND state IN ('queued', 'running')
+async def due(connection: Connection, verified_before: datetime, failed_before: datetime, limit: int) -> list[Agent]:
+    """Those whose run failed, or else whose last verification ended, that long ago, with no full run under way."""
+    query = f"""
+        SELECT * FROM ({_AGENTS}) a
+        WHERE coalesce(failed_at <= %s, verified_at <= %s) AND NOT EXISTS (
+            SELECT FROM registry_runs WHERE version = a.version_number AND is_full AND state IN ('queued', 'running')
         )
-        ORDER BY a.verified_at, a.id LIMIT %s
+        ORDER BY verified_at, agent_id LIMIT %s
     """
-    return [Agent(**row) for row in await every(connection, query, (moment, limit))]
+    return [Agent(**row) for row in await every(connection, query, (failed_before, verified_before, limit))]
 
 
 async def stand_on(connection: Connection, run: str, badge_reason: str | None, tools: str | None) -> None:
-    """Make the outcome of a run that has ended its agent's standing."""
+    """Make the outcome of a run that has ended its agent's standing. One that failed has verified nothing."""
     await connection.execute(
         """
         UPDATE registry_agents a
-        SET version = r.version, run = r.id, score = r.score, badge = r.badge,
-            verified_at = CASE WHEN r.is_full THEN r.finished_at ELSE a.verified_at END, badge_reason = %s, tools = %s
+        SET version = r.version, run = r.id, score = r.score, badge = r.badge, badge_reason = %s, tools = %s,
+            verified_at = CASE
+                WHEN r.state = 'failed' THEN CASE WHEN r.version = a.version THEN a.verified_at END
+                WHEN r.is_full THEN r.finished_at ELSE coalesce(a.verified_at, r.finished_at) END
         FROM registry_runs r WHERE r.id = %s AND a.id = r.agent
         """,
         (badge_reason, tools, run),
     )
+    # A run that failed before it read the dependencies does not show that there are none.
     await connection.execute(
         """
-        INSERT INTO registry_watched AS watched SELECT agent, packages FROM registry_runs WHERE id = %s
+        INSERT INTO registry_watched AS watched
+        SELECT agent, packages FROM registry_runs WHERE id = %s AND (state = 'finished' OR packages <> '{}')
         ON CONFLICT (agent) DO UPDATE SET packages = excluded.packages WHERE watched.packages <> excluded.packages
         """,
         (run,),

@@ -18,6 +18,8 @@ class Dispute:
     version: str
     version_number: int
     finding: str
+    fingerprint: str
+    carries_over: bool
     sealed: bytes
     opened_by: str
     opened_at: datetime
@@ -27,10 +29,15 @@ class Dispute:
     resolved_at: datetime | None
     reason: str | None
 
+    def covers(self, version: int) -> bool:
+        """Whether its ruling holds for the same finding in the version with this number, as `rulings` has it."""
+        return self.version_number == version or (self.carries_over and self.version_number < version)
+
 
 _DISPUTES = """
     SELECT d.id, d.number, d.agent AS agent_id, a.publisher, v.version, d.version AS version_number, d.finding,
-        d.sealed, d.opened_by, d.opened_at, d.due_at, d.state, d.resolved_by, d.resolved_at, d.reason
+        d.fingerprint, d.carries_over, d.sealed, d.opened_by, d.opened_at, d.due_at, d.state, d.resolved_by,
+        d.resolved_at, d.reason
     FROM disputes d JOIN registry_agents a ON a.id = d.agent JOIN registry_versions v ON v.number = d.version
 """
 
@@ -51,6 +58,12 @@ async def insert(connection: Connection, **columns: object) -> Dispute | None:
 async def find(connection: Connection, id: str) -> Dispute | None:
     row = await one(connection, f"{_DISPUTES} WHERE d.id = %s", (id,))
     return Dispute(**row) if row else None
+
+
+async def about(connection: Connection, agent: str, finding: str, fingerprint: str) -> list[Dispute]:
+    """Those of every version that are about this very finding."""
+    query = f"{_DISPUTES} WHERE (d.agent, d.finding, d.fingerprint) = (%s, %s, %s) ORDER BY d.number"
+    return [Dispute(**row) for row in await every(connection, query, (agent, finding, fingerprint))]
 
 
 async def search(

@@ -8,9 +8,9 @@ from enum import StrEnum
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.store.audit import timestamp
 from sentinel_gate.store.database import Connection, every
-from sentinel_gate.store.keys import ACTIVE
 from sentinel_gate.store.registry import jobs
 from sentinel_gate.store.registry.jobs import Job, Queue, Task
+from sentinel_gate.store.registry.webhooks import PAUSED
 
 
 class Event(StrEnum):
@@ -23,11 +23,7 @@ class Event(StrEnum):
 
 _FAN_OUT = f"""
     WITH subscribed AS (
-        SELECT id, publisher, agents FROM webhooks
-        WHERE %(type)s = ANY(events) AND (publisher IS NULL OR EXISTS (
-            SELECT FROM api_keys
-            WHERE name = publisher AND role = 'publisher' AND {ACTIVE}
-        ))
+        SELECT id, publisher, agents FROM webhooks w WHERE %(type)s = ANY(events) AND NOT {PAUSED}
         -- A webhook that is being removed must not fail the caller's transaction.
         FOR KEY SHARE
     )

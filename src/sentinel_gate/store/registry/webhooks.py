@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from sentinel_gate.store.database import Connection, every, one, only
+from sentinel_gate.store.keys import ACTIVE
 from sentinel_gate.store.registry import jobs
 from sentinel_gate.store.registry.jobs import Job, Queue, Task
 
@@ -13,6 +14,14 @@ Format = Literal["standard", "slack"]
 State = Literal["pending", "delivered", "failed"]
 
 _MOST_LOGGED_ATTEMPTS = 100
+
+# Of a row of `webhooks` called `w`: whoever it sends for has lost the key that entitled them. The operator, and an
+# admin who has only signed in since adding it, have no key to lose.
+PAUSED = f"""(
+    SELECT NOT coalesce(bool_or({ACTIVE}), w.publisher IS NULL) FROM api_keys
+    WHERE name = coalesce(w.publisher, w.created_by)
+      AND role = CASE WHEN w.publisher IS NULL THEN 'admin' ELSE 'publisher' END
+      AND coalesce(least(revoked_at, expires_at) > w.created_at, true))"""
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,14 @@ class Attempt:
     status: int | None
     error: str | None
     milliseconds: int
+
+
+@dataclass(frozen=True)
+class Health:
+    # `paused`: it is sent nothing, as whoever added it has no active key left. `failing`: its last attempt failed.
+    state: Literal["unused", "healthy", "failing", "paused"]
+    last_attempt: Attempt | None
+    pending: int
 
 
 @dataclass(frozen=True)
@@ -71,6 +88,24 @@ async def list_all(connection: Connection, publisher: str | None) -> list[Webhoo
     """That publisher's, or everyone's."""
     query = "SELECT * FROM webhooks WHERE %(publisher)s::text IS NULL OR publisher = %(publisher)s ORDER BY created_at"
     return [Webhook(**row) for row in await every(connection, query, {"publisher": publisher})]
+
+
+async def is_paused(connection: Connection, id: str) -> bool:
+    return await one(connection, f"SELECT id FROM webhooks w WHERE id = %s AND {PAUSED}", (id,)) is not None
+
+
+async def health(connection: Connection, id: str) -> Health:
+    """By its latest deliveries."""
+    query = """
+        SELECT count(*) FILTER (WHERE state = 'pending') AS pending,
+            (array_agg(attempts -> -1 ORDER BY attempts -> -1 ->> 'at' DESC NULLS LAST))[1] AS last
+        FROM (SELECT * FROM webhook_deliveries WHERE webhook = %s ORDER BY number DESC LIMIT 1000) latest
+    """
+    row = await only(connection, query, (id,))
+    last = Attempt(**row["last"]) if row["last"] else None
+    if await is_paused(connection, id):
+        return Health("paused", last, row["pending"])
+    return Health("unused" if last is None else "failing" if last.error else "healthy", last, row["pending"])
 
 
 async def reseal(connection: Connection, id: str, sealed: bytes) -> None:
