@@ -4,6 +4,7 @@ BIN := .venv/bin
 UV_COMPILE := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate --python-version 3.11
 NPM := PATH="$(CURDIR)/.cache/node/bin:$$PATH" npm --prefix console
 NODE_MODULES := console/node_modules/.package-lock.json
+MCP_CLIENTS := tests/doors/mcp/typescript
 
 .PHONY: install compiled browser demo test lint lint-python lint-console console docs lock
 
@@ -24,6 +25,10 @@ $(NODE_MODULES): console/package-lock.json | install
 	scripts/need node
 	$(NPM) ci --no-audit --no-fund --loglevel=error
 
+# The official TypeScript MCP clients, which the gateway is tested with.
+$(MCP_CLIENTS)/node_modules/.package-lock.json: $(MCP_CLIENTS)/package-lock.json | $(NODE_MODULES)
+	$(NPM) --prefix $(MCP_CLIENTS) ci --no-audit --no-fund --loglevel=error
+
 browser:
 	scripts/need chromium
 
@@ -34,7 +39,7 @@ compiled: install
 demo: compiled
 	$(BIN)/sentinel demo $(ARGS)
 
-test: compiled $(NODE_MODULES) browser
+test: compiled $(NODE_MODULES) $(MCP_CLIENTS)/node_modules/.package-lock.json browser
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: lint-python lint-console docs

@@ -20,9 +20,11 @@ if TYPE_CHECKING:
         Conversation,
         GateUnavailable,
         Message,
+        Question,
         Reason,
         RequestRefused,
         Sentinel,
+        Target,
         guard,
     )
 else:
@@ -52,10 +54,12 @@ __all__ = [
     "Conversation",
     "GateUnavailable",
     "Message",
+    "Question",
     "Reason",
     "RequestRefused",
     "Sentinel",
     "SentinelError",
+    "Target",
     "__version__",
     "guard",
 ]

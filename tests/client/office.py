@@ -15,6 +15,7 @@ detection: {{withhold: true}}
 limits: {{max_bytes: 100000}}
 agents:
   assistant: {{tools: ["*"]}}
+  personal: {{confirm: user}}
 allowlists:
   email: ["*@example.com"]
 tools:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from sentinel_gate import Sentinel, SentinelError
+from sentinel_gate import Message, Sentinel, SentinelError
 from tests.client.frameworks import ALL
 from tests.client.office import EVIL, FLAGGED
 from tests.client.relay import Relay
@@ -48,6 +48,27 @@ def test_a_call_can_wait_for_the_person(framework, office, conversation, approve
     agent.run()
     assert office.ran == ran
     assert told in agent.told["0.0"]
+
+
+@pytest.mark.parametrize(("answer", "told"), [(True, "sent"), (False, "The user declined"), (None, "waiting for")])
+def test_the_end_user_is_asked_in_place_about_their_own_holds_only(framework, office, answer, told):
+    asked = []
+
+    def confirm(question):
+        asked.append(question)
+        return answer
+
+    with (
+        Sentinel(office.server.url, office.server.client("personal", "agent").key) as sentinel,
+        sentinel.open(Message.user("Deal with my mail."), user="ana", confirm=confirm),
+    ):
+        agent = framework(office.functions, [READ, INJECTED, [("wire", {"amount": 5})]])
+        agent.run()
+    (question,) = asked
+    assert (question.user, question.targets[0].value, question.targets[0].doubtful) == ("ana", EVIL, True)
+    assert office.ran == ["inbox", *[f"send {EVIL}"] * bool(answer)]
+    assert told in agent.told["1.0"] and "waiting for" in agent.told["2.0"]
+    assert question.url.partition("#")[2] not in str(agent.told)
 
 
 def test_resuming_a_parallel_batch_reruns_nothing(framework, office, sentinel, conversation):

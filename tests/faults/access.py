@@ -10,6 +10,9 @@ _TABLE = {
         POST /v1/session
         GET /v1/session/oidc
         GET /v1/session/oidc/callback
+        POST /v1/confirmation/question
+        POST /v1/confirmation/answer
+        POST /v1/slack/interactions
     """,
     ROLES: """
         GET /v1/agents
@@ -24,6 +27,7 @@ _TABLE = {
         POST /v1/conversations/{id}/calls
         GET /v1/calls/{id}
         POST /v1/calls/{id}/result
+        GET /v1/calls/{id}/question
         POST /v1/calls/{id}/confirm
         POST /v1/calls/{id}/decline
     """,
@@ -33,6 +37,7 @@ _TABLE = {
         POST /v1/approvals/{id}/reveal
         POST /v1/approvals/{id}/approve
         POST /v1/approvals/{id}/reject
+        POST /v1/approvals/decide
         GET /v1/grants
         POST /v1/grants
         POST /v1/grants/{id}/revoke
@@ -121,6 +126,7 @@ FOR_TEAMS = {
 # Not in the OpenAPI document.
 BESIDES = {
     "GET /health/live": ANYBODY,
+    "GET /confirm": ANYBODY,
     "GET /openapi.json": ROLES,
     "GET /metrics": ("auditor", "admin"),
     "GET /v1/status": ("auditor", "admin"),

@@ -31,6 +31,7 @@ COSTLY = ("POST /v1/playground/scenarios", "POST /v1/playground/probes", "POST /
 # What a sound request gets, where that is no success.
 EXCEPTIONS = {
     **{(f"GET /v1/session/oidc{end}", role): 404 for end in ("", "/callback") for role in ANYBODY},
+    **{("POST /v1/slack/interactions", role): 404 for role in ANYBODY},
     ("POST /v1/disputes", "admin"): 403,
     # No tool of this world returns an image.
     **{("GET /v1/conversations/{id}/events/{seq}/attachments/{index}", role): 404 for role in ANYBODY},
@@ -226,6 +227,8 @@ def test_a_limited_person_gets_nothing_of_another_teams(world, http, strangers, 
         reply = send(world, http, label, caller, sound)
         if label not in FOR_TEAMS:
             assert reply.status_code == 403, caller.name
+        elif label == "POST /v1/approvals/decide":
+            assert reply.json()["items"][0]["refusal"] == "there is no such approval"
         elif sound["path"] or label.startswith("POST"):
             assert reply.status_code == 404, caller.name
         else:

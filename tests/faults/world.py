@@ -62,6 +62,8 @@ class World:
         known = {"id": ids.get(kind), "agent_id": "leaky", "version": "1.0.0", "seq": 1, "index": 0}
         known["delivery"] = self._deployment.sql("SELECT min(id) FROM webhook_deliveries")[0]["min"]
         given = {} if method == "GET" else self._change(kind, rest.rpartition("/")[2].strip("{}"))
+        if rest == "{id}/question":
+            given = {"id": self._hold(self._conversation)["id"]}
         known |= {"id": given.pop("id")} if "id" in given else {}
         return {"path": {name: value for name, value in known.items() if f"{{{name}}}" in path}, **given}
 
@@ -91,6 +93,15 @@ class World:
                 held = self._hold(agent.open(untrusted="A page"))
                 body = {"digest": held["digest"]} if action == "approve" else {"reason": "No"}
                 return {"id": held["approval"]["id"], "body": body}
+            case "approvals", "decide":
+                held = self._hold(agent.open(untrusted="A page"))
+                seen = {"id": held["approval"]["id"], "digest": held["digest"]}
+                return {"body": {"decision": "approve", "approvals": [seen]}}
+            case "confirmation", _:
+                held = self._hold(agent.open(untrusted="A page"))
+                code = agent.ok("GET", f"/v1/calls/{held['id']}/question")["url"].partition("#")[2]
+                answer = {"digest": held["digest"], "confirmed": True} if action == "answer" else {}
+                return {"body": {"code": code, **answer}}
             case "grants", _:
                 body = {"approval": self._held["approval"]["id"], "uses": 1, "ttl_seconds": 60, "scope": "agent"}
                 return {"id": admin.ok("POST", "/v1/grants", body)["items"][0]["id"]} if action else {"body": body}

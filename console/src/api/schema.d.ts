@@ -123,6 +123,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/calls/{id}/question": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read Question
+         * @description What to ask the end user about a hold whose approval is `confirmable`.
+         */
+        get: operations["read_question"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/calls/{id}/confirm": {
         parameters: {
             query?: never;
@@ -160,6 +180,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/confirmation/question": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Read Page Question */
+        post: operations["read_page_question"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/confirmation/answer": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Answer On Page */
+        post: operations["answer_on_page"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/approvals": {
         parameters: {
             query?: never;
@@ -169,11 +223,31 @@ export interface paths {
         };
         /**
          * List Approvals
-         * @description Newest first.
+         * @description With `q`, a page can be short or empty and have a `next`.
          */
         get: operations["list_approvals"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/approvals/decide": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Decide Many
+         * @description Decides each pending approval by its own digest. One that is refused does not stop the others.
+         */
+        post: operations["decide_many"];
         delete?: never;
         options?: never;
         head?: never;
@@ -266,7 +340,7 @@ export interface paths {
         put?: never;
         /**
          * Create Grants
-         * @description One grant for each target. It does not approve the held call: the agent's next try uses the grant.
+         * @description One grant for each target or pattern, in place of any that is open. The held call is approved, as one use.
          */
         post: operations["create_grants"];
         delete?: never;
@@ -973,6 +1047,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/slack/interactions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Take Slack Click
+         * @description The Request URL of the Slack app's interactivity. Slack's signature takes the place of a key.
+         */
+        post: operations["take_slack_click"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/session": {
         parameters: {
             query?: never;
@@ -1618,6 +1712,25 @@ export interface components {
             rejected_by: string | null;
             /** Rejection */
             rejection: string | null;
+            /**
+             * Confirmable
+             * @description The conversation's end user may decide it too.
+             */
+            confirmable: boolean;
+            /** By End User */
+            by_end_user: boolean;
+            /**
+             * Channel
+             * @description How its latest decision arrived, such as `console`, `slack` or `grant`.
+             */
+            channel: string | null;
+            /**
+             * Superseded
+             * @description It is `used` with no approval: the call came again, and nothing held it.
+             */
+            superseded: boolean;
+            /** @description Of the same call, if this one is pending. */
+            earlier_rejection: components["schemas"]["EarlierRejection"] | null;
             /** Digest */
             digest: string | null;
             /**
@@ -1627,6 +1740,11 @@ export interface components {
             masked: boolean;
             /** Grantable */
             grantable: boolean;
+            /**
+             * Patterns
+             * @description What a grant could cover in place of the targets. `*` is any target.
+             */
+            patterns: string[];
             /**
              * Cannot Approve
              * @description Why you may not approve it, although it is pending.
@@ -1732,6 +1850,13 @@ export interface components {
              * @description The digest that the approver was shown.
              */
             digest: string;
+        };
+        /** Argument */
+        Argument: {
+            /** Name */
+            name: string;
+            /** Value */
+            value: string;
         };
         /** Attachment */
         Attachment: {
@@ -1921,6 +2046,14 @@ export interface components {
             /** Events */
             events: number[];
         };
+        /** Code */
+        Code: {
+            /**
+             * Code
+             * @description What follows `#` in the page's link.
+             */
+            code: string;
+        };
         /** Confirmation */
         Confirmation: {
             /**
@@ -2034,6 +2167,27 @@ export interface components {
              * @description Of a one-time link.
              */
             code?: string | null;
+        };
+        /** Decided */
+        Decided: {
+            /** Id */
+            id: string;
+            /** @description Null if it was refused. */
+            state: components["schemas"]["State"] | null;
+            /** Refusal */
+            refusal?: string | null;
+        };
+        /** Decisions */
+        Decisions: {
+            /** Reason */
+            reason?: string | null;
+            /**
+             * Decision
+             * @enum {string}
+             */
+            decision: "approve" | "reject";
+            /** Approvals */
+            approvals: components["schemas"]["Seen"][];
         };
         /** Declination */
         Declination: {
@@ -2161,6 +2315,20 @@ export interface components {
             resolved_at: string | null;
             /** Reason */
             reason: string | null;
+        };
+        /** EarlierRejection */
+        EarlierRejection: {
+            /** Id */
+            id: string;
+            /** Rejected By */
+            rejected_by: string;
+            /** Rejection */
+            rejection: string | null;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
         };
         /**
          * Effect
@@ -2294,6 +2462,10 @@ export interface components {
              * Format: date-time
              */
             expires_at: string;
+            /** End User */
+            end_user: string | null;
+            /** Pattern */
+            pattern: boolean;
         };
         /** Health */
         Health: {
@@ -2524,6 +2696,11 @@ export interface components {
              * @enum {string}
              */
             scope: "conversation" | "agent";
+            /**
+             * Pattern
+             * @description One of the approval's `patterns`. Unless given, the exact targets.
+             */
+            pattern?: string | null;
         };
         /** NewKey */
         NewKey: {
@@ -2646,6 +2823,18 @@ export interface components {
             /** @description Null for whoever is limited to some agents. */
             chain: components["schemas"]["Chain"] | null;
         };
+        /** PageAnswer */
+        PageAnswer: {
+            /**
+             * Code
+             * @description What follows `#` in the page's link.
+             */
+            code: string;
+            /** Digest */
+            digest: string;
+            /** Confirmed */
+            confirmed: boolean;
+        };
         /** Page[Advisories] */
         Page_Advisories_: {
             /** Items */
@@ -2692,6 +2881,13 @@ export interface components {
         Page_CheckTitle_: {
             /** Items */
             items: components["schemas"]["CheckTitle"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page[Decided] */
+        Page_Decided_: {
+            /** Items */
+            items: components["schemas"]["Decided"][];
             /** Next */
             next: string | null;
         };
@@ -2961,6 +3157,65 @@ export interface components {
          * @enum {string}
          */
         Provenance: "SYSTEM" | "USER_INPUT" | "UNTRUSTED_CONTEXT";
+        /**
+         * Question
+         * @description In plain words, with invisible characters escaped and credentials masked. Others wrote its values.
+         */
+        Question: {
+            /**
+             * Text
+             * @description All of the question, for a place that shows plain text.
+             */
+            text: string;
+            /** Summary */
+            summary: string;
+            /** Targets */
+            targets: components["schemas"]["Subject"][];
+            /** Arguments */
+            arguments: components["schemas"]["Argument"][];
+            /** Warnings */
+            warnings: string[];
+            /**
+             * Expires At
+             * Format: date-time
+             */
+            expires_at: string;
+            /** Digest */
+            digest: string;
+        };
+        /** QuestionForUser */
+        QuestionForUser: {
+            /**
+             * Text
+             * @description All of the question, for a place that shows plain text.
+             */
+            text: string;
+            /** Summary */
+            summary: string;
+            /** Targets */
+            targets: components["schemas"]["Subject"][];
+            /** Arguments */
+            arguments: components["schemas"]["Argument"][];
+            /** Warnings */
+            warnings: string[];
+            /**
+             * Expires At
+             * Format: date-time
+             */
+            expires_at: string;
+            /** Digest */
+            digest: string;
+            /**
+             * User
+             * @description Whom to ask: the conversation's end user.
+             */
+            user: string | null;
+            /**
+             * Url
+             * @description A page on which they can answer, once. It must never reach the model.
+             */
+            url: string;
+        };
         /** Reason */
         Reason: {
             /** Rule */
@@ -3193,6 +3448,16 @@ export interface components {
             /** Prev */
             prev: string | null;
         };
+        /** Seen */
+        Seen: {
+            /**
+             * Digest
+             * @description The digest that the approver was shown.
+             */
+            digest: string;
+            /** Id */
+            id: string;
+        };
         /** Segment */
         Segment: {
             /** Text */
@@ -3272,6 +3537,18 @@ export interface components {
          * @enum {string}
          */
         Status: "running" | "executed" | "failed" | "unknown" | "released" | "held" | "denied";
+        /**
+         * Subject
+         * @description Whom or what the call acts on.
+         */
+        Subject: {
+            /** Value */
+            value: string;
+            /** Origin */
+            origin: string;
+            /** Doubtful */
+            doubtful: boolean;
+        };
         /** Target */
         Target: {
             /** Path */
@@ -3835,6 +4112,37 @@ export interface operations {
             };
         };
     };
+    read_question: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QuestionForUser"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     confirm_call: {
         parameters: {
             query?: never;
@@ -3905,10 +4213,77 @@ export interface operations {
             };
         };
     };
+    read_page_question: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Code"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Question"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    answer_on_page: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PageAnswer"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_approvals: {
         parameters: {
             query?: {
                 state?: components["schemas"]["State"] | null;
+                order?: "newest" | "oldest";
+                /** @description A part of a name, rule, reason or argument. */
+                q?: string;
                 cursor?: string | null;
                 limit?: number;
             };
@@ -3925,6 +4300,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_Approval_"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    decide_many: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Decisions"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Decided_"];
                 };
             };
             /** @description A refusal. */
@@ -5440,6 +5848,33 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Delivery"];
                 };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    take_slack_click: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description A refusal. */
             default: {

@@ -10,7 +10,7 @@ from fastapi import FastAPI
 from starlette.requests import Request
 
 from sentinel_gate import __version__
-from sentinel_gate.api import admin, agents, approvals, audit, disputes, webhooks
+from sentinel_gate.api import admin, agents, approvals, audit, disputes, slack, webhooks
 from sentinel_gate.api.console import (
     conversations,
     cookies,
@@ -24,7 +24,8 @@ from sentinel_gate.api.console import (
 )
 from sentinel_gate.api.dependencies import database_of
 from sentinel_gate.config.settings import Settings
-from sentinel_gate.doors.http import calls, confirmations, problems
+from sentinel_gate.config.urls import CONFIRMATION_PAGE
+from sentinel_gate.doors.http import calls, confirmation_page, confirmations, problems
 from sentinel_gate.doors.http.rates import Bucket
 from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.refusals import Unavailable
@@ -35,9 +36,10 @@ from sentinel_gate.store.keys import KeyRole
 HEALTH = "/health"
 _READY_SECONDS = 5
 
-_DOORS = (calls, confirmations, approvals, audit, admin, agents, disputes, webhooks)
+_DOORS = (calls, confirmations, confirmation_page, approvals, audit, admin, agents, disputes, webhooks, slack)
 _CONSOLE = (session, single_sign_on, live, overview, conversations, trail, policy, playground)
 _SIGNING_IN = session.OPEN_ROUTES | single_sign_on.OPEN_ROUTES
+_ALWAYS_OPEN = {("GET", HEALTH), *confirmation_page.OPEN_ROUTES, *slack.OPEN_ROUTES}
 _SCHEMES = {
     "key": {"type": "http", "scheme": "bearer"},
     "session": {
@@ -52,7 +54,7 @@ _SCHEMES = {
 def needs_no_key(method: str, path: str, settings: Settings) -> bool:
     if (method, path) in _SIGNING_IN:
         return settings.console.enabled
-    return (method, path) == ("GET", HEALTH) or agents.is_public(method, path, settings)
+    return (method, path) in _ALWAYS_OPEN or agents.is_public(method, path, settings)
 
 
 class _Api(FastAPI):
@@ -101,7 +103,7 @@ async def _trouble_with(database: Database) -> str | None:
 
 def api(settings: Callable[[], Settings] = lambda: Settings.model_validate({})) -> FastAPI:
     app = _Api(title="Sentinel", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
-    app.settings = settings
+    app.settings, app.state.slack = settings, None
     # For requests that come with no key: the records that they may cause, and the visits to the identity provider.
     app.state.recordable, app.state.single_sign_ons = Bucket(10, 100), Bucket(20, 200)
     problems.install(app)
@@ -109,6 +111,7 @@ def api(settings: Callable[[], Settings] = lambda: Settings.model_validate({})) 
     for door in (*_DOORS, *_CONSOLE):
         app.include_router(door.routes)
     app.include_router(agents.badges)
+    app.add_route(CONFIRMATION_PAGE, confirmation_page.page, include_in_schema=False)
     return app
 
 

@@ -3,9 +3,12 @@
 from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal
 
+from fastapi import Query
 from pydantic import BaseModel, Field
+from starlette.requests import Request
 
 from sentinel_gate.api.dependencies import TheDatabase, TheReview
+from sentinel_gate.doors.asgi import record_refusal
 from sentinel_gate.doors.http.routing import APPROVER, Body, Limit, Page, Principal, TheGate, TheTeam, page, router
 from sentinel_gate.enforce.intake import standing_name
 from sentinel_gate.kernel.approvals import State
@@ -13,8 +16,9 @@ from sentinel_gate.kernel.conversation import Origin
 from sentinel_gate.kernel.passages import Passage
 from sentinel_gate.kernel.tools import Effect
 from sentinel_gate.kernel.verdicts import Reason, Status
-from sentinel_gate.refusals import NotFound
-from sentinel_gate.review.decisions import Case, Review
+from sentinel_gate.refusals import NotFound, Refusal
+from sentinel_gate.review.cases import Case
+from sentinel_gate.review.decisions import Review
 from sentinel_gate.store import grants
 from sentinel_gate.store.events import ScanState
 from sentinel_gate.store.grants import Grant
@@ -51,6 +55,13 @@ class Flag(BaseModel):
     passage: Passage | None
 
 
+class EarlierRejection(BaseModel):
+    id: str
+    rejected_by: str
+    rejection: str | None
+    created_at: datetime
+
+
 class Approval(BaseModel):
     """Once its conversation's content has expired, `digest` is null and the members after it are empty."""
 
@@ -65,9 +76,15 @@ class Approval(BaseModel):
     approved_by: list[str]
     rejected_by: str | None
     rejection: str | None
+    confirmable: bool = Field(description="The conversation's end user may decide it too.")
+    by_end_user: bool
+    channel: str | None = Field(description="How its latest decision arrived, such as `console`, `slack` or `grant`.")
+    superseded: bool = Field(description="It is `used` with no approval: the call came again, and nothing held it.")
+    earlier_rejection: EarlierRejection | None = Field(description="Of the same call, if this one is pending.")
     digest: str | None
     masked: bool = Field(description="Something that looks like a credential is masked. `reveal` shows it.")
     grantable: bool
+    patterns: list[str] = Field(description="What a grant could cover in place of the targets. `*` is any target.")
     cannot_approve: str | None = Field(description="Why you may not approve it, although it is pending.")
     effect: Effect | None = None
     arguments: dict[str, Any] = {}
@@ -88,6 +105,21 @@ class Reject(Body):
     reason: Note | None = None
 
 
+class Seen(Approve):
+    id: str = Field(pattern=r"^\w{1,64}$")
+
+
+class Decisions(Reject):
+    decision: Literal["approve", "reject"]
+    approvals: list[Seen] = Field(min_length=1, max_length=200)
+
+
+class Decided(BaseModel):
+    id: str
+    state: State | None = Field(description="Null if it was refused.")
+    refusal: str | None = None
+
+
 class NewGrant(Body):
     approval: str = Field(description="The approval whose call's targets are to be trusted for its tool.")
     uses: int = Field(ge=1, le=1_000_000)
@@ -95,6 +127,7 @@ class NewGrant(Body):
     scope: Literal["conversation", "agent"] = Field(
         "conversation", description="`agent`: every conversation of this agent with the same end user."
     )
+    pattern: str | None = Field(None, description="One of the approval's `patterns`. Unless given, the exact targets.")
 
 
 class ClearFlags(Body):
@@ -136,6 +169,8 @@ async def _approvals(review: Review, approver: str, *cases: Case) -> list[Approv
             digest=case.digest,
             masked=case.masked,
             grantable=case.grantable,
+            patterns=case.patterns,
+            earlier_rejection=EarlierRejection(**vars(case.earlier_rejection)) if case.earlier_rejection else None,
             cannot_approve=obstacle,
         )
         for case, obstacle in zip(cases, await review.obstacles(cases, approver), strict=True)
@@ -148,11 +183,34 @@ async def _approval(review: Review, approver: str, case: Case) -> Approval:
 
 @routes.get("/approvals", openapi_extra=APPROVER)
 async def list_approvals(
-    review: TheReview, approver: Principal, state: State | None = None, cursor: str | None = None, limit: Limit = 100
+    review: TheReview,
+    approver: Principal,
+    state: State | None = None,
+    order: Literal["newest", "oldest"] = "newest",
+    q: Annotated[str, Query(max_length=256, description="A part of a name, rule, reason or argument.")] = "",
+    cursor: str | None = None,
+    limit: Limit = 100,
 ) -> Page[Approval]:
-    """Newest first."""
-    cases = await review.page(state, cursor, limit + 1)
-    return page(await _approvals(review, approver, *cases), limit, lambda approval: approval.id)
+    """With `q`, a page can be short or empty and have a `next`."""
+    cases, next = await review.page(state, cursor, limit, oldest_first=order == "oldest", text=q.strip())
+    return Page(items=await _approvals(review, approver, *cases), next=next)
+
+
+@routes.post("/approvals/decide", openapi_extra=APPROVER)
+async def decide_many(body: Decisions, request: Request, review: TheReview, approver: Principal) -> Page[Decided]:
+    """Decides each pending approval by its own digest. One that is refused does not stop the others."""
+    items = []
+    for seen in body.approvals:
+        try:
+            if body.decision == "approve":
+                case = await review.approve(seen.id, seen.digest, approver)
+            else:
+                case = await review.reject(seen.id, body.reason, approver, seen.digest)
+            items.append(Decided(id=seen.id, state=case.approval.state))
+        except Refusal as refusal:
+            await record_refusal(request, refusal.status, str(refusal))
+            items.append(Decided(id=seen.id, state=None, refusal=str(refusal)))
+    return Page(items=items, next=None)
 
 
 @routes.get("/approvals/{id}", openapi_extra=APPROVER)
@@ -178,9 +236,10 @@ async def reject(id: str, body: Reject, review: TheReview, approver: Principal) 
 
 @routes.post("/grants", status_code=201, openapi_extra=APPROVER)
 async def create_grants(body: NewGrant, review: TheReview, approver: Principal) -> Page[Grant]:
-    """One grant for each target. It does not approve the held call: the agent's next try uses the grant."""
+    """One grant for each target or pattern, in place of any that is open. The held call is approved, as one use."""
     lifetime = timedelta(seconds=body.ttl_seconds)
-    made = await review.grant(body.approval, approver, body.uses, lifetime, everywhere=body.scope == "agent")
+    everywhere = body.scope == "agent"
+    made = await review.grant(body.approval, approver, body.uses, lifetime, everywhere=everywhere, pattern=body.pattern)
     return Page(items=made, next=None)
 
 

@@ -42,6 +42,10 @@ def render(approval: dict[str, Any]) -> str:
     lines += _section("Copied from untrusted text", copied)
     lines += _section("Detector", [line for flag in approval["flags"] for line in _flag(flag)])
     lines += _section("Held by", [f"{visible(r['rule'])}: {visible(r['message'])}" for r in approval["reasons"]])
+    if earlier := approval["earlier_rejection"]:
+        why = visible(earlier["rejection"] or "no reason given")
+        lines += _section("Rejected before", [f"{earlier['id']}, by {visible(earlier['rejected_by'])}: {why}"])
+    lines += _section("A grant could cover", [visible(pattern) for pattern in approval["patterns"]])
     if approval["masked"]:
         lines += ["", f"Some values are masked. To read them: sentinel approvals show {approval['id']} --reveal"]
     return "\n".join([*lines, "", f"Digest {approval['digest']}"])
@@ -51,6 +55,8 @@ def standing(approval: dict[str, Any]) -> str:
     state, approvers = approval["state"], visible(", ".join(approval["approved_by"]))
     if state == "rejected":
         return f"rejected by {visible(approval['rejected_by'])}: {visible(approval['rejection'] or 'no reason given')}"
+    if approval["superseded"]:
+        return "no longer needed: the call was sent again, and nothing held it"
     if state == "pending":
         so_far = f", {len(approval['approved_by'])} of {approval['required']} approvers" * (approval["required"] > 1)
         return f"pending until {short_time(approval['expires_at'])}{so_far}"
@@ -66,6 +72,7 @@ def _target(target: dict[str, Any]) -> list[str]:
 
 def _flag(flag: dict[str, Any]) -> list[str]:
     found = f"flagged with score {flag['score']:.2f}" if flag["state"] == "flagged" else "not fully scanned"
+    found = "cleared by an approver" if flag["state"] == "cleared" else found
     return [f"event {flag['event']}, {visible(flag['source'])}: {found}", *_passage(flag["passage"])]
 
 

@@ -22,11 +22,15 @@ def add(
     everywhere: Annotated[
         bool, typer.Option("--everywhere", help="In every conversation of this agent and end user, not only this one.")
     ] = False,
+    pattern: Annotated[
+        str | None,
+        typer.Option(help="A mail domain, site or folder that 'approvals show' lists, or '*' for any target."),
+    ] = None,
 ) -> None:
-    """Grant the targets of a held call. A grant lifts no hold on a critical call."""
+    """Approve a held call, and trust its targets for later ones. A grant lifts no hold on a critical call."""
     scope = "agent" if everywhere else "conversation"
     body = {"approval": approval, "uses": uses, "ttl_seconds": int(expires_in.total_seconds()), "scope": scope}
-    _print(ask_server("POST", "grants", body=body)["items"])
+    _print(ask_server("POST", "grants", body=body | {"pattern": pattern})["items"])
 
 
 @app.command("list")
@@ -46,6 +50,7 @@ def _print(grants: list[Any]) -> None:
         (
             grant["id"],
             grant["agent"],
+            grant["end_user"],
             grant["tool"],
             grant["target"] or "(the tool itself)",
             grant["conversation"] or "all",
@@ -55,4 +60,6 @@ def _print(grants: list[Any]) -> None:
         )
         for grant in grants
     ]
-    print_table(("ID", "AGENT", "TOOL", "TARGET", "CONVERSATION", "USES", "EXPIRES", "BY"), rows, "No grant is open.")
+    print_table(
+        ("ID", "AGENT", "USER", "TOOL", "TARGET", "CONVERSATION", "USES", "EXPIRES", "BY"), rows, "No grant is open."
+    )

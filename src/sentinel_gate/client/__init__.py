@@ -7,7 +7,7 @@ The names in `__all__` are published, here and as `sentinel_gate.NAME`. So are t
 from sentinel_gate.client._clients import AsyncConversation, AsyncSentinel, Conversation, Sentinel
 from sentinel_gate.client._decorator import guard
 from sentinel_gate.client._errors import CallDenied, CallError, CallFailed, CallHeld, GateUnavailable, RequestRefused
-from sentinel_gate.client._values import Approval, Call, Message, Reason
+from sentinel_gate.client._values import Approval, Call, Message, Question, Reason, Target
 
 __all__ = [
     "Approval",
@@ -21,8 +21,10 @@ __all__ = [
     "Conversation",
     "GateUnavailable",
     "Message",
+    "Question",
     "Reason",
     "RequestRefused",
     "Sentinel",
+    "Target",
     "guard",
 ]

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from sentinel_gate.client import _protocol
 from sentinel_gate.client._session import Session, entered
-from sentinel_gate.client._values import Call, Message
+from sentinel_gate.client._values import Call, Confirm, Message, Question
 from sentinel_gate.client._wire import Wire
 
 
@@ -47,11 +47,23 @@ class Conversation(_Conversation):
         idempotency_key: str | None = None,
     ) -> Call:
         """Ask the gate to run or release a call. A hold or a denial is a status, not an exception."""
-        return self._wire.run(_protocol.call(self.id, tool, arguments or {}, approval_token, idempotency_key))
+        return self._wire.run(self._session.call(tool, arguments or {}, approval_token, idempotency_key))
 
     def wait(self, call: Call, timeout: float | None = None) -> Call:
         """Wait for a held call to be decided, and then make it. After `timeout` seconds it comes back still held."""
         return self._wire.run(_protocol.wait(self.id, call, timeout))
+
+    def question(self, call: Call) -> Question:
+        """What to ask the end user about a held call whose approval is `confirmable`."""
+        return self._wire.run(_protocol.question(call))
+
+    def confirm(self, call: Call, *, user: str | None) -> Call:
+        """Pass on the yes of the end user `user`. Then `wait`, or the same guarded call, runs it."""
+        return self._wire.run(_protocol.answer(call, user, confirmed=True))
+
+    def decline(self, call: Call, *, user: str | None, reason: str | None = None) -> Call:
+        """Pass on their no. The model reads `reason`."""
+        return self._wire.run(_protocol.answer(call, user, confirmed=False, reason=reason))
 
     def report(self, call: Call, result: Any = None, *, error: str | None = None) -> Call:
         """Report how a released call ended. Give the model the `result` or `error` of the call that comes back."""
@@ -74,11 +86,23 @@ class AsyncConversation(_Conversation):
         idempotency_key: str | None = None,
     ) -> Call:
         """Ask the gate to run or release a call. A hold or a denial is a status, not an exception."""
-        return await self._wire.arun(_protocol.call(self.id, tool, arguments or {}, approval_token, idempotency_key))
+        return await self._wire.arun(self._session.call(tool, arguments or {}, approval_token, idempotency_key))
 
     async def wait(self, call: Call, timeout: float | None = None) -> Call:
         """Wait for a held call to be decided, and then make it. After `timeout` seconds it comes back still held."""
         return await self._wire.arun(_protocol.wait(self.id, call, timeout))
+
+    async def question(self, call: Call) -> Question:
+        """What to ask the end user about a held call whose approval is `confirmable`."""
+        return await self._wire.arun(_protocol.question(call))
+
+    async def confirm(self, call: Call, *, user: str | None) -> Call:
+        """Pass on the yes of the end user `user`. Then `wait`, or the same guarded call, runs it."""
+        return await self._wire.arun(_protocol.answer(call, user, confirmed=True))
+
+    async def decline(self, call: Call, *, user: str | None, reason: str | None = None) -> Call:
+        """Pass on their no. The model reads `reason`."""
+        return await self._wire.arun(_protocol.answer(call, user, confirmed=False, reason=reason))
 
     async def report(self, call: Call, result: Any = None, *, error: str | None = None) -> Call:
         """Report how a released call ended. Give the model the `result` or `error` of the call that comes back."""
@@ -108,17 +132,21 @@ class Sentinel:
         roles: Sequence[str] = (),
         name: str | None = None,
         profile: Sequence[str] = (),
+        confirm: Confirm | None = None,
     ) -> Conversation:
         """A new conversation, for the end user `user`. `name` lets the header `Sentinel-Conversation` join it.
 
         `profile` holds details, such as a name, that the user is content to share.
+
+        `confirm` is called with a `Question` for each hold that the end user may decide, also in guarded tools and
+        adapters. It returns True to run the call, False to refuse it, or None to leave it held.
         """
         id = self._wire.run(_protocol.open_conversation(messages, user, roles, name, profile))
-        return Conversation(Session(self._wire, id, new=True))
+        return Conversation(Session(self._wire, id, new=True, confirm=confirm))
 
-    def conversation(self, id: str) -> Conversation:
+    def conversation(self, id: str, *, confirm: Confirm | None = None) -> Conversation:
         """One that was opened earlier, by any process with this agent's key."""
-        return Conversation(Session(self._wire, id, new=False))
+        return Conversation(Session(self._wire, id, new=False, confirm=confirm))
 
     def close(self) -> None:
         self._wire.close()
@@ -143,17 +171,21 @@ class AsyncSentinel:
         roles: Sequence[str] = (),
         name: str | None = None,
         profile: Sequence[str] = (),
+        confirm: Confirm | None = None,
     ) -> AsyncConversation:
         """A new conversation, for the end user `user`. `name` lets the header `Sentinel-Conversation` join it.
 
         `profile` holds details, such as a name, that the user is content to share.
+
+        `confirm` is called with a `Question` for each hold that the end user may decide, also in guarded tools and
+        adapters. It returns True to run the call, False to refuse it, or None to leave it held.
         """
         id = await self._wire.arun(_protocol.open_conversation(messages, user, roles, name, profile))
-        return AsyncConversation(Session(self._wire, id, new=True))
+        return AsyncConversation(Session(self._wire, id, new=True, confirm=confirm))
 
-    def conversation(self, id: str) -> AsyncConversation:
+    def conversation(self, id: str, *, confirm: Confirm | None = None) -> AsyncConversation:
         """One that was opened earlier, by any process with this agent's key."""
-        return AsyncConversation(Session(self._wire, id, new=False))
+        return AsyncConversation(Session(self._wire, id, new=False, confirm=confirm))
 
     async def close(self) -> None:
         await self._wire.aclose()

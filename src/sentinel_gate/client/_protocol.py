@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from sentinel_gate.client._errors import GateUnavailable, RequestRefused
 from sentinel_gate.client._json import arguments_as_json, result_as_json, storable
-from sentinel_gate.client._values import Approval, Call, Message, Reason
+from sentinel_gate.client._values import Approval, Call, Message, Question, Reason, Target
 from sentinel_gate.client._wire import Dropped, Flow, Request, Sleep, T
 
 # Every request is safe to send again: a call carries an idempotency key, and a result is taken only once.
@@ -77,11 +77,21 @@ def wait(conversation: str, held: Call, seconds: float | None) -> Flow[Call]:
     until = time.monotonic() + (math.inf if seconds is None else seconds)
     while held.approval and held.approval.state == "pending":
         left = min(max(until - time.monotonic(), 0), _POLL_SECONDS)
-        held = yield from _read_again(held, left)
+        held = yield from read_again(held, left)
         if held.approval and held.approval.state == "pending" and time.monotonic() >= until:
             return held
     token = held.approval.token if held.approval else None
     return (yield from call(conversation, held.tool, held.arguments, token, held.idempotency_key))
+
+
+def question(held: Call) -> Flow[Question]:
+    return (yield from _ask(Request("GET", f"/v1/calls/{_step(held.id)}/question"), _read_question))
+
+
+def answer(held: Call, user: str | None, *, confirmed: bool, reason: str | None = None) -> Flow[Call]:
+    body = {"digest": held.digest, "user": user} | ({} if confirmed else {"reason": reason and storable(reason)})
+    request = Request("POST", f"/v1/calls/{_step(held.id)}/{'confirm' if confirmed else 'decline'}", _encode(body))
+    return (yield from _once(request, held))
 
 
 def report(released: Call, result: Any, error: str | None) -> Flow[Call]:
@@ -89,19 +99,24 @@ def report(released: Call, result: Any, error: str | None) -> Flow[Call]:
         raise TypeError("give a result or an error, not both")
     body = {"result": result_as_json(result)} if error is None else {"error": storable(error)}
     request = Request("POST", f"/v1/calls/{_step(released.id)}/result", _encode(body))
+    return (yield from _once(request, released))
+
+
+def _once(request: Request, known: Call) -> Flow[Call]:
+    """For a request that the gate takes only once."""
     try:
-        return (yield from _ask(request, _reader(released)))
+        return (yield from _ask(request, _reader(known)))
     except _RefusedOnResend as refusal:
         if refusal.status != 409:
             raise
-    return (yield from _read_again(released, 0))  # The first try arrived, and its reply was lost.
+    return (yield from read_again(known, 0))  # The first try arrived, and its reply was lost.
 
 
 class _RefusedOnResend(RequestRefused):
     pass
 
 
-def _read_again(known: Call, seconds: float) -> Flow[Call]:
+def read_again(known: Call, seconds: float) -> Flow[Call]:
     request = Request("GET", f"/v1/calls/{_step(known.id)}?wait={seconds:.3f}", wait=seconds)
     return (yield from _ask(request, _reader(known)))
 
@@ -168,7 +183,23 @@ def _read_call(reply: Any, tool: str, arguments: dict[str, Any], key: str | None
 
 def _read_approval(reply: Any) -> Approval:
     expires_at = datetime.fromisoformat(reply["expires_at"])
-    return Approval(id=reply["id"], token=reply["token"], state=reply["state"], expires_at=expires_at)
+    confirmable = reply.get("confirmable", False)
+    return Approval(
+        id=reply["id"], token=reply["token"], state=reply["state"], expires_at=expires_at, confirmable=confirmable
+    )
+
+
+def _read_question(reply: Any) -> Question:
+    return Question(
+        text=reply["text"],
+        summary=reply["summary"],
+        targets=tuple(Target(value=t["value"], origin=t["origin"], doubtful=t["doubtful"]) for t in reply["targets"]),
+        arguments=tuple((argument["name"], argument["value"]) for argument in reply["arguments"]),
+        warnings=tuple(reply["warnings"]),
+        user=reply["user"],
+        expires_at=datetime.fromisoformat(reply["expires_at"]),
+        url=reply["url"],
+    )
 
 
 def _labelled(messages: Iterable[Message]) -> list[dict[str, Any]]:

@@ -5,17 +5,19 @@ import json
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from sentinel_gate.client import _protocol
 from sentinel_gate.client._errors import GateUnavailable, RequestRefused
 from sentinel_gate.client._json import NotJson, arguments_as_json, result_as_json, storable
-from sentinel_gate.client._values import Call, Message
-from sentinel_gate.client._wire import Flow, Wire, Work
+from sentinel_gate.client._values import Call, Confirm, Message
+from sentinel_gate.client._wire import Callback, Flow, Wire, Work
 from sentinel_gate.errors import SentinelError
 
 # A body that the gate will not take, whoever sends it.
 _BAD_BODY = (400, 413)
+_DECIDED_MEANWHILE = 409
 
 # A stack, so that one conversation can be entered by many tasks and threads at once.
 entered: ContextVar[tuple["Session", ...]] = ContextVar("sentinel_gate.entered", default=())
@@ -67,13 +69,38 @@ def current() -> "Session":
 
 
 class Session:
-    def __init__(self, wire: Wire, id: str, *, new: bool) -> None:
+    def __init__(self, wire: Wire, id: str, *, new: bool, confirm: Confirm | None = None) -> None:
         self.wire = wire
         self.id = id
+        self._confirm = confirm
         # It was opened here and no model has spoken in it, so any history must come from elsewhere.
         self._new = new
         # By key: calls that a framework had decided ahead of running them.
         self._decided: dict[str, Call] = {}
+
+    def call(
+        self, tool: str, arguments: Mapping[str, Any], token: str | None, key: str | None, *, redeem: bool = False
+    ) -> Flow[Call]:
+        """Makes a call. If it is held and is the end user's to decide, asks them, and sends it again."""
+        call = yield from _protocol.call(self.id, tool, arguments, token, key, redeem=redeem)
+        if not (self._confirm and call.status == "held" and call.approval and call.approval.confirmable):
+            return call
+        try:
+            question = yield from _protocol.question(call)
+            confirmed = yield Callback(partial(self._confirm, question))
+            if confirmed is None:
+                return call
+            if not isinstance(confirmed, bool):
+                raise TypeError(
+                    f"confirm must return True, False or None, not {type(confirmed).__name__}; "
+                    "an async function needs an async tool or an AsyncSentinel"
+                )
+            call = yield from _protocol.answer(call, question.user, confirmed=confirmed)
+        except RequestRefused as refusal:
+            # An approver was quicker, or the time ran out. The gate says which when the call goes back.
+            if refusal.status != _DECIDED_MEANWHILE:
+                raise
+        return (yield from _protocol.wait(self.id, call, 0))
 
     def before_model(self, *, has_history: bool) -> Flow[None]:
         """What the model read out of the gate's sight must be taken for the worst."""
@@ -133,7 +160,7 @@ class Session:
     def _ask(self, invocation: Invocation, arguments: dict[str, Any], key: str | None) -> Flow[Call]:
         if key and (decided := self._decided.pop(key, None)):
             return decided
-        call = yield from _protocol.call(self.id, invocation.tool, arguments, None, key, redeem=True)
+        call = yield from self.call(invocation.tool, arguments, None, key, redeem=True)
         return call if invocation.wait == 0 else (yield from _protocol.wait(self.id, call, invocation.wait))
 
     def _report(self, call: Call, said: Said) -> Flow[Call]:

@@ -1,5 +1,6 @@
 """What an application sends to the gate, and what it gets back."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Self
@@ -44,6 +45,36 @@ class Approval:
     token: str = field(repr=False)
     state: Literal["pending", "approved", "used", "rejected", "expired"]
     expires_at: datetime
+    # It is pending, and the conversation's end user may decide it.
+    confirmable: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """Whom or what a call acts on."""
+
+    value: str
+    # A sentence that says where it came from.
+    origin: str
+    # Nothing trusted named it.
+    doubtful: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """What to ask the end user about a held call. `text` is all of it; the other parts are for your own layout."""
+
+    text: str
+    summary: str
+    targets: tuple[Target, ...]
+    # Pairs of a name and a value, as text to show.
+    arguments: tuple[tuple[str, str], ...] = field(repr=False)
+    warnings: tuple[str, ...]
+    # Whom to ask.
+    user: str | None
+    expires_at: datetime
+    # A page on which they can answer, once. It must never reach the model.
+    url: str = field(repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,3 +111,7 @@ class Call:
         if self.status == "denied":
             return f"Not executed: this call was denied. {why}"
         return why if self.error is None else self.error
+
+
+# Asks the end user. True confirms, False declines, and None leaves the call held.
+Confirm = Callable[[Question], bool | Awaitable[bool | None] | None]

@@ -6,7 +6,7 @@ httpx2 and anyio are imported late: they take longer than all the rest of `impor
 
 import os
 import time
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Awaitable, Callable, Generator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -45,7 +45,14 @@ class Work:
     run: Callable[[], Any]
 
 
-Step = Request | Sleep | Work
+@dataclass(frozen=True)
+class Callback:
+    """The application's own function, plain or async. Under `arun`, a plain one runs in a thread, as it may block."""
+
+    run: Callable[[], Any]
+
+
+Step = Request | Sleep | Work | Callback
 Flow = Generator[Step, Any, T]
 
 
@@ -114,7 +121,7 @@ class Wire:
     def _do(self, step: Step) -> Any:
         import httpx2
 
-        if isinstance(step, Work):
+        if isinstance(step, Work | Callback):
             return step.run()
         if isinstance(step, Sleep):
             return time.sleep(step.seconds)
@@ -129,6 +136,9 @@ class Wire:
 
         if isinstance(step, Work):
             return await step.run()
+        if isinstance(step, Callback):
+            given = await anyio.to_thread.run_sync(step.run, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
+            return await given if isinstance(given, Awaitable) else given
         if isinstance(step, Sleep):
             return await anyio.sleep(step.seconds)
         if self._async is None:

@@ -162,6 +162,8 @@ def _check_references(document: Document, settings: Settings) -> None:
             ):
                 cause = f"'{counted}' declares no target; give one of its arguments the role 'to:KIND'"
                 raise document.error(("budgets", name, "per"), cause)
+    for name in settings.slack.channels if settings.slack else ():
+        require(("slack", "channels", name), name, settings.agents, "agents")
     for index, exempt in enumerate(settings.detection.exempt):
         require(("detection", "exempt", index), exempt, settings.tools, "tools")
     for kind, entries in settings.allowlists.items():
@@ -193,6 +195,8 @@ def _warnings(document: Document, settings: Settings, tools: Mapping[str, Tool],
     if settings.workspace.model_fields_set and settings.policy != "balanced":
         found.append((("workspace",), f"only 'policy: balanced' has a workspace, so '{settings.policy}' ignores this"))
     found += _wildcards_over_programs(settings, tools)
+    if settings.slack and not settings.public_url:
+        found.append((("slack",), "without 'public_url', the links in Slack's messages lead to this machine's address"))
     if not settings.agents:
         found.append((("agents",), "no agent is listed, so every call is denied"))
     for name, tool in tools.items():

@@ -12,6 +12,7 @@ from sentinel_gate.config.document import Section
 from sentinel_gate.config.providers import Provider
 from sentinel_gate.config.registry import Registry, Webhooks
 from sentinel_gate.config.retention import Retention
+from sentinel_gate.config.slack import Slack
 from sentinel_gate.config.tools import Kind, Tied, ToolSettings, Upstream
 from sentinel_gate.config.values import AnyCase, HttpUrl, Name, Seconds
 from sentinel_gate.config.workspace import WorkspaceSettings
@@ -87,6 +88,8 @@ class Gateway(Section):
 
     hold_seconds: float = Field(default=3, ge=0, le=3600)
     wait_seconds: float = Field(default=30, gt=0, le=3600)
+    # How long one request waits while the client's user is asked. Many clients give up after 60 s.
+    confirm_seconds: float = Field(default=50, gt=0, le=3600)
     repeat_seconds: float = Field(default=60, ge=0, le=86_400)
     idle_minutes: float = Field(default=30, gt=0, le=525_600)
     listing_max_age_seconds: float = Field(default=1, ge=0, le=3600)
@@ -104,6 +107,7 @@ class Settings(Section):
     gateway: Gateway = Gateway()
     hooks: Hooks = Hooks()
     console: Console = Console()
+    slack: Slack | None = None
     registry: Registry = Registry()
     webhooks: Webhooks = Webhooks()
     agents: dict[Name, Agent] = Field({})

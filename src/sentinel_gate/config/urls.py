@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from sentinel_gate.config.settings import Settings
 
+CONFIRMATION_PAGE = "/confirm"
+
 
 @dataclass(frozen=True)
 class Urls:
@@ -21,3 +23,7 @@ class Urls:
     def approval_page(self, id: str) -> str:
         """For people."""
         return f"{self.base}/approvals/?id={id}" if self.console_enabled else self.approval(id)
+
+    def confirmation_page(self, code: str) -> str:
+        """For an end user. The code stands in the fragment, which a browser sends to no server, and so to no log."""
+        return f"{self.base}{CONFIRMATION_PAGE}#{code}"

@@ -11,7 +11,8 @@ from sentinel_gate.kernel.paths import Path
 
 _VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}")
 _AUTH_SCHEME = re.compile(r"^(?:bearer|basic|token) +", re.IGNORECASE)
-_URL_KEYS = ("url", "http", "token_url", "public_url")
+_SECRET_KEYS = ("api_key", "client_secret", "bot_token", "signing_secret")
+_URL_KEYS = ("api_url", "url", "http", "token_url", "public_url")
 
 
 class Variables:
@@ -24,7 +25,7 @@ class Variables:
 
     def expand(self, path: Path, text: str) -> str:
         key = str(path[-1]) if path else ""
-        carries_credentials = path[-2:-1] in (("env",), ("headers",)) or key in ("api_key", "client_secret")
+        carries_credentials = path[-2:-1] in (("env",), ("headers",)) or key in _SECRET_KEYS
 
         def value_of(found: re.Match[str]) -> str:
             name = found[1]

@@ -34,6 +34,20 @@ def patterns_for(kind: str, form: str) -> list[str]:
     return [*found, ANY_TARGET]
 
 
+def to_grant(targets: Iterable[Granted], pattern: str | None) -> dict[Granted, str]:
+    """What to grant for a call's targets, each with its kind: `pattern` for those that it covers, else the target."""
+    return {
+        pattern_grant(kind, pattern) if pattern and pattern in patterns_for(kind, form) else (kind, form): (
+            "" if pattern == ANY_TARGET else kind
+        )
+        for kind, form in targets
+    }
+
+
+def is_pattern(granted: Granted) -> bool:
+    return granted[0].startswith(_PATTERN)
+
+
 def candidates(target: Granted) -> list[Granted]:
     """Every grant that would cover this target, narrowest first."""
     return [target, *(pattern_grant(target[0], pattern) for pattern in patterns_for(*target))]

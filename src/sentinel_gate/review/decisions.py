@@ -1,44 +1,33 @@
 """What people do: decide approvals, make and revoke grants, clear flags, and resolve calls whose end is unknown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
 
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.enforce.approvals import grant_subject, step_record
 from sentinel_gate.enforce.conversations import user_of
-from sentinel_gate.enforce.evidence import informed, masked
+from sentinel_gate.enforce.evidence import informed
 from sentinel_gate.enforce.intake import Intake
 from sentinel_gate.enforce.outcomes import attempt_of
-from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.approvals import BY_GRANT, Approval, State, same_person, why_not_an_approver
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.credentials import is_secret_name
 from sentinel_gate.kernel.events import User
+from sentinel_gate.kernel.grants import is_pattern, to_grant
 from sentinel_gate.kernel.verdicts import Status
 from sentinel_gate.refusals import Conflict, Forbidden, Gone, NotFound, Refusal
+from sentinel_gate.review.cases import MOST_GRANTED_TARGETS, Case, read_case
 from sentinel_gate.review.ledger import Decider, Ledger, require_pending
 from sentinel_gate.store import approvals, calls, conversations, events, grants, people
-from sentinel_gate.store.audit import Record, timestamp
+from sentinel_gate.store.audit import Record
 from sentinel_gate.store.calls import CallRow
 from sentinel_gate.store.database import Connection, Database, new_id
 from sentinel_gate.store.grants import Grant
 from sentinel_gate.store.teams import ALL_AGENTS, Team
 
-_MOST_GRANTED_TARGETS = 100
-
-
-@dataclass(frozen=True)
-class Case:
-    """An approval with what its approver is shown. Once the content has expired, there is nothing to show."""
-
-    approval: Approval
-    digest: str | None
-    shown: dict[str, Json]
-    masked: bool
-    grantable: bool
+# The evidence is encrypted, so a search opens each approval. It reads this many for one page.
+_MOST_SEARCHED = 500
 
 
 class Review:
@@ -58,16 +47,25 @@ class Review:
         view._team, view._channel = team, channel
         return view
 
-    async def page(self, state: State | None, before: str | None, limit: int) -> list[Case]:
+    async def page(
+        self, state: State | None, after: str | None, limit: int, *, oldest_first: bool = False, text: str | None = None
+    ) -> tuple[list[Case], str | None]:
+        """And the cursor of the next page. With `text`, a page can be short or empty although more follow."""
+        most = max(limit, _MOST_SEARCHED) if text else limit
+        found: list[Case] = []
         async with self._database.connection() as connection:
-            return [
-                await self._case(connection, found)
-                for found in await approvals.page(connection, self._team, state, before, limit)
-            ]
+            rows = await approvals.page(connection, self._team, state, after, most + 1, oldest_first=oldest_first)
+            for read, approval in enumerate(rows[:most], 1):
+                case = await read_case(self._ledger, connection, approval)
+                if not text or _mentions(case, text):
+                    found.append(case)
+                if read < len(rows) and (read == most or len(found) == limit):
+                    return found, approval.id
+        return found, None
 
     async def show(self, id: str) -> Case:
         async with self._database.connection() as connection:
-            return await self._case(connection, self._found(await approvals.get(connection, id)))
+            return await read_case(self._ledger, connection, self._found(await approvals.get(connection, id)))
 
     async def obstacles(self, cases: Sequence[Case], approver: str) -> list[str | None]:
         """For each, why this person's approval would be refused although it is pending."""
@@ -87,7 +85,7 @@ class Review:
             approval = self._found(await approvals.get(connection, id))
             await self._require_approver(connection, approver, approval.conversation)
             await self._audit.record(connection, step_record("revealed", approval, approver))
-            return await self._case(connection, approval, reveal=True)
+            return await read_case(self._ledger, connection, approval, reveal=True)
 
     async def approve(self, id: str, digest: str, approver: str) -> Case:
         async with self._database.transaction() as connection:
@@ -100,28 +98,41 @@ class Review:
             await self._ledger.approve(connection, approval, Decider(approver, self._channel))
         return await self.show(id)
 
-    async def reject(self, id: str, reason: str | None, approver: str) -> Case:
+    async def reject(self, id: str, reason: str | None, approver: str, digest: str | None = None) -> Case:
         async with self._database.transaction() as connection:
             approval = self._found(await approvals.lock(connection, id))
+            if digest is not None:
+                # Whoever names a digest is answering a question, which is not the same as taking an approval back.
+                require_pending(approval)
+                self._ledger.require_digest(approval, digest)
             await self._ledger.reject(connection, approval, Decider(approver, self._channel), reason)
         return await self.show(id)
 
-    async def grant(self, id: str, approver: str, uses: int, lifetime: timedelta, *, everywhere: bool) -> list[Grant]:
-        """Trust the targets of a held call for its tool: in its conversation, or in all of its agent and end user."""
+    async def grant(
+        self, id: str, approver: str, uses: int, lifetime: timedelta, *, everywhere: bool, pattern: str | None = None
+    ) -> list[Grant]:
+        """Trust the targets of a held call for its tool: in its conversation, or in all of its agent and end user.
+
+        `pattern` is one of the case's, and is granted in place of the targets that it covers. A new grant replaces an
+        open one of the same target, so that revoking it ends the trust. The call itself is approved.
+        """
         async with self._database.transaction() as connection:
             approval = self._found(await approvals.lock(connection, id))
             user = await self._require_approver(connection, approver, approval.conversation)
-            if approval.state in (State.REJECTED, State.EXPIRED):
-                raise Conflict(f"this approval is {approval.state}, so nothing can be granted from it")
+            _require_grantable(await read_case(self._ledger, connection, approval), pattern)
             evidence = await self._ledger.evidence(connection, approval)
-            if not evidence or not 0 < len(evidence["grantable"]) <= _MOST_GRANTED_TARGETS:
-                raise Refusal(
-                    f"this call has nothing to grant: a grant covers 1 to {_MOST_GRANTED_TARGETS} targets that are not "
-                    "allowlisted, and never a tool that is critical, always needs approval or needs several approvers"
-                )
+            redactor, conversation = (
+                informed(self._audit.redactor, evidence),
+                None if everywhere else approval.conversation,
+            )
+            wanted = {
+                grant_subject(self._keyring, approval.agent, user, approval.tool, granted): (granted, kind)
+                for granted, kind in to_grant(evidence["grantable"], pattern).items()
+            }
+            for old in await grants.revoke_overlapping(connection, approval.agent, list(wanted), conversation):
+                await self._ledger.record_grant(connection, "revoked", old, approver, cause="a new grant replaces it")
             made = []
-            for kind, form in evidence["grantable"]:
-                target = informed(self._audit.redactor, evidence).mask(form, is_secret_name(kind))
+            for subject, (granted, kind) in wanted.items():
                 grant = await grants.insert(
                     connection,
                     lifetime,
@@ -129,25 +140,32 @@ class Review:
                     approval=id,
                     agent=approval.agent,
                     tool=approval.tool,
-                    subject=grant_subject(self._keyring, approval.agent, user, approval.tool, (kind, form)),
-                    conversation=None if everywhere else approval.conversation,
+                    subject=subject,
+                    conversation=conversation,
                     kind=kind,
-                    target=target,
+                    target=redactor.mask(granted[1], is_secret_name(kind)),
+                    pattern=is_pattern(granted),
+                    end_user=user and redactor.text(user.id),
                     uses=uses,
                     granted_by=approver,
                 )
-                await self._record_grant(connection, "grant.created", grant, approver)
+                await self._ledger.record_grant(connection, "created", grant, approver)
                 made.append(grant)
             if approval.state is State.PENDING:
                 await self._ledger.approve(connection, approval, Decider(approver, BY_GRANT))
         return made
 
     async def revoke_grant(self, id: str, approver: str) -> Grant:
+        """If the call that it was made from was approved only by it, and has not run, that call waits again."""
         async with self._database.transaction() as connection:
-            grant = await grants.revoke(connection, self._team, id)
-            if grant is None:
+            grant = await grants.get(connection, id)
+            # The approval's lock comes first, as it does for a call.
+            approval = await approvals.lock(connection, grant.approval) if grant else None
+            if not (approval and approval.agent in self._team and (grant := await grants.revoke(connection, id))):
                 raise NotFound("there is no open grant with that id")
-            await self._record_grant(connection, "grant.revoked", grant, approver)
+            await self._ledger.record_grant(connection, "revoked", grant, approver)
+            if approval.state is State.APPROVED and approval.channel == BY_GRANT:
+                await self._ledger.reopen(connection, approval, Decider(approver, self._channel))
         return grant
 
     async def clear_flags(self, conversation: str, seqs: list[int], approver: str, reason: str | None) -> list[int]:
@@ -221,30 +239,44 @@ class Review:
         )
         return next(filter(None, whys), None)
 
-    async def _case(self, connection: Connection, approval: Approval, *, reveal: bool = False) -> Case:
-        evidence = await self._ledger.evidence(connection, approval)
-        if evidence is None:
-            return Case(approval, None, {}, masked=False, grantable=False)
-        shown = whole = evidence["shown"]
-        if not reveal:
-            shown = await compute(len(repr(whole)), partial(masked, self._audit.redactor, evidence))
-        return Case(approval, evidence["digest"], shown, shown != whole, bool(evidence["grantable"]))
-
-    async def _record_grant(self, connection: Connection, kind: str, grant: Grant, approver: str) -> None:
-        detail = {
-            "grant": grant.id,
-            "approval": grant.approval,
-            "kind": grant.kind,
-            "target": grant.target,
-            "uses": grant.uses_left,
-            "expires_at": timestamp(grant.expires_at),
-        }
-        await self._audit.record(
-            connection, Record(kind, approver, grant.agent, grant.conversation, grant.tool, None, detail)
-        )
-
 
 def _why_not_again(names: Sequence[str], approval: Approval) -> str | None:
     if any(same_person(name, earlier) for name in names for earlier in approval.approved_by):
         return f"you have approved this already; it needs {approval.required} different approvers"
     return None
+
+
+def _require_grantable(case: Case, pattern: str | None) -> None:
+    if case.approval.state in (State.REJECTED, State.EXPIRED):
+        raise Conflict(f"this approval is {case.approval.state}, so nothing can be granted from it")
+    if not case.grantable:
+        raise Refusal(
+            f"this call has nothing to grant: a grant covers 1 to {MOST_GRANTED_TARGETS} targets that are not "
+            "allowlisted, and never a tool that is critical, always needs approval or needs several approvers"
+        )
+    if pattern is not None and pattern not in case.patterns:
+        raise Refusal(f"that is no pattern for this call's targets; use one of: {', '.join(case.patterns)}")
+
+
+def _mentions(case: Case, text: str) -> bool:
+    """Only in what is shown, so that a search cannot be used to guess at a masked value."""
+    approval = case.approval
+    about = [
+        approval.id,
+        approval.agent,
+        approval.tool,
+        *approval.approved_by,
+        approval.rejected_by,
+        approval.rejection,
+    ]
+    about += [reason["rule"] for reason in case.shown.get("reasons", ())]
+    searched = [about, case.shown.get("arguments"), case.shown.get("user")]
+    return any(text.casefold() in value.casefold() for value in _texts(searched))
+
+
+def _texts(value: Json) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif value is not None:
+        yield str(value)

@@ -14,8 +14,10 @@ from sentinel_gate.enforce.evidence import informed
 from sentinel_gate.kernel.approvals import OPEN, Approval, State
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.refusals import Conflict
-from sentinel_gate.store import approvals
+from sentinel_gate.store import approvals, grants
+from sentinel_gate.store.audit import Record, timestamp
 from sentinel_gate.store.database import Connection
+from sentinel_gate.store.grants import Grant
 from sentinel_gate.store.keyring import Keyring
 
 # A rejection denies the same call until the approval's expiry. The end user may soon change their mind and ask for it.
@@ -52,7 +54,7 @@ class Ledger:
         await self._write(connection, replace(approval, approved_by=approvers, stored_state=state), by, "approved")
 
     async def reject(self, connection: Connection, approval: Approval, by: Decider, reason: str | None) -> None:
-        """An approval can be taken back this way until it is used."""
+        """An approval can be taken back this way until it is used, and the grants made from it go with it."""
         if approval.state not in OPEN:
             raise Conflict(f"{_ended(approval)}, so it cannot be rejected")
         reason = reason and informed(self.audit.redactor, await self.evidence(connection, approval)).text(reason)
@@ -60,6 +62,27 @@ class Ledger:
         if by.is_end_user:
             approval = replace(approval, expires_at=min(approval.expires_at, approval.read_at + _DECLINE_STANDS))
         await self._write(connection, approval, by, "rejected", reason=reason)
+        for grant in await grants.revoke_made_from(connection, approval.id):
+            await self.record_grant(connection, "revoked", grant, by.name, cause="its approval was rejected")
+
+    async def reopen(self, connection: Connection, approval: Approval, by: Decider) -> None:
+        """Puts an approval that has not been used back in the queue."""
+        approval = replace(approval, stored_state=State.PENDING, approved_by=())
+        await self._write(connection, approval, by, "reopened")
+        await announce(connection, self.urls, approval)
+
+    async def record_grant(self, connection: Connection, step: str, grant: Grant, actor: str, **more: Json) -> None:
+        detail = {
+            "grant": grant.id,
+            "approval": grant.approval,
+            "kind": grant.kind,
+            "target": grant.target,
+            "pattern": grant.pattern,
+            "uses": grant.uses_left,
+            "expires_at": timestamp(grant.expires_at),
+        }
+        about = (grant.agent, grant.conversation, grant.tool)
+        await self.audit.record(connection, Record(f"grant.{step}", actor, *about, None, detail | more))
 
     async def _write(self, connection: Connection, approval: Approval, by: Decider, step: str, **detail: Json) -> None:
         approval = replace(approval, channel=by.channel, by_end_user=by.is_end_user)

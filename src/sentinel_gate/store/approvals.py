@@ -64,18 +64,28 @@ async def sealed_evidence(connection: Connection, id: str) -> bytes | None:
 
 
 async def page(
-    connection: Connection, team: Team, state: State | None, before: str | None, limit: int
+    connection: Connection, team: Team, state: State | None, after: str | None, limit: int, *, oldest_first: bool
 ) -> list[Approval]:
-    """Newest first, starting after the approval `before`."""
+    """Starting after the approval `after`."""
+    beyond, order = (">", "ASC") if oldest_first else ("<", "DESC")
     query = f"""
         SELECT {_COLUMNS} FROM approvals
         WHERE {_IN_STATE[state]} AND {IN_TEAM}
-          AND (%(before)s::text IS NULL OR number < (SELECT number FROM approvals WHERE id = %(before)s))
-        ORDER BY number DESC LIMIT %(limit)s
+          AND (%(after)s::text IS NULL OR number {beyond} (SELECT number FROM approvals WHERE id = %(after)s))
+        ORDER BY number {order} LIMIT %(limit)s
     """
-    return [
-        _approval(row) for row in await every(connection, query, {"before": before, "limit": limit, "team": team.names})
-    ]
+    values = {"after": after, "limit": limit, "team": team.names}
+    return [_approval(row) for row in await every(connection, query, values)]
+
+
+async def earlier_rejection(connection: Connection, approval: Approval) -> Approval | None:
+    """The latest approval of the same call that was rejected."""
+    query = f"""
+        SELECT {_COLUMNS} FROM approvals WHERE conversation = %s AND payload = %s AND state = 'rejected'
+        ORDER BY number DESC LIMIT 1
+    """
+    row = await one(connection, query, (approval.conversation, approval.payload))
+    return _approval(row) if row else None
 
 
 async def count_by_state(connection: Connection, team: Team, since: datetime) -> Counter[State]:

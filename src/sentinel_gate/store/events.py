@@ -82,6 +82,12 @@ async def in_doubt(connection: Connection, conversation: str) -> dict[int, ScanS
     return {row["seq"]: ScanState(row["scan"]) for row in await every(connection, query, (conversation,))}
 
 
+async def cleared(connection: Connection, conversation: str, seqs: list[int]) -> set[int]:
+    """Those of these events whose flag an approver has cleared."""
+    query = "SELECT seq FROM events WHERE conversation = %s AND seq = ANY(%s) AND scan = 'cleared'"
+    return {row["seq"] for row in await every(connection, query, (conversation, seqs))}
+
+
 async def clear_flags(connection: Connection, conversation: str, seqs: list[int]) -> list[int]:
     query = (
         "UPDATE events SET scan = 'cleared' WHERE conversation = %s AND seq = ANY(%s)"

@@ -20,18 +20,26 @@ class Grant:
     granted_by: str
     created_at: datetime
     expires_at: datetime
+    # The only end user whose calls it covers. None for conversations that have none.
+    end_user: str | None
+    # `target` is a pattern, and not one value.
+    pattern: bool
 
 
-_COLUMNS = "id, approval, agent, tool, conversation, kind, target, uses_left, granted_by, created_at, expires_at"
+_COLUMNS = """
+    id, approval, agent, tool, conversation, kind, target, uses_left, granted_by, created_at, expires_at, end_user,
+    pattern
+"""
 OPEN = "uses_left > 0 AND revoked_at IS NULL AND expires_at > clock_timestamp()"
 
 
 async def insert(connection: Connection, lifetime: timedelta, **columns: object) -> Grant:
     query = f"""
         INSERT INTO grants
-            (id, approval, agent, tool, subject, conversation, kind, target, uses_left, granted_by, expires_at)
+            (id, approval, agent, tool, subject, conversation, kind, target, uses_left, granted_by, expires_at,
+             end_user, pattern)
         VALUES (%(id)s, %(approval)s, %(agent)s, %(tool)s, %(subject)s, %(conversation)s, %(kind)s, %(target)s,
-                %(uses)s, %(granted_by)s, now() + %(lifetime)s)
+                %(uses)s, %(granted_by)s, now() + %(lifetime)s, %(end_user)s, %(pattern)s)
         RETURNING {_COLUMNS}
     """
     return Grant(**await only(connection, query, {**columns, "lifetime": lifetime}))
@@ -48,10 +56,35 @@ async def lock_open(connection: Connection, subjects: list[bytes], conversation:
     return {row["subject"]: row["id"] for row in await every(connection, reading, (locked,))}
 
 
-async def revoke(connection: Connection, team: Team, id: str) -> Grant | None:
-    query = f"UPDATE grants SET revoked_at = now() WHERE id = %(id)s AND {OPEN} AND {IN_TEAM} RETURNING {_COLUMNS}"
-    row = await one(connection, query, {"id": id, "team": team.names})
+async def get(connection: Connection, id: str) -> Grant | None:
+    row = await one(connection, f"SELECT {_COLUMNS} FROM grants WHERE id = %s", (id,))
     return Grant(**row) if row else None
+
+
+async def revoke(connection: Connection, id: str) -> Grant | None:
+    return next(iter(await _revoke(connection, "id = %s", id)), None)
+
+
+async def revoke_made_from(connection: Connection, approval: str) -> list[Grant]:
+    return await _revoke(connection, "approval = %s", approval)
+
+
+async def revoke_overlapping(
+    connection: Connection, agent: str, subjects: list[bytes], conversation: str | None
+) -> list[Grant]:
+    """Makes way for new grants. Until the transaction ends, nobody else can do so for this agent."""
+    await connection.execute("SELECT pg_advisory_xact_lock(hashtextextended('grants of ' || %s, 0))", (agent,))
+    return await _revoke(connection, "subject = ANY(%s) AND coalesce(conversation = %s, true)", subjects, conversation)
+
+
+async def _revoke(connection: Connection, condition: str, *values: object) -> list[Grant]:
+    """Locks them in the order in which a call does."""
+    query = f"""
+        UPDATE grants SET revoked_at = now()
+        WHERE id IN (SELECT id FROM grants WHERE {condition} AND {OPEN} ORDER BY id FOR NO KEY UPDATE)
+        RETURNING {_COLUMNS}
+    """
+    return [Grant(**row) for row in await every(connection, query, values)]
 
 
 async def end_open(connection: Connection, cause: str, made_before: datetime | None = None) -> int:

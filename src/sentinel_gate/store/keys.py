@@ -4,9 +4,12 @@ import asyncio
 import contextvars
 import hashlib
 import secrets
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import reduce
+from operator import or_
 
 from sentinel_gate.refusals import Refusal
 from sentinel_gate.store import audit
@@ -133,6 +136,13 @@ class KeyFinder:
 async def has_active(connection: Connection, name: str, role: KeyRole) -> bool:
     rows = await every(connection, f"SELECT {_COLUMNS} FROM api_keys WHERE name = %s AND role = %s", (name, role.value))
     return any(row["state"] == "active" for row in rows)
+
+
+async def team_of(connection: Connection, name: str, roles: Collection[KeyRole]) -> Team | None:
+    """The agents for which a principal has an active key with one of these roles. None if there is no such key."""
+    query = f"SELECT agents FROM api_keys WHERE name = %s AND role = ANY(%s) AND {ACTIVE}"
+    rows = await every(connection, query, (name, [role.value for role in roles]))
+    return reduce(or_, (Team.of(row["agents"]) for row in rows)) if rows else None
 
 
 async def list_all(connection: Connection) -> list[Key]:

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from sentinel_gate import __version__
 from sentinel_gate.doors.asgi import again, read_body, record_refusal, require_role
 from sentinel_gate.doors.http.problems import problem
-from sentinel_gate.doors.mcp import resources, tools
+from sentinel_gate.doors.mcp import elicitation, resources, tools
 from sentinel_gate.doors.mcp.callers import LINKS, MESSAGE, Caller, Context
 from sentinel_gate.doors.mcp.names import SERVER_NAME
 from sentinel_gate.enforce.capacity import Busy
@@ -94,9 +94,12 @@ async def open_gateway(gate: Gate, links: Links) -> AsyncIterator[ASGIApp]:
             await JSONResponse(_error(id, code, str(error)), status)(scope, receive, send)
             return
         scope[MESSAGE], scope[LINKS] = message, links
-        # A stream costs more than a plain reply, so there is one only where progress was asked for.
-        chosen = streaming if _wants_progress(message) else plain
-        await chosen.handle_request(scope, again(body, receive), _recording_errors(request, send))
+        if elicitation.is_answer(message):
+            await elicitation.take_answer(Caller(request))
+        send = elicitation.prepare(Caller(request), _recording_errors(request, send))
+        # A stream costs more than a plain reply, so there is one only for progress, or to ask the user.
+        chosen = streaming if _wants_progress(message) or isinstance(send, elicitation.Stream) else plain
+        await chosen.handle_request(scope, again(body, receive), send)
 
     async with plain.run(), streaming.run():
         yield gateway

@@ -15,6 +15,7 @@ import httpx2
 from mcp.shared import inbound
 from mcp_types import INTERNAL_ERROR, INVALID_REQUEST, PROTOCOL_VERSION_META_KEY
 
+from sentinel_gate.doors.mcp.names import SESSION_HEADER
 from sentinel_gate.host.http import LOOPBACK_DIRECT
 from sentinel_gate.kernel.canonical import Json
 
@@ -81,6 +82,8 @@ class _Relay:
         problem = "the gate's answer was cut off; if this was a call, it is not known whether it ran"
         try:
             async with aclosing(await self._send(line, self._routing(message))) as reply:
+                if session := reply.headers.get(SESSION_HEADER):
+                    self._http.headers[SESSION_HEADER] = session
                 if reply.headers.get("content-type", "").startswith("text/event-stream"):
                     async for event in httpx2.EventSource(reply, max_event_size=_LONGEST_LINE):
                         answered |= self._pass_on(message, _object(event.data))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 SERVER_NAME = "sentinel"
 WAIT_TOOL = "sentinel_wait_for_approval"
+SESSION_HEADER = "mcp-session-id"
 
 _ACCEPTED = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 

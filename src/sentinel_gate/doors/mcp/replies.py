@@ -1,6 +1,6 @@
 """Outcomes as MCP results, in words that tell a model what to do next.
 
-A hold is an error result, not `input_required`: clients fail on that, and a client's own "accept" is no approval.
+A hold that is still open is an error result, which every client passes on. For the end user's, see `elicitation.py`.
 """
 
 import json

@@ -4,11 +4,18 @@ import json
 from contextlib import suppress
 
 import anyio
-from mcp_types import CallToolRequestParams, CallToolResult, ListToolsResult, PaginatedRequestParams, Tool
+from mcp_types import (
+    CallToolRequestParams,
+    CallToolResult,
+    InputRequiredResult,
+    ListToolsResult,
+    PaginatedRequestParams,
+    Tool,
+)
 
 from sentinel_gate.config.tools import ToolSettings
 from sentinel_gate.doors.asgi import key_of
-from sentinel_gate.doors.mcp import replies
+from sentinel_gate.doors.mcp import elicitation, replies
 from sentinel_gate.doors.mcp.callers import Caller, Context
 from sentinel_gate.doors.mcp.names import WAIT_TOOL, exposed_name
 from sentinel_gate.enforce.catalog import UNAVAILABLE, without_meta
@@ -68,7 +75,7 @@ def _for(caller: Caller, definition: Json) -> Tool:
     return tool
 
 
-async def call_tool(context: Context, params: CallToolRequestParams) -> CallToolResult:
+async def call_tool(context: Context, params: CallToolRequestParams) -> CallToolResult | InputRequiredResult:
     caller = Caller.of(context)
     gate, agent, arguments = caller.gate, caller.agent, caller.params.get("arguments") or {}
     if params.name == WAIT_TOOL:
@@ -80,6 +87,8 @@ async def call_tool(context: Context, params: CallToolRequestParams) -> CallTool
     request = _request(caller, conversation, progress)
     outcome = await gate.enforcement.call(request)
     if outcome.status is Status.HELD and outcome.approval:
+        if question := await elicitation.ask(caller, outcome.approval):
+            return question
         seconds = gate.config.settings.gateway.hold_seconds
         ticket = await gate.outcomes.when_decided(agent, outcome.approval.id, seconds)
         if ticket.state in (State.APPROVED, State.REJECTED, State.USED):
