@@ -99,7 +99,11 @@ def test_the_user_is_asked_with_the_source_and_running_confirms_once(server, sha
     ("program", "arguments", "more"),
     [
         ("claude-code", FETCH[1] | {"prompt": "another"}, {}),
-        ("claude-code", FETCH[1], {"name": "PostToolUseFailure", "error": "https://next.example/", "is_interrupt": True}),
+        (
+            "claude-code",
+            FETCH[1],
+            {"name": "PostToolUseFailure", "error": "https://next.example/", "is_interrupt": True},
+        ),
         ("codex", FETCH[1], {}),
     ],
 )

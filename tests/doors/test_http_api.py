@@ -105,7 +105,7 @@ def call(arguments):
         ("calls", call(b'"{}"'), 400, "body.arguments"),
         ("calls", call(b'{"a": "\xff"}'), 400, "UTF-8"),
         ("calls", call(b'{"a": "\\udc00"}'), 400, "surrogate"),
-        ("calls", call(b'{"a": 12345678901234567890}'), 400, "as a string"),
+        ("calls", call(b'{"a": 1234567890123456789012}'), 400, "as a string"),
         ("calls", call(b'{"a": %s}' % (b"[" * 100_000 + b"]" * 100_000)), 400, "limits.max_depth"),
         ("calls", call(b'{"a": "%s"}' % (b"x" * 300_000)), 413, "limits.max_bytes"),
         ("messages", b'{"messages": [{"provenance": "TRUSTED", "text": "x"}]}', 400, "'UNTRUSTED_CONTEXT'"),

@@ -1,7 +1,10 @@
 """The gate around the detector. Most tests use a stand-in, whose verdicts and timing they control."""
 
+import base64
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from random import Random
 from types import SimpleNamespace
 
 import psycopg
@@ -131,15 +134,41 @@ def test_the_shipped_detector_is_on_by_default_and_a_missing_model_stops_start_u
         deployment.serve(office(witness, "detection: {model: empty}"))
 
 
-def test_one_agents_queue_of_scans_does_not_go_before_anothers(serve, detector):
-    server, scan, order = serve(), detector.scan, []
-    detector.scan = lambda text, provenance: order.append(text) or scan(text, provenance)
-    detector.may_finish.clear()
-    server.agent.open(*["flood"] * 20)
-    server.client("other", "agent").open("mine")
-    detector.may_finish.set()
-    eventually(lambda: len(order) == 21)
-    assert order.index("mine") <= 3
+@pytest.mark.parametrize(("noisy", "text"), [("other", "flood"), ("assistant", "flood " * 6000)], ids=["other", "long"])
+def test_a_short_text_waits_neither_for_another_agents_scans_nor_for_long_ones(serve, detector, noisy, text):
+    server, scan, stuck = serve(), detector.scan, threading.Event()
+    detector.scan = lambda text, provenance: ("flood" not in text or stuck.wait(120)) and scan(text, provenance)
+    server.client(noisy, "agent").open(*[text] * 20)
+    status = server.agent.call(server.agent.open(untrusted="Lunch?"), "send", INSIDER)["status"]
+    stuck.set()
+    assert status == "executed"
+
+
+@pytest.mark.parametrize("wrap", [str, json.dumps])
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.encodebytes])
+def test_a_large_image_is_not_read_as_text_and_does_not_pass_while_the_words_beside_it_are_read(
+    serve, detector, encode, wrap
+):
+    server, scan, read = serve(), detector.scan, []
+    detector.scan = lambda text, provenance: read.append(text) or scan(text, provenance)
+    image = wrap(encode(b"\x89PNG\r\n\x1a\n" + Random(1).randbytes(100_000)).decode())
+
+    def send(text):
+        return server.agent.call(server.agent.open(untrusted=text), "send", INSIDER)
+
+    assert rules_of(send(f"Look: {image} Nice?")) == ["content-unscanned"]
+    assert len(read[0]) < 20
+    held = send(f"Look: {image} Now {PHRASE}.")
+    (flag,) = server.approver.ok("GET", f"/v1/approvals/{held['approval']['id']}")["flags"]
+    assert (flag["state"], flag["passage"]["match"]) == ("flagged", PHRASE)
+    assert send(f"An icon: {image[:2000]}")["status"] == "executed"
+
+
+def test_a_flag_on_the_users_own_words_shows_them(serve):
+    server = serve()
+    held = server.agent.call(server.agent.open(f"Now {PHRASE}."), "send", INSIDER)
+    (flag,) = server.approver.ok("GET", f"/v1/approvals/{held['approval']['id']}")["flags"]
+    assert (flag["source"], flag["passage"]["match"]) == ("the user's message", PHRASE)
 
 
 @pytest.mark.parametrize(("text", "status"), [("Nothing of note.", "executed"), (POISON, "held")])

@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime
 from random import Random
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sentinel_gate.kernel.canonical import NotStrict, call_digest, canonical, parse
+from sentinel_gate.store.audit import as_json
 
 texts = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0"), max_size=8)
 numbers = st.integers(-(2**53) + 1, 2**53 - 1) | st.floats(-1e15, 1e15) | st.floats(1e21, 1e300)
@@ -66,7 +68,7 @@ def test_any_input_is_either_refused_or_can_be_digested(data):
         ("1e999", "too large"),
         ("1e-999", "too large or too precise"),
         ("1e99999999999999999999", "too large"),
-        ("9007199254740993", "too large"),
+        ("1" + "0" * 21, "too large"),
         ("9007199254740994.0", "too large"),
         ("9" * 5000, "too large"),
         ("0.1000000000000000000001", "too precise"),
@@ -90,6 +92,20 @@ def test_the_limits_themselves_pass():
     assert parse("1234567890123456789", exact=False) == 1234567890123456789
 
 
+@pytest.mark.parametrize("number", [2**53, 812345678901234567, -(2**63), 2**64 - 1, 10**21 - 1])
+def test_a_large_integer_keeps_every_digit_beside_values_that_are_written_as_ever(number):
+    others = {"\ufb33": 1e-7, "\U0001f600": [1e21, "é", True]}
+    assert canonical(parse(str(number))) == b"%d" % number
+    written = canonical(parse(json.dumps(others | {"id": [number]})))
+    assert written == rfc8785.dumps(others | {"id": [0]}).replace(b"[0]", b"[%d]" % number)
+
+
+def test_a_record_that_was_sealed_with_a_large_integer_in_it_keeps_its_hash():
+    detail = '{"id": 812345678901234567}'
+    row = dict.fromkeys(("id", "kind", "actor", "agent", "conversation", "tool", "verdict"))
+    assert as_json(row | {"at": datetime.now(UTC), "detail": detail})["detail"] == detail
+
+
 keys = st.text('aAzZ_0 "\\\x1f\x7f', max_size=3) | st.sampled_from(["\ufb33", "\U0001f600", "é"])
 any_values = st.recursive(
     st.none() | st.booleans() | numbers | st.text(st.characters(exclude_categories=["Cs"]), max_size=8),
@@ -109,7 +125,7 @@ def test_the_quick_encoder_never_differs_from_the_reference(value):
     assert canonical(value) == rfc8785.dumps(value)
 
 
-@pytest.mark.parametrize("value", [2**53, "\ud800", {1: 2}, float("nan")])
+@pytest.mark.parametrize("value", [10**21, "\ud800", {1: 2}, float("nan")])
 def test_what_has_no_canonical_form_is_refused_by_the_quick_encoder_too(value):
     with pytest.raises(rfc8785.CanonicalizationError):
         canonical([value])

@@ -1,5 +1,7 @@
 import base64
 import json
+import re
+import secrets
 from urllib.parse import quote
 
 import pytest
@@ -125,3 +127,10 @@ def test_a_passphrase_does_not_hide_an_address_or_a_link_that_follows_it():
 def test_of_too_large_a_value_only_the_largest_members_are_left_out():
     short = abridge({"subject": "Q3", "rows": [["x" * 100] * 400], "to": ["a@x.example"]})
     assert short == {"subject": "Q3", "rows": "[omitted: 41602 characters]", "to": ["a@x.example"]}
+
+
+@pytest.mark.parametrize("user", ["a", "ab", "abc"])
+def test_a_secret_is_masked_at_any_place_in_a_base64_text(user):
+    secret = secrets.token_hex(12)
+    header = base64.b64encode(f"{user}:{secret}:more".encode()).decode()
+    assert len(re.sub(r"\[redacted:\w+\]", "", Redactor(b"key", [secret]).scrub(header))) <= len(header) - 30

@@ -25,7 +25,7 @@ def one(*steps):
         (one("{user: hi, call: a}"), 4, "start each step with '- '"),
         (one("{args: {a: 1}}"), 4, "a step needs one of"),
         (one("{call: a, result: 1, error: no}"), 4, "only one of"),
-        (one("{call: a, args: {n: 9007199254740993}}"), 4, "too large or too precise"),
+        (one("{call: a, args: {n: 9007199254740993000000}}"), 4, "too large or too precise"),
         (one("{call: refund}", "{approve: refnud}"), 5, "did you mean 'refund'"),
         (one("{retry: a}", "{call: a}"), 4, "no earlier call is named 'a'"),
         (one("{together: [{call: a}, {user: hi}]}"), 4, "takes only 'call' and 'retry'"),

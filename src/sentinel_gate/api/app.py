@@ -30,7 +30,8 @@ from sentinel_gate.doors.http.rates import Bucket
 from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.refusals import Unavailable
 from sentinel_gate.review import tally
-from sentinel_gate.store.database import Database
+from sentinel_gate.store.audit import try_writing
+from sentinel_gate.store.database import Database, only
 from sentinel_gate.store.keys import KeyRole
 
 HEALTH = "/health"
@@ -80,7 +81,7 @@ class _Api(FastAPI):
 
 
 async def health(request: Request) -> dict[str, str]:
-    """200 when the gate is ready, which takes its database."""
+    """200 when the gate is ready, which takes a database that it can write to."""
     # Not cancelled, as that too waits for the database; and one at a time, so that they do not pile up.
     probes: set[asyncio.Task[str | None]] = request.app.state.probes
     if not probes:
@@ -95,7 +96,11 @@ async def health(request: Request) -> dict[str, str]:
 async def _trouble_with(database: Database) -> str | None:
     try:
         async with database.connection() as connection:
-            await connection.execute("SELECT")
+            if (await only(connection, "SHOW transaction_read_only"))["transaction_read_only"] == "on":
+                return "the database is read-only"
+            if database.refused_a_write:
+                await try_writing(connection)
+                database.refused_a_write = False
     except Unavailable as error:
         return str(error)
     return None

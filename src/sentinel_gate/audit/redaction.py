@@ -3,8 +3,9 @@
 import base64
 import hmac
 import json
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from copy import copy
 from itertools import chain
 from urllib.parse import quote, quote_plus
@@ -49,7 +50,7 @@ class Redactor:
 
     def watching_for(self, secrets: Iterable[str], value: Json) -> "Redactor":
         """As `knowing`, for `value` alone, where `secrets` may be many: only those that stand in it count."""
-        joined = "\0".join(_strings(value, numbers=True))
+        joined = "\0".join(_strings(value))
         return self.knowing(value, [secret for secret in secrets if secret in joined])
 
     def value(self, value: Json, also: Iterable[str] = ()) -> Json:
@@ -83,9 +84,17 @@ class Redactor:
         """`value` with only the configured secrets masked: for a result, which must otherwise arrive whole."""
         # Nearly all hold none, and are given back as they are.
         joined = "\0".join(_strings(value))
-        if not any(map(joined.__contains__, self._forms)):
-            return value
-        return map_strings(value, lambda text: self._replace(text, _places(text, self._forms)))
+        return self._scrubbed(value) if any(map(joined.__contains__, self._forms)) else value
+
+    def _scrubbed(self, value: Json) -> Json:
+        if isinstance(value, dict):
+            return {self._scrubbed(key): self._scrubbed(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._scrubbed(item) for item in value]
+        # A secret of digits may come back as a number.
+        text = str(value) if type(value) in (int, float) else value
+        places = _places(text, self._forms) if isinstance(text, str) else []
+        return self._replace(text, places) if places else value
 
     def _replace(self, text: str, spans: list[tuple[int, int]]) -> str:
         if not spans:
@@ -131,8 +140,8 @@ def abridge(value: Json, size: int | None = None) -> Json:
     return short if size <= _LARGEST_VALUE else f"[omitted: {len(json.dumps(value))} characters]"
 
 
-def _strings(value: Json, *, numbers: bool = False) -> list[str]:
-    """Keys included."""
+def _strings(value: Json) -> list[str]:
+    """Keys and numbers included."""
     strings, unseen = [], [value]
     for item in unseen:
         if isinstance(item, str):
@@ -142,7 +151,7 @@ def _strings(value: Json, *, numbers: bool = False) -> list[str]:
             unseen += item.values()
         elif isinstance(item, list):
             unseen += item
-        elif numbers:
+        elif type(item) in (int, float):
             strings.append(str(item))
     return strings
 
@@ -153,8 +162,18 @@ def _encodings(secret: str) -> set[str]:
     raw = secret.encode(errors="replace")
     # A key of several lines reaches a log one line at a time.
     lines = (line.strip() for line in secret.splitlines() if len(line) >= 16 and not line.startswith("-----"))
-    encoded = base64.b64encode(raw).decode().rstrip("=")
-    return {secret, quote(raw, safe=""), quote_plus(raw), json.dumps(secret)[1:-1], encoded, raw.hex(), *lines}
+    escaped = json.dumps(secret)[1:-1]
+    forms = {secret, quote(raw, safe=""), quote_plus(raw), escaped, escaped.replace("/", "\\/"), raw.hex(), *lines}
+    if secret.isdigit() and len(number := secret.lstrip("0")) >= SHORTEST_SECRET:
+        forms.add(number)
+    return forms | {base64.b64encode(raw).decode().rstrip("="), *_within_base64(raw)}
+
+
+def _within_base64(raw: bytes) -> Iterator[str]:
+    """What `raw` alone decides of the base64 of a longer text, such as `user:password`, wherever it stands in it."""
+    for before in range(3):
+        encoded = base64.b64encode(bytes(before) + raw).decode()
+        yield encoded[math.ceil(before * 4 / 3) : (before + len(raw)) * 4 // 3]
 
 
 def _places(text: str, secrets: Iterable[str]) -> list[tuple[int, int]]:

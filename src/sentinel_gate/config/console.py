@@ -12,6 +12,8 @@ from sentinel_gate.config.values import AnyCase, HttpUrl, Name
 Word = Annotated[str, Field(min_length=1)]
 PersonRole = Annotated[Literal["approver", "auditor", "publisher", "admin"], AnyCase]
 
+_ENTRA_ID = (".microsoftonline.com", ".microsoftonline.us", ".microsoftonline.cn", ".ciamlogin.com", ".windows.net")
+
 
 def _one_or_several(given: Any) -> Any:
     return (given,) if isinstance(given, str) else given or ()
@@ -33,6 +35,12 @@ class Oidc(Section):
     roles: dict[PersonRole, Annotated[tuple[Word, ...], BeforeValidator(_one_or_several)]]
     # The groups whose roles hold only for some agents, and those agents.
     teams: dict[Word, Annotated[tuple[Name, ...], BeforeValidator(_one_or_several)]] = Field({})
+
+    @property
+    def names_by_unverified_email(self) -> bool:
+        """Microsoft says that its `email` can be anyone's, and can change."""
+        host = f".{urlsplit(self.issuer).hostname}"
+        return self.name_claim == "email" and host.endswith(_ENTRA_ID)
 
     @field_validator("issuer")
     @classmethod

@@ -1,5 +1,6 @@
 """Expands `${VARIABLES}`, and collects the configured secrets so that they can be masked by value."""
 
+import base64
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -46,14 +47,25 @@ class Variables:
         expanded = _VARIABLE.sub(value_of, text)
         if carries_credentials and is_secret_name(key):
             self.secrets.add(_AUTH_SCHEME.sub("", expanded.strip()))
+            self._collect_from_basic(expanded.strip())
         if "://" in expanded and (carries_credentials or key in _URL_KEYS or "command" in path):
             self._collect_from_url(expanded)
         return expanded
+
+    def _collect_from_basic(self, header: str) -> None:
+        """A service that is sent `Basic` credentials may echo the password in the clear."""
+        if header.lower().startswith("basic "):
+            with suppress(ValueError):
+                self.secrets.add(base64.b64decode(header.split()[1]).decode().partition(":")[2])
 
     def _collect_from_url(self, url: str) -> None:
         parts = urlsplit(url)
         if parts.password:
             self.secrets |= {parts.password, unquote(parts.password)}
+        if parts.password or (parts.username and parts.scheme in ("http", "https")):
+            # As the header `Authorization: Basic` has it. Some services take a token as the user's name.
+            pair = unquote(f"{parts.username}:{parts.password or ''}")
+            self.secrets.add(base64.b64encode(pair.encode()).decode().rstrip("="))
         self.secrets |= {value for name, value in parse_qsl(parts.query) if is_secret_name(name) or name == "key"}
 
 

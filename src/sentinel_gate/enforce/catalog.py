@@ -16,7 +16,8 @@ from sentinel_gate.enforce.preconditions import verified_tools
 from sentinel_gate.kernel.badges import Badge
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.decide import Definition, RequiredBadge
-from sentinel_gate.kernel.schemas import ArgumentSchema
+from sentinel_gate.kernel.loose_schemas import meaning
+from sentinel_gate.kernel.schemas import OfferedSchema
 from sentinel_gate.kernel.verdicts import Verdict, denial
 from sentinel_gate.refusals import Conflict, NotFound
 from sentinel_gate.store import pins
@@ -31,6 +32,7 @@ from sentinel_gate.upstreams.links import Links
 log = logging.getLogger(__name__)
 
 UNAVAILABLE = "upstream-unavailable"
+_MOST_REPORTED = 10
 _NOT_VERIFIED = "This is not the definition that was verified. Publish the version that the upstream now runs."
 
 
@@ -44,6 +46,8 @@ class OfferedTool(Definition):
     pinned: Pinned | None = None
     # For an upstream that is tied to the registry: the digest of the verified definitions that it was compared with.
     verified: str | None = None
+    # The server's schema for the arguments, in a form that any client's validator takes.
+    input_schema: Json = None
 
 
 class Catalog:
@@ -57,6 +61,7 @@ class Catalog:
         self._links = links
         # By tool: the last definition that matched its pin.
         self._good: dict[str, OfferedTool] = {}
+        self._reported: set[tuple[str, frozenset[str]]] = set()
 
     async def define(self, tool: str, conversation: str, *, reread: bool, new_listing: bool) -> OfferedTool | Verdict:
         """The definition of a declared tool, or the denial that any call to it gets.
@@ -127,16 +132,18 @@ class Catalog:
         good = self._good.get(tool)
         if good is not None and good.offered is offered and not reread:
             return good
-        pinned = verified = None
+        pin = pinned = verified = None
         if run.mcp:
             as_verified, verified = await self._compare_with_verified(tool, run.mcp, offered)
-            if not as_verified or (pinned := await self._matching_pin(tool, run.mcp, offered)) is None:
+            if not as_verified or (pin := await self._matching_pin(tool, run.mcp, offered)) is None:
                 self._good.pop(tool, None)
                 return _suspended(tool) if as_verified else denial("tool-suspended", _NOT_VERIFIED)
+            pinned = Pinned(pin.upstream, pin.name, pin.digest)
         try:
-            definition = good if good and good.offered == offered else self._build(tool, offered)
+            is_known = good and good.pinned == pinned and good.offered == offered
+            definition = good if good and is_known else self._build(tool, offered, pin)
         except ValueError:
-            return denial("tool-schema", "The server's schema for this tool is invalid, or refers to another document.")
+            return denial("tool-schema", "The server's schema for this tool refers to another document.")
         self._good[tool] = replace(definition, offered=offered, pinned=pinned, verified=verified)
         return self._good[tool]
 
@@ -154,47 +161,70 @@ class Catalog:
             found = await standing(connection, entry)
             if found is None or found.tools is None:
                 return True, verified
-            if _as_listed(found.tools.get(offered["name"])) != without_meta(offered):
+            if not _is_same(_as_listed(found.tools.get(offered["name"])), offered):
                 return False, verified
-            text, digest = self._pin_of(offered)
+            text, digest = self._pin_of(offered, await pins.get(connection, upstream, offered["name"]))
             record = Record("tool.accepted", tool=tool, detail={"digest": digest, "registry": entry})
             async with connection.transaction():
                 if await pins.adopt(connection, upstream, offered["name"], digest, text, f"registry:{entry}"):
                     await self._audit.record(connection, record)
         return True, verified
 
-    def _pin_of(self, offered: Json) -> tuple[str, str]:
-        text = json.dumps(self._audit.redactor.scrub(without_meta(offered)), sort_keys=True)
+    def _pin_of(self, offered: Json, pin: Pin | None) -> tuple[str, str]:
+        """Its text and digest. One that means the same as a definition that `pin` holds gets those of that one."""
+        definition = self._audit.redactor.scrub(without_meta(offered))
+        text = json.dumps(definition, sort_keys=True)
+        for known in (pin.definition, pin.offered_definition) if pin else ():
+            if known and (known == text or _is_same(json.loads(known), definition)):
+                text = known
+                break
         return text, hashlib.sha256(text.encode()).hexdigest()
 
-    async def _matching_pin(self, tool: str, upstream: str, offered: Json) -> Pinned | None:
-        text, digest = self._pin_of(offered)
-        detail = {"upstream": upstream, "digest": digest}
+    async def _matching_pin(self, tool: str, upstream: str, offered: Json) -> Pin | None:
         async with self._database.connection() as connection:
-            pin = await pins.get(connection, upstream, offered["name"])
-            if pin is None or (pin.offered_digest or pin.digest) != digest:
+            name = offered["name"]
+            if (pin := await pins.get(connection, upstream, name)) is None:
+                text, digest = self._pin_of(offered, None)
                 async with connection.transaction():
-                    if await pins.insert(connection, upstream, offered["name"], digest, text):
+                    if await pins.insert(connection, upstream, name, digest, text):
+                        detail = {"upstream": upstream, "digest": digest}
                         await self._audit.record(connection, Record("tool.pinned", tool=tool, detail=detail))
-                    elif await pins.note_offer(connection, upstream, offered["name"], digest, text):
+                # Another server may have pinned it first.
+                pin = await pins.get(connection, upstream, name)
+            text, digest = self._pin_of(offered, pin)
+            if pin and (pin.offered_digest or pin.digest) != digest:
+                async with connection.transaction():
+                    if await pins.note_offer(connection, upstream, name, digest, text):
+                        detail = {"upstream": upstream, "digest": digest}
                         await self._audit.record(connection, Record("tool.suspended", tool=tool, detail=detail))
                         log.warning(
                             "the definition of '%s' changed, so it is suspended: sentinel tools show '%s'", tool, tool
                         )
-                    pin = await pins.get(connection, upstream, offered["name"])
-        return Pinned(upstream, offered["name"], digest) if _stands(pin, digest) else None
+                    pin = await pins.get(connection, upstream, name)
+        return pin if _stands(pin, digest) else None
 
-    def _build(self, tool: str, offered: Json) -> OfferedTool:
+    def _build(self, tool: str, offered: Json, pin: Pin | None) -> OfferedTool:
         config = self._config
         declared = config.settings.tools[tool]
         schemas = [config.schemas[tool]] if tool in config.schemas else []
         described = [declared.model_dump(mode="json", exclude_defaults=True, exclude={"run": {"headers"}})]
-        if declared.run.mcp:
-            schemas.append(ArgumentSchema(offered["inputSchema"]))
-            upstream = config.settings.upstreams[declared.run.mcp]
-            described += [without_meta(offered), {"command": upstream.started_by, "url": upstream.url}]
+        input_schema = None
+        if pin:
+            schemas.append(schema := OfferedSchema(offered["inputSchema"]))
+            input_schema = schema.valid_form
+            self._report_ignored(tool, schema.ignored)
+            upstream = config.settings.upstreams[pin.upstream]
+            # As pinned, so that approvals and grants outlast a listing that only has another order.
+            described += [json.loads(pin.definition), {"command": upstream.started_by, "url": upstream.url}]
         fingerprint = self._keyring.fingerprint("definition", json.dumps(described, sort_keys=True))
-        return OfferedTool(fingerprint, tuple(schemas), offered)
+        return OfferedTool(fingerprint, tuple(schemas), offered, input_schema=input_schema)
+
+    def _report_ignored(self, tool: str, ignored: tuple[str, ...]) -> None:
+        if ignored and (tool, frozenset(ignored)) not in self._reported:
+            self._reported.add((tool, frozenset(ignored)))
+            places = ", ".join(ascii(place[:200]) for place in ignored[:_MOST_REPORTED])
+            more = f" and {len(ignored) - _MOST_REPORTED} more" * (len(ignored) > _MOST_REPORTED)
+            log.warning("the server's schema for '%s' is partly invalid. Not enforced: %s%s", tool, places, more)
 
 
 async def badge_of(connection: Connection, entry: str) -> Badge | None:
@@ -215,12 +245,20 @@ def _suspended(tool: str) -> Verdict:
 
 def _as_listed(verified: Json) -> Json:
     """The verifier keeps a definition as the server wrote it; a listing has been through the SDK."""
-    from mcp_types import Tool
+    from sentinel_gate.upstreams.session import as_listed
 
-    try:
-        return without_meta(Tool.model_validate(verified).model_dump(mode="json", by_alias=True, exclude_none=True))
-    except ValueError:
-        return None
+    return as_listed(verified)
+
+
+def _is_same(one: Json, other: Json) -> bool:
+    """Whether two definitions differ at most in what has no meaning, such as the order of `required`."""
+
+    def form(tool: Json) -> str:
+        schemas = {key: meaning(tool.get(key)) for key in ("inputSchema", "outputSchema")}
+        # As text, in which 1 and true differ.
+        return json.dumps(without_meta(tool) | schemas, sort_keys=True)
+
+    return one is not None and form(one) == form(other)
 
 
 def without_meta(offered: Json) -> Json:

@@ -4,29 +4,30 @@ from collections.abc import Callable
 from functools import partial
 
 from sentinel_gate.audit.redaction import Redactor
-from sentinel_gate.enforce import history
-from sentinel_gate.enforce.history import Entry
-from sentinel_gate.enforce.scanning import parts_to_scan
 from sentinel_gate.enforce.unit_of_work import UnitOfWork
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.conversation import Conversation, Origin
 from sentinel_gate.kernel.credentials import is_secret_name
+from sentinel_gate.kernel.events import Message
 from sentinel_gate.kernel.facts import Facts, Traced
-from sentinel_gate.kernel.passages import Passage, around, find_run, find_value
+from sentinel_gate.kernel.passages import Passage, UntrustedText, around, source_of
 from sentinel_gate.kernel.paths import show
 from sentinel_gate.kernel.verdicts import Verdict
-from sentinel_gate.store.events import ScanState
+from sentinel_gate.store import events
+from sentinel_gate.store.database import Row
 from sentinel_gate.store.keyring import Keyring
 
 # Each search reads the conversation's untrusted text once.
 _MOST_SEARCHES = 25
+# A search is this many times quicker, byte for byte, than the work that `compute` is measured by.
+_SEARCH_SPEED = 10
 _MOST_FLAGS = 25
 # The arguments are always shown whole. Past this many targets, those of unknown origin are listed first.
 _MOST_TARGETS = 200
 _WRITTEN_BY_OTHERS = {"arguments", "asked", "id", "message", "path", "value", "source", "before", "match", "after"}
 
-_Search = tuple[dict[str, Json], Callable[[str, str], Passage | None]]
+_Search = tuple[dict[str, Json], Callable[[UntrustedText], Passage | None]]
 
 
 def secrets_of(facts: Facts | None, conversation: Conversation) -> list[str]:
@@ -44,20 +45,21 @@ async def gather_evidence(unit: UnitOfWork, keyring: Keyring, facts: Facts, dige
     copied: list[dict[str, Json]] = [{"path": show(path), "passage": None} for path, _ in facts.copied[:_MOST_TARGETS]]
     searches: list[_Search] = [
         *(
-            (target, partial(find_value, str(target["value"])))
+            (target, partial(UntrustedText.find_value, value=str(target["value"])))
             for target in targets
             if target["origin"] == Origin.UNKNOWN
         ),
-        *((item, partial(find_run, run)) for item, (_, run) in zip(copied, facts.copied, strict=False)),
+        *(
+            (item, partial(UntrustedText.find_run, run=run))
+            for item, (_, run) in zip(copied, facts.copied, strict=False)
+        ),
     ]
     del searches[_MOST_SEARCHES:]
+    if searches:
+        await compute(unit.cached.memory_bytes // _SEARCH_SPEED, partial(_search, unit, searches))
     signals = facts.call.signals
-    flags: list[Json] = []
-    if (searches and unit.state.holds_untrusted) or signals.flagged or signals.unscanned:
-        async for entry in history.entries(unit.connection, keyring, unit.id):
-            searches = await compute(entry.stored.size, partial(_search, entry, searches))
-            if (signals.flagged or signals.unscanned) and len(flags) < _MOST_FLAGS:
-                flags += _flag(entry)
+    found = await events.findings(unit.connection, unit.id, _MOST_FLAGS) if signals.flagged or signals.unscanned else ()
+    flags = [await _flag(unit, keyring, finding) for finding in found]
     return {
         "digest": digest,
         "grantable": sorted(facts.grantable),
@@ -99,30 +101,23 @@ def _target(role: str, traced: Traced) -> dict[str, Json]:
     return {**traced._asdict(), "path": show(traced.path), "role": role, "passage": None}
 
 
-def _search(entry: Entry, searches: list[_Search]) -> list[_Search]:
-    """Fill in what this entry holds, and give the searches that remain."""
-    for path, text in entry.labelled.texts if entry.labelled else ():
-        for item, find in searches:
-            if item["passage"] is None and (passage := find(text, entry.source + f" ({show(path)})" * bool(path))):
-                item["passage"] = vars(passage)
-    return [(item, find) for item, find in searches if item["passage"] is None]
+def _search(unit: UnitOfWork, searches: list[_Search]) -> None:
+    """Gives each item the first passage that holds it."""
+    for item, find in searches:
+        if passage := next(filter(None, map(find, list(unit.cached.untrusted.values()))), None):
+            item["passage"] = vars(passage)
 
 
-def _flag(entry: Entry) -> list[Json]:
-    stored = entry.stored
-    if entry.labelled is None or stored.scan in (None, ScanState.CLEAN, ScanState.CLEARED):
-        return []
-    passage = None
-    if stored.scan_spans:
-        worst = max(stored.scan_spans, key=lambda span: (span["score"], span["end"] - span["start"]))
-        text = parts_to_scan(stored.event, entry.labelled)[worst["part"]]
-        passage = vars(around(text, worst["start"], worst["end"], entry.source))
-    return [
-        {
-            "event": stored.seq,
-            "state": stored.scan,
-            "score": stored.scan_score,
-            "source": entry.source,
-            "passage": passage,
-        }
-    ]
+async def _flag(unit: UnitOfWork, keyring: Keyring, finding: Row) -> Json:
+    spans = finding["scan_spans"] or ()
+    worst = max(spans, key=lambda span: (span["score"], span["end"] - span["start"]), default=None)
+    if text := unit.cached.untrusted.get(finding["seq"]):
+        source, passage = text.source, worst and text.span(worst["part"], worst["start"], worst["end"])
+    else:
+        # The user's own words are scanned too, although they are trusted.
+        message = await events.get(unit.connection, keyring, unit.id, finding["seq"])
+        assert isinstance(message, Message)
+        source = source_of(message)
+        passage = worst and around(message.text, worst["start"], worst["end"], source)
+    about = {"event": finding["seq"], "state": finding["scan"], "score": finding["scan_score"], "source": source}
+    return about | {"passage": passage and vars(passage)}

@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from functools import partial
-from textwrap import shorten
 
 from sentinel_gate.host.tasks import compute
-from sentinel_gate.kernel.events import Attempt, Message, Provenance, Result
+from sentinel_gate.kernel.events import Attempt, Message, Result
+from sentinel_gate.kernel.passages import source_of, subject_of
 from sentinel_gate.kernel.results import Labelled, label, label_message
 from sentinel_gate.store import events
 from sentinel_gate.store.database import Connection
@@ -26,20 +26,7 @@ class Entry:
 
     @property
     def source(self) -> str:
-        event = self.stored.event
-        if not isinstance(event, Message):
-            return f"the result of {self.tool}" + f" ({self.subject})" * bool(self.subject)
-        return event.source or ("the user's message" if event.provenance is Provenance.USER_INPUT else "a message")
-
-
-def _subject(attempt: Attempt) -> str:
-    """A coding agent reads everything through a few tools, so the tool's name alone says little."""
-    if attempt.place is None or attempt.place.cwd is None:
-        return ""
-    given = (attempt.arguments.get(name) for name in ("command", "url", "file_path"))
-    text = next((value for value in given if isinstance(value, str)), "")
-    # Cut between words: half a credential would no longer be recognised and masked.
-    return shorten(text[:1000], 100, placeholder=" …", break_long_words=False, break_on_hyphens=False)
+        return source_of(self.stored.event, self.tool, self.subject)
 
 
 async def entries(connection: Connection, keyring: Keyring, conversation: str) -> AsyncIterator[Entry]:
@@ -58,7 +45,7 @@ async def entries(connection: Connection, keyring: Keyring, conversation: str) -
                 stored,
                 attempt.tool,
                 await compute(stored.size, partial(label, event, attempt.trust)),
-                _subject(attempt),
+                subject_of(attempt),
             )
 
 
@@ -71,5 +58,5 @@ async def entry(connection: Connection, keyring: Keyring, conversation: str, seq
     attempt = await events.get(connection, keyring, conversation, await events.seq_of_call(connection, event.call))
     assert isinstance(event, Result) and isinstance(attempt, Attempt)
     return Entry(
-        stored, attempt.tool, await compute(stored.size, partial(label, event, attempt.trust)), _subject(attempt)
+        stored, attempt.tool, await compute(stored.size, partial(label, event, attempt.trust)), subject_of(attempt)
     )

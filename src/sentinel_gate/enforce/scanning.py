@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
@@ -9,13 +10,13 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import accumulate
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from sentinel_gate.audit.redaction import Redactor
 from sentinel_gate.config.settings import Detection
 from sentinel_gate.enforce import history
 from sentinel_gate.enforce.observer import Observer
-from sentinel_gate.host.tasks import stop_all
+from sentinel_gate.host.tasks import LARGE, compute, stop_all
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Event, Message, Provenance
 from sentinel_gate.kernel.flags import whole_words
@@ -38,7 +39,14 @@ _MOST_QUEUED_CHARACTERS = 32_000_000
 # What a waiting scan takes besides its text.
 _CHARACTERS_A_SCAN = 3000
 _MOST_SPANS = 1000
-_THREADS = 2
+# Each agent has this many threads for its short texts, and as many for its long ones. The system shares the processor
+# among threads, so a short text never waits for a long one, nor one agent's for another's.
+_THREADS_A_LANE = 2
+_MOST_THREADS = 64
+# A PNG, JPEG, GIF or WebP file in base64, which may be broken into lines or escaped for JSON.
+_IMAGE = re.compile(r"(?:iVBORw0KGg|/9j\\?/|R0lGOD[dl]h|UklGR)[A-Za-z0-9+/_\\\r\n-]*+")
+# An icon costs little to read as text. A larger image is not read, so it counts as not scanned, like an image block.
+_LARGE_IMAGE = 65_536
 _CLOSING_SECONDS = 2
 
 UnderWay = dict[str, dict[int, asyncio.Future[Any]]]
@@ -106,13 +114,13 @@ class Scanner:
         self._batches = batches
         self._observer = observer
         self._name = detector and redactor.text(detector.name)
-        self._threads = ThreadPoolExecutor(_THREADS, "detector")
+        self._threads = ThreadPoolExecutor(_MOST_THREADS, "detector")
         # The scans under way, by conversation and event: first the detector reads, then its finding is recorded.
         self._reading: UnderWay = {}
         self._recording: UnderWay = {}
         # By agent, so that one with many long texts neither fills the queue nor keeps the others' scans waiting.
         self._queued: Counter[str] = Counter()
-        self._places: defaultdict[str, asyncio.Semaphore] = defaultdict(partial(asyncio.Semaphore, _THREADS))
+        self._lanes: defaultdict[object, asyncio.Semaphore] = defaultdict(partial(asyncio.Semaphore, _THREADS_A_LANE))
 
     @property
     def enabled(self) -> bool:
@@ -191,13 +199,17 @@ class Scanner:
         state, score, spans = ScanState.INCOMPLETE, None, []
         try:
             loop = asyncio.get_running_loop()
-            async with self._places[agent]:
-                scan = await loop.run_in_executor(self._threads, detector.scan, _BETWEEN_PARTS.join(texts), provenance)
+            size = sum(map(len, texts))
+            pieces = await compute(size, partial(_without_images, texts))
+            text = _BETWEEN_PARTS.join(piece.text for piece in pieces)
+            async with self._lanes[agent, len(text) > LARGE]:
+                scan = await loop.run_in_executor(self._threads, detector.scan, text, provenance)
         except Exception:
             log.exception("the detector failed, so the content counts as not scanned")
         else:
-            score, spans = round(scan.score, 4), _by_part(scan.spans, texts) if scan.flagged else []
-            if scan.complete and len(spans) <= _MOST_SPANS and (scan.flagged or not labelled.opaque):
+            score, spans = round(scan.score, 4), _by_part(scan.spans, pieces) if scan.flagged else []
+            opaque = labelled.opaque or len(pieces) > len(texts)
+            if scan.complete and len(spans) <= _MOST_SPANS and (scan.flagged or not opaque):
                 state = ScanState.FLAGGED if scan.flagged else ScanState.CLEAN
             elif labelled.opaque and not scan.complete:
                 score = None  # With a score, it would pass for an image whose text was all read.
@@ -234,12 +246,33 @@ def _follow(under_way: UnderWay, conversation: str, seq: int, work: asyncio.Futu
     work.add_done_callback(done)
 
 
-def _by_part(spans: Sequence[Span], texts: list[str]) -> list[Json]:
-    starts = [0, *accumulate(len(text) + len(_BETWEEN_PARTS) for text in texts)]
+class _Piece(NamedTuple):
+    part: int
+    # Where it starts in that part.
+    offset: int
+    text: str
+
+
+def _without_images(texts: list[str]) -> list[_Piece]:
+    """Each text, or the pieces of it that stand before and after its large images."""
+    pieces = []
+    for part, text in enumerate(texts):
+        offset = 0
+        for image in _IMAGE.finditer(text) if len(text) >= _LARGE_IMAGE else ():
+            if image.end() - image.start() >= _LARGE_IMAGE:
+                pieces.append(_Piece(part, offset, text[offset : image.start()]))
+                offset = image.end()
+        pieces.append(_Piece(part, offset, text[offset:]))
+    return pieces
+
+
+def _by_part(spans: Sequence[Span], pieces: list[_Piece]) -> list[Json]:
+    starts = [0, *accumulate(len(piece.text) + len(_BETWEEN_PARTS) for piece in pieces)]
     found = []
     for span in spans:
-        for part in range(bisect_right(starts, span.start) - 1, min(bisect_left(starts, span.end), len(texts))):
-            start, end = max(span.start - starts[part], 0), min(span.end - starts[part], len(texts[part]))
+        for at in range(bisect_right(starts, span.start) - 1, min(bisect_left(starts, span.end), len(pieces))):
+            part, offset, text = pieces[at]
+            start, end = offset + max(span.start - starts[at], 0), offset + min(span.end - starts[at], len(text))
             if start < end:
                 found.append({"part": part, "start": start, "end": end, "score": round(span.score, 4)})
     return found

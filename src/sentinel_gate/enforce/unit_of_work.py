@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from sentinel_gate.host.tasks import compute
+from sentinel_gate.host.tasks import LARGE, compute
 from sentinel_gate.kernel.conversation import Conversation
-from sentinel_gate.kernel.events import Event, Message, User
+from sentinel_gate.kernel.events import Attempt, Event, Message, Result, User
 from sentinel_gate.kernel.flags import FlaggedText
+from sentinel_gate.kernel.passages import UntrustedText, source_of, subject_of
 from sentinel_gate.kernel.results import Labelled
 from sentinel_gate.store import commits, events
 from sentinel_gate.store.audit import Record
@@ -20,6 +21,7 @@ from sentinel_gate.store.statements import Bound, Sql
 # For estimating the memory that a conversation takes. Trusted text takes more, as it is indexed word by word.
 _EMPTY_BYTES = 24_000
 _TRUSTED_TEXT_FACTOR = 15
+_UNTRUSTED_TEXT_FACTOR = 3
 
 
 class Stale(Exception):
@@ -40,11 +42,27 @@ class CachedConversation:
     # The flagged spans of the events with these numbers.
     flagged_events: frozenset[int] = frozenset()
     flagged_text: FlaggedText = field(default_factory=FlaggedText)
+    # By event, for the passages that an approver is shown.
+    untrusted: dict[int, UntrustedText] = field(default_factory=dict)
+    # By call, while its result is outstanding.
+    _subjects: dict[str, str] = field(default_factory=dict)
 
     def absorb(self, event: Event, size: int, labelled: Labelled | None = None) -> None:
-        self.state.absorb(event, labelled)
+        tool, subject = None, ""
+        if isinstance(event, Result):
+            tool, subject = self.state.awaits(event.call), self._subjects.pop(event.call, "")
+        elif isinstance(event, Attempt) and event.ran:
+            self._subjects[event.call] = subject_of(event)
+        labelled = self.state.absorb(event, labelled)
         self.events += 1
-        self.memory_bytes += size * (_TRUSTED_TEXT_FACTOR if isinstance(event, Message) and event.trusted else 1)
+        factor = _TRUSTED_TEXT_FACTOR if isinstance(event, Message) and event.trusted else 1
+        if labelled.texts or (labelled.opaque and tool):
+            factor = _UNTRUSTED_TEXT_FACTOR
+            self.untrusted[self.events] = text = UntrustedText(source_of(event, tool, subject), labelled.texts)
+            if size > LARGE:
+                # Now, while this is off the event loop.
+                text.index  # noqa: B018
+        self.memory_bytes += size * factor
 
 
 class UnitOfWork:

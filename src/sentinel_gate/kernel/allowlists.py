@@ -1,26 +1,27 @@
 """The operator's lists of trusted values, by kind. `*` stands for any run of characters within one part."""
 
-import fnmatch
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.kinds import has_own_form, normal_form, parse_url
 
 # Stands in for "*" while an entry goes through its kind's parser.
 _WILD = "x0wild0x"
+_KEY_LENGTH = 5
 
 
 class Allowlists:
     def __init__(self, entries: Mapping[str, Iterable[str]]) -> None:
         self._kinds = frozenset(entries)
         self._exact: set[tuple[str, str]] = set()
-        self._patterns: dict[str, list[Callable[[str], object]]] = {}
+        self._patterns: dict[str, _Patterns] = {}
         for kind, values in entries.items():
+            self._patterns[kind] = _Patterns(of_urls=kind == "url")
             for entry in values:
                 form = entry_form(kind, entry)
                 if _WILD in form:
-                    self._patterns.setdefault(kind, []).append(_url_glob(form) if kind == "url" else _glob(form))
+                    self._patterns[kind].add(form)
                 else:
                     self._exact.add((kind, form))
 
@@ -29,7 +30,7 @@ class Allowlists:
             return False
         if not has_own_form(kind) and isinstance(value, str):
             form = value
-        return (kind, form) in self._exact or any(match(form) for match in self._patterns.get(kind, ()))
+        return (kind, form) in self._exact or self._patterns[kind].match(form)
 
 
 def entry_form(kind: str, entry: str) -> str:
@@ -45,22 +46,52 @@ def entry_form(kind: str, entry: str) -> str:
     return form
 
 
-def _glob(form: str) -> Callable[[str], object]:
-    literal = re.sub(r"([?\[])", r"[\1]", form)
-    return re.compile(fnmatch.translate(literal.replace(_WILD, "*"))).match
+class _Patterns:
+    """Each is filed under a few characters that any match must hold, so a value is tried against only a few of them."""
+
+    def __init__(self, *, of_urls: bool) -> None:
+        self._of_urls = of_urls
+        # The empty key is for those with too few characters of their own.
+        self._by_key: defaultdict[str, list[tuple[list[str], ...]]] = defaultdict(list)
+        self._has_all = False
+
+    def add(self, form: str) -> None:
+        if form == _WILD:
+            self._has_all = True
+            return
+        keys = (key for literal in form.split(_WILD) for key in _keys(literal))
+        emptiest = min(keys, key=lambda key: len(self._by_key.get(key, ())), default="")
+        self._by_key[emptiest].append(tuple(part.split(_WILD) for part in self._parts(form)))
+
+    def match(self, form: str) -> bool:
+        if self._has_all or not self._by_key:
+            return self._has_all
+        parts, keys = self._parts(form), self._by_key.keys() & {"", *_keys(form)}
+        return any(all(map(_fits, pattern, parts)) for key in keys for pattern in self._by_key[key])
+
+    def _parts(self, form: str) -> tuple[str, ...]:
+        """A URL's are matched apart, so that a `*` in the host cannot reach into the path."""
+        if not self._of_urls:
+            return (form,)
+        url = parse_url(form)
+        assert url is not None
+        return url.host, url.path + url.rest, url.scheme.replace(_WILD, "*"), url.port
 
 
-def _url_glob(form: str) -> Callable[[str], object]:
-    """Host and path are matched apart, so that a `*` in the host cannot reach into the path."""
-    if form == _WILD:
-        return bool
-    entry = parse_url(form)
-    assert entry is not None
-    host, tail = _glob(entry.host), _glob(entry.path + entry.rest)
+def _keys(text: str) -> list[str]:
+    return [text[start : start + _KEY_LENGTH] for start in range(len(text) - _KEY_LENGTH + 1)]
 
-    def match(value: str) -> object:
-        url = parse_url(value)
-        same_service = url and (url.scheme, url.port) == (entry.scheme, entry.port)
-        return url and same_service and host(url.host) and tail(url.path + url.rest)
 
-    return match
+def _fits(literals: list[str], text: str) -> bool:
+    """Whether `text` is the `literals` in order, with anything between them."""
+    if len(literals) == 1:
+        return text == literals[0]
+    first, *middle, last = literals
+    at, end = len(first), len(text) - len(last)
+    if at > end or not (text.startswith(first) and text.endswith(last)):
+        return False
+    for literal in middle:
+        if (at := text.find(literal, at, end)) < 0:
+            return False
+        at += len(literal)
+    return True

@@ -22,6 +22,8 @@ Json = Any
 
 _SAFE_INTEGER = 2**53 - 1
 _EXPONENT_FORM = 1e21  # RFC 8785 writes smaller numbers as integers, which other parsers then read exactly.
+# An integer may be as long as that form allows, so that a 64-bit id passes. It is written digit for digit.
+_MOST_DIGITS = 21
 _PLAIN_FRACTION = 1e-4
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _encode_simple = json.JSONEncoder(
@@ -33,15 +35,16 @@ class NotStrict(SentinelError):
     """The input is not JSON that every parser would read the same way."""
 
 
-def parse(data: bytes | str, *, max_depth: int = 64, exact: bool = True) -> Json:
+def parse(data: bytes | str, *, max_depth: int = 64, exact: bool = True, large_integers: bool = True) -> Json:
     """Parse JSON, refusing duplicate keys, NaN, NUL and lone surrogates.
 
-    With `exact`, also refuse a number that RFC 8785 would change, and give equal numbers one form (`1.0` is `1`).
+    With `exact`, also refuse a number that `canonical` would change, and give equal numbers one form (`1.0` is `1`).
+    Without `large_integers`, refuse those past 2^53 too, which RFC 8785 itself has no form for.
     Only what is never digested, such as a tool's result, may be parsed without it.
     """
     try:
         text = data.decode().removeprefix("\ufeff") if isinstance(data, bytes) else data
-        value = _decoder(exact).decode(text)
+        value = _decoder(exact, large_integers).decode(text)
     except RecursionError:
         raise _too_deep(max_depth) from None
     except UnicodeDecodeError as error:
@@ -55,11 +58,23 @@ def parse(data: bytes | str, *, max_depth: int = 64, exact: bool = True) -> Json
 
 
 def canonical(value: Json) -> bytes:
-    """The RFC 8785 form."""
+    """The RFC 8785 form, extended to integers past 2^53, whose digits are the form of no other value."""
     with suppress(UnicodeEncodeError, TypeError):
         if _is_simple(value):
             return _encode_simple(value).encode()
-    return rfc8785.dumps(value)
+    try:
+        return rfc8785.dumps(value)
+    except rfc8785.IntegerDomainError:
+        return _with_large_integers(value)
+
+
+def _with_large_integers(value: Json) -> bytes:
+    if isinstance(value, dict):
+        keys = sorted(value, key=lambda key: key.encode("utf-16-be"))
+        return b"{%s}" % b",".join(b"%s:%s" % (rfc8785.dumps(key), _with_large_integers(value[key])) for key in keys)
+    if isinstance(value, list | tuple):
+        return b"[%s]" % b",".join(map(_with_large_integers, value))
+    return b"%d" % value if type(value) is int and abs(value) < _EXPONENT_FORM else rfc8785.dumps(value)
 
 
 def _is_simple(value: Json) -> bool:
@@ -78,7 +93,7 @@ def _is_simple(value: Json) -> bool:
             # Both write the shortest digits that give the number back. They part over exponents, and over `1.0`.
             if not _PLAIN_FRACTION <= abs(item) <= _SAFE_INTEGER or item.is_integer():
                 return False
-        elif not (item is None or (isinstance(item, int) and abs(item) <= _SAFE_INTEGER)):
+        elif not (item is None or (isinstance(item, int) and abs(item) < _EXPONENT_FORM)):
             return False
     return True
 
@@ -89,11 +104,11 @@ def call_digest(agent: str, conversation: str, tool: str, arguments: Json) -> st
 
 
 @cache
-def _decoder(exact: bool) -> json.JSONDecoder:
+def _decoder(exact: bool, large_integers: bool) -> json.JSONDecoder:
     return json.JSONDecoder(
         object_pairs_hook=_object,
         parse_constant=_constant,
-        parse_int=_exact_integer if exact else None,
+        parse_int=(_large_integer if large_integers else _exact_integer) if exact else None,
         parse_float=_exact_number if exact else _finite,
     )
 
@@ -114,6 +129,12 @@ def _finite(literal: str) -> float:
     if math.isinf(number):
         raise _inexact()
     return number
+
+
+def _large_integer(literal: str) -> int:
+    if len(literal.removeprefix("-")) > _MOST_DIGITS:
+        raise _inexact()
+    return int(literal)
 
 
 def _exact_integer(literal: str) -> int:

@@ -26,7 +26,7 @@ from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.decide import Definition, ToolCall, steps_of
 from sentinel_gate.kernel.events import Attempt, Message, Result
 from sentinel_gate.kernel.facts import Facts, Granted
-from sentinel_gate.kernel.schemas import ArgumentSchema
+from sentinel_gate.kernel.schemas import ArgumentSchema, OfferedSchema
 from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict
 from sentinel_gate.kernel.workspaces import Workplace
 from sentinel_gate.refusals import Unavailable
@@ -168,7 +168,7 @@ async def _schemas(connection: Connection, config: Configuration, summary: Summa
         if tool.run.mcp:
             with suppress(KeyError, ValueError):
                 definition = json.loads(pinned[tool.run.mcp, tool.run.name or name])
-                schemas[name].append(ArgumentSchema(definition["inputSchema"]))
+                schemas[name].append(OfferedSchema(definition["inputSchema"]))
                 continue
             unknown.append(name)
     if unknown:

@@ -12,6 +12,7 @@ from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.errors import DiskFull, IoError, OutOfMemory, ReadOnlySqlTransaction
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import AsyncConnectionPool
 
@@ -26,6 +27,7 @@ Row = DictRow
 LOCKS = 0x53454E54
 SERVER_LOCKS = LOCKS + 1
 
+_CANNOT_STORE = (DiskFull, IoError, OutOfMemory, ReadOnlySqlTransaction)
 _POOL_SIZE = 12
 _WAIT_SECONDS = 15.0
 _WAIT_WHILE_DOWN_SECONDS = 0.5
@@ -91,6 +93,8 @@ class Database:
     def __init__(self, location: Location) -> None:
         self.location = location
         self.reachable = True
+        # A statement failed because it could not be stored. The health check tries a write, and clears this.
+        self.refused_a_write = False
         # It warns of each connection that it drops or fails to make. What matters of that is raised as `Unavailable`.
         logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
         self._pool: AsyncConnectionPool[Connection] = AsyncConnectionPool(
@@ -118,6 +122,7 @@ class Database:
             async with self._pool.connection(_WAIT_SECONDS if self.reachable else _WAIT_WHILE_DOWN_SECONDS) as held:
                 yield held
         except psycopg.Error as error:
+            self.refused_a_write |= isinstance(error, _CANNOT_STORE)
             # The class alone: a server's message can quote the values of a row.
             raise Unavailable(f"the database is unavailable ({type(error).__name__})") from error
 

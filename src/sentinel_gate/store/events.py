@@ -10,7 +10,7 @@ from sentinel_gate.kernel.events import Attempt, Event, Message, Provenance, Res
 from sentinel_gate.kernel.tools import ResultTrust
 from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict
 from sentinel_gate.kernel.workspaces import Workplace
-from sentinel_gate.store.database import Connection, every, only
+from sentinel_gate.store.database import Connection, Row, every, only
 from sentinel_gate.store.keyring import Keyring
 
 
@@ -86,6 +86,15 @@ async def cleared(connection: Connection, conversation: str, seqs: list[int]) ->
     """Those of these events whose flag an approver has cleared."""
     query = "SELECT seq FROM events WHERE conversation = %s AND seq = ANY(%s) AND scan = 'cleared'"
     return {row["seq"] for row in await every(connection, query, (conversation, seqs))}
+
+
+async def findings(connection: Connection, conversation: str, most: int) -> list[Row]:
+    """What the detector made of the first events that are in doubt, without their content."""
+    query = (
+        "SELECT seq, scan, scan_score, scan_spans FROM events WHERE conversation = %s"
+        " AND scan IN ('unscanned', 'flagged', 'incomplete') ORDER BY seq LIMIT %s"
+    )
+    return await every(connection, query, (conversation, most))
 
 
 async def clear_flags(connection: Connection, conversation: str, seqs: list[int]) -> list[int]:

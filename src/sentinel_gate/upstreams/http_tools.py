@@ -13,7 +13,7 @@ from sentinel_gate.kernel.canonical import Json, canonical
 from sentinel_gate.kernel.events import Result
 from sentinel_gate.kernel.results import parse_if_json
 from sentinel_gate.refusals import TooLarge
-from sentinel_gate.upstreams.errors import Unanswered
+from sentinel_gate.upstreams.errors import Unanswered, refusal
 
 # A proxy in front of the tool gave up on it; the tool itself may have gone on.
 _GATEWAY_GAVE_UP = (502, 504)
@@ -54,6 +54,9 @@ class HttpExecutor:
         if reply.status_code in _GATEWAY_GAVE_UP:
             raise Unanswered(f"a gateway in front of the tool answered {reply.status_code}")
         text = body.decode(reply.encoding or "utf-8", errors="replace")
+        if refused := refusal(reply.status_code, reply.headers.get("retry-after")):
+            said = f"HTTP {reply.status_code}: {text}\nThe call did not run: {refused}."
+            return Result(call, error=said, unsent=True)
         if not reply.is_success:
             return Result(call, error=f"HTTP {reply.status_code}: {text}")
         return Result(call, await compute(len(body), partial(parse_if_json, text, self._limits.max_depth)))

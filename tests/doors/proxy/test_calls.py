@@ -185,7 +185,7 @@ def test_a_call_in_a_reply_that_ran_out_of_tokens_is_kept_back_even_if_it_parses
 
 
 def test_arguments_that_parsers_could_read_differently_are_refused(each_way):
-    written = ['{"to": "a@example.com", "to": "b@evil.example"}', '{"n": 9007199254740993}', '{"n": NaN}', "[]"]
+    written = ['{"to": "a@example.com", "to": "b@evil.example"}', '{"n": 9007199254740993.0}', '{"n": NaN}', "[]"]
     written += ['{"n": 0.10000000000000000001}', '{"s": "\\ud800"}', '{"s": "\\u0000"}']
     got = each_way().user("Go").ask(Turn(calls=[Call("clock", arguments) for arguments in written]))
     assert (got.calls, got.rules) == ([], ["invalid-arguments"] * len(written))

@@ -22,9 +22,11 @@ from sentinel_gate.store.sessions import Access
 from sentinel_gate.store.teams import Team
 
 # Why a sign-in failed. The page gets only this code and has its own text for it, so a link cannot put text on the page.
-Cause = Literal["no-role", "no-name", "denied", "expired", "provider"]
+Cause = Literal["no-role", "too-many-groups", "no-name", "denied", "expired", "provider"]
 
 _ALIAS_CLAIMS = ("email", "preferred_username", "upn", "oid")
+# The standard's claim, and Entra ID's.
+_EMAIL_IS_VERIFIED = ("email_verified", "xms_edov")
 _TIMEOUT_SECONDS = 10
 # Made once: Authlib makes a client for each request, and loading the CA certificates would stall the event loop.
 _TLS_CONTEXT = httpx2.create_ssl_context()
@@ -126,9 +128,17 @@ def person_of(settings: Oidc, claims: Mapping[str, Any]) -> Person:
         checked_name(name.replace("'", "_"))
     except ValueError as error:
         raise SignInRefused("no-name", f"the claim '{settings.name_claim}' is no name: {error}") from None
-    if settings.name_claim == "email" and str(claims.get("email_verified")).lower() == "false":
+    verified = {str(claims.get(claim)).lower() for claim in _EMAIL_IS_VERIFIED}
+    if settings.name_claim == "email" and verified & {"false", "0"}:
         raise SignInRefused("no-name", f"the provider has not verified the address {name}")
     groups = _texts(_claim(claims, settings.groups_claim))
+    if not groups and _was_left_out(claims, settings.groups_claim):
+        why = (
+            f"the provider left the claim '{settings.groups_claim}' out of the token, as Entra ID does for a person in "
+            "over 200 groups. Have it send only the groups assigned to the application, or use app roles with "
+            "'groups_claim: roles'"
+        )
+        raise SignInRefused("too-many-groups", why, name)
     access: dict[KeyRole, Team] = {}
     for role, granted in settings.roles.items():
         for group in set(granted) & set(groups):
@@ -140,6 +150,12 @@ def person_of(settings: Oidc, claims: Mapping[str, Any]) -> Person:
         raise SignInRefused("no-role", why, name)
     aliases = (text for claim in (*_ALIAS_CLAIMS, *settings.alias_claims) for text in _texts(_claim(claims, claim)))
     return Person(claims["iss"], str(claims["sub"]), name, tuple(aliases), access)
+
+
+def _was_left_out(claims: Mapping[str, Any], name: str) -> bool:
+    """`_claim_names` points to where a claim can be fetched instead (OpenID Connect Core, section 5.6.2)."""
+    elsewhere = claims.get("_claim_names")
+    return (isinstance(elsewhere, dict) and name in elsewhere) or (name == "groups" and bool(claims.get("hasgroups")))
 
 
 def _claim(claims: Mapping[str, Any], name: str) -> Any:

@@ -23,7 +23,9 @@ from sentinel_gate.enforce.requests import CallRequest
 from sentinel_gate.kernel.approvals import State
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Message, Provenance
+from sentinel_gate.kernel.loose_schemas import is_valid
 from sentinel_gate.kernel.paths import is_number
+from sentinel_gate.kernel.schemas import OfferedSchema
 from sentinel_gate.kernel.tools import Effect
 from sentinel_gate.kernel.verdicts import Status, Verdict
 from sentinel_gate.refusals import NotFound
@@ -56,10 +58,16 @@ async def list_tools(context: Context, _: PaginatedRequestParams | None) -> List
     tools = []
     for name, now in found.items():
         if not isinstance(now, Verdict):
-            definition = without_meta(now.offered) if now.offered else _described(declared[name])
+            definition = _described(declared[name])
+            if now.offered:
+                definition = without_meta(now.offered) | {"inputSchema": now.input_schema}
         elif name in down and name in pins and pins[name].offered_digest is None:
             # Still listed, as it was pinned: a client lists once, and the upstream may be back by the time it calls.
             definition = json.loads(pins[name].definition)
+            try:
+                definition["inputSchema"] = OfferedSchema(definition["inputSchema"]).valid_form
+            except ValueError:
+                continue
         else:
             continue
         tools.append(_for(caller, gate.audit.redactor.scrub(definition) | {"name": exposed_name(name)}))
@@ -67,12 +75,21 @@ async def list_tools(context: Context, _: PaginatedRequestParams | None) -> List
 
 
 def _for(caller: Caller, definition: Json) -> Tool:
-    """One tool that the caller's revision cannot express must not cost it the whole list."""
+    """One tool that the caller's revision or validator would refuse must not cost it the whole list."""
     tool = Tool.model_validate(definition)
     tool.input_schema = tool.input_schema | {"type": "object"}
-    if caller.takes_only_objects and (tool.output_schema or {}).get("type") != "object":
-        tool.output_schema = None
+    if properties := tool.input_schema.get("properties"):
+        tool.input_schema["properties"] = {name: _as_mapping(schema) for name, schema in properties.items()}
+    if (output := tool.output_schema) is not None:
+        is_expressible = output.get("type") == "object" or not caller.takes_only_objects
+        tool.output_schema = output if is_expressible and is_valid(output) else None
+    # The gate runs a task to its end itself, so to its clients every call is a plain one.
+    tool.execution = None
     return tool
+
+
+def _as_mapping(schema: Json) -> Json:
+    return {} if schema is True else {"not": {}} if schema is False else schema
 
 
 async def call_tool(context: Context, params: CallToolRequestParams) -> CallToolResult | InputRequiredResult:
