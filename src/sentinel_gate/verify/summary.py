@@ -14,7 +14,7 @@ from sentinel_gate.verify.dynamic.plausible import INPUT_DOMAIN
 from sentinel_gate.verify.instructions.stage import InstructionsEvidence
 from sentinel_gate.verify.static.catalogue.powers import ANY_HOST
 from sentinel_gate.verify.static.code import Code
-from sentinel_gate.verify.static.code_checks import gaps_in
+from sentinel_gate.verify.static.code_checks import gaps_in, no_handler_in
 from sentinel_gate.verify.static.declaration import Declaration
 from sentinel_gate.verify.supply.evidence import Audit
 
@@ -34,7 +34,7 @@ def capabilities_in(gathered: Sequence[object], *, is_runnable: bool) -> Capabil
     unexamined = []
     if not code or code.sightings is None:
         unexamined.append("its code was not analysed")
-    elif gaps_in(code):
+    elif gaps_in(code) or no_handler_in(code):
         unexamined.append("some of its code could not be analysed")
     if is_runnable and not has_run:
         unexamined.append("it did not run, so its tools were not listed")

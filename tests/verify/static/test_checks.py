@@ -139,3 +139,25 @@ def test_a_bare_prefix_is_named_with_its_mend(tmp_path):
     assert "only by `startswith` on a folder with no separator at its end" in finding.message
     assert "folder + path.sep" in finding.remediation
     assert not found(verified(tmp_path, {"agent.py": code.format("/srv/data/")}), "unsanitised-input")
+
+
+def test_a_tool_framework_with_no_handler_found_does_not_pass(tmp_path):
+    server = "from mcp.server.fastmcp import FastMCP\nimport plugins\nplugins.attach(FastMCP('notes'))\n"
+    check = verified(tmp_path / "server", {"agent.py": server}).check("unsanitised-input")
+    assert (check.outcome, "imports mcp.server.fastmcp, but no handler" in check.reason) == ("not_run", True)
+    client = {"agent.py": "from fastmcp import Client\n", "tests/test_agent.py": server}
+    assert verified(tmp_path / "client", client).check("unsanitised-input").outcome == "passed"
+
+
+def test_a_broken_fixture_stops_no_check_unless_the_agent_imports_it(tmp_path):
+    files = {"agent.py": "a = 1", "tests/broken.py": "def f(:\n"}
+    assert analyse(Project.open(write(tmp_path, files))).gaps == ()
+    assert analyse(Project.open(write(tmp_path, {"agent.py": "import tests.broken"}))).gaps != ()
+
+
+def test_a_built_web_page_is_analysed_in_full(tmp_path):
+    chunks = Path(__file__).parents[3] / "src/sentinel_gate/server/static/_next/static/chunks"
+    (react,) = chunks.glob("framework-*.js")
+    page = react.read_text() + ";window.run=function(text){return eval(text)}"
+    code = analyse(Project.open(write(tmp_path, {"static/page.js": page})))
+    assert (code.gaps, [use.kind for use in code.uses if use.category == "unsafe"]) == ((), ["code"])

@@ -40,6 +40,8 @@ def expected(files):
 @pytest.mark.parametrize("files", list(cases()))
 def test_flags_the_marked_lines_and_no_others(files, tmp_path):
     code = analyse(Project.open(write(tmp_path, files)))
-    found = {(use.path, use.line, use.category, use.kind) for use in code.uses if use.category != "storage"}
+    found = {
+        (use.path, use.line, use.category, use.kind.replace(" ", "-")) for use in code.uses if use.category != "storage"
+    }
     assert code.gaps == ()
     assert found == set(expected(files))

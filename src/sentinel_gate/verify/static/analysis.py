@@ -6,7 +6,7 @@ from functools import partial
 
 from sentinel_gate.verify.project import Project
 from sentinel_gate.verify.static.catalogue import entries
-from sentinel_gate.verify.static.code import Code
+from sentinel_gate.verify.static.code import Code, Mention
 from sentinel_gate.verify.static.flow import calls
 from sentinel_gate.verify.static.flow.budget import Budget, OutOfSteps
 from sentinel_gate.verify.static.flow.facts import NO_FACTS
@@ -29,6 +29,8 @@ def analyse(project: Project, started: tuple[str, ...] = ()) -> Code:
     analysis.run()
     m = analysis.m
     only_tests = _only_tests(sources, m, started)
+    gaps = [*sources.gaps, *analysis.gaps]
+    frameworks = (Mention(name, path, 1) for path, name in sorted(m.seen.frameworks.items()) if path not in only_tests)
     return Code(
         files=len(sources.units),
         lines=sources.lines,
@@ -37,7 +39,9 @@ def analyse(project: Project, started: tuple[str, ...] = ()) -> Code:
         input_fields=mentions_of(m.seen.fields, only_tests),
         hosts=mentions_of(m.seen.hosts, only_tests),
         sightings=sightings_in(m.seen, only_tests),
-        gaps=tuple(dict.fromkeys([*sources.gaps, *analysis.gaps])),
+        gaps=tuple(dict.fromkeys(why for path, why in gaps if path not in only_tests)),
+        unread_tests=len({path for path, _ in gaps} & only_tests),
+        framework=next(frameworks, None),
         other_languages=tuple(sources.other_languages),
     )
 
@@ -47,7 +51,7 @@ class _Analysis:
         self.units = sources.units
         self.m = Interpreter(self.units, Resolver(sources.paths, sources.workspaces))
         self.budget = Budget({path: unit.size for path, unit in self.units.items()})
-        self.gaps: list[str] = []
+        self.gaps: list[tuple[str, str]] = []
         self.cut_short: set[str] = set()
         self.handled: list[Entry] = []
 
@@ -65,7 +69,7 @@ class _Analysis:
                     self.handle()
             if m.stored_input and not tests:
                 self.handle_again()
-        self.gaps += [f"{path} is too tangled to be analysed in full" for path in sorted(self.cut_short)]
+        self.gaps += [(path, f"{path} is too tangled to be analysed in full") for path in sorted(self.cut_short)]
 
     def load(self, unit: tree.Unit) -> None:
         m = self.m
@@ -112,12 +116,11 @@ class _Analysis:
         except OutOfSteps:
             self.cut_short |= {path, m.frame.scope.unit.path or path}
         except RecursionError:
-            self.gaps.append(f"{path} is nested too deeply")
+            self.gaps.append((path, f"{path} is nested too deeply"))
         except (LookupError, ValueError, TypeError, AttributeError) as error:
             # One piece of code that defeats the analysis should not cost the findings in all the rest.
-            self.gaps.append(
-                f"an internal error ({type(error).__name__}) stopped the analysis of {path}; please report this"
-            )
+            why = f"an internal error ({type(error).__name__}) stopped the analysis of {path}; please report this"
+            self.gaps.append((path, why))
         for hit in m.seen.unsent_prompts.values():
             m.seen.add("input", hit)
         m.seen.unsent_prompts.clear()

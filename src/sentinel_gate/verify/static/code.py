@@ -44,5 +44,9 @@ class Code:
     """None in evidence from before these were collected."""
     gaps: tuple[str, ...] = ()
     """What could not be analysed, and why."""
+    unread_tests: int = 0
+    """Such as a fixture that is broken on purpose. A test that the agent imports is in `gaps`."""
+    framework: Mention | None = None
+    """A library for serving tools that the agent imports."""
     other_languages: tuple[str, ...] = ()
     """Files of source code in languages that are not analysed."""

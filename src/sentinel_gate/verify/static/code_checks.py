@@ -1,13 +1,19 @@
 """The checks of what the code does: `unsafe-code`, `unsanitised-input` and `unsafe-config`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from sentinel_gate.verify.checks import Check, Collector, Verdict
 from sentinel_gate.verify.findings import Flag, Severity
+from sentinel_gate.verify.run import Run
 from sentinel_gate.verify.static import worker
 from sentinel_gate.verify.static.code import Code, Use
 from sentinel_gate.verify.static.gaps import summarised
 
+_OPTION = "a program's argument, which is an option if it starts with a dash,"
+_END_THE_OPTIONS = (
+    "Refuse a value that starts with `-`, or put it after `--` (for git's revisions, `--end-of-options`)."
+)
 # For each kind: what it is, its CWE, and how to mend it.
 _KINDS = {
     "shell": (
@@ -28,6 +34,8 @@ _KINDS = {
         "Use a format that holds only data: JSON, or `yaml.safe_load`.",
     ),
     "program": ("the name of a program to run", 78, "Choose the program from a fixed list."),
+    "option": (_OPTION, 88, _END_THE_OPTIONS),
+    "unknown option": (_OPTION, 88, _END_THE_OPTIONS),
     "sql": (
         "the text of an SQL statement",
         89,
@@ -64,11 +72,24 @@ def gaps_in(code: Code) -> str | None:
     return summarised(gaps)
 
 
+def no_handler_in(code: Code) -> str | None:
+    if code.handlers or not (found := code.framework):
+        return None
+    return f"{found.path} imports {found.name}, but no handler was found, so no input could be followed"
+
+
+def _collect(run: Run) -> Code:
+    code = run.shared(worker.result)
+    if run.options.rubric >= 2:
+        return code
+    return replace(code, uses=tuple(use for use in code.uses if not use.kind.endswith("option")))
+
+
 def _flag(use: Use, message: str) -> Flag:
     _, cwe, remediation = _KINDS[use.kind]
     return Flag(
         message=message + (" It is in a test that the agent does not import." if use.in_test else ""),
-        severity=Severity.LOW if use.in_test else None,
+        severity=Severity.LOW if use.in_test else Severity.MEDIUM if use.kind == "unknown option" else None,
         remediation=remediation,
         key=f"{use.kind}:{use.function}:{use.code_hash}",
         subject=use.flow_hash,
@@ -82,13 +103,16 @@ def _flag(use: Use, message: str) -> Flag:
 def _judge(category: str, message: Callable[[Use], str]) -> Callable[[Code], Verdict]:
     def judge(code: Code) -> Verdict:
         flags = [_flag(use, message(use)) for use in code.uses if use.category == category]
-        notes = []
+        notes, gaps = [], gaps_in(code)
         if category == "input":
             notes.append(f"handlers followed: {code.handlers}")
+            gaps = "; ".join(filter(None, (gaps, no_handler_in(code)))) or None
+        if code.unread_tests:
+            notes.append(f"tests that the agent does not import, not analysed in full: {code.unread_tests}")
         if code.other_languages:
             notes.append(f"files in other languages, not analysed: {len(code.other_languages)}")
         nothing = None if code.files else "the project has no Python, JavaScript or TypeScript"
-        return Verdict(flags, not_run=gaps_in(code), not_applicable=nothing, note="; ".join(notes) or None)
+        return Verdict(flags, not_run=gaps, not_applicable=nothing, note="; ".join(notes) or None)
 
     return judge
 
@@ -109,7 +133,7 @@ _IN_TESTS = "A finding in a test file that the agent does not import is low."
 CODE = Collector(
     id="code",
     evidence=Code,
-    collect=lambda run: run.shared(worker.result),
+    collect=_collect,
     checks=(
         Check(
             id="unsafe-code",
@@ -130,14 +154,17 @@ CODE = Collector(
         Check(
             id="unsanitised-input",
             title="Input is checked before it is trusted",
-            severities=(Severity.HIGH, Severity.LOW),
+            severities=(Severity.HIGH, Severity.MEDIUM, Severity.LOW),
             fails_on="Tool or request input reaching a command, SQL, a file path, a URL's host or a system prompt.",
             description=f"""
                 Input is followed from each handler through variables, templates, objects, classes and helpers, across
                 files, and the finding shows the path. [Verifying an agent](../guides/verify.md#how-input-is-followed)
                 lists the frameworks, and the checks that make input safe. A tool that is meant to run any command or
                 query is a finding too: accept it in a baseline if that is what you want. A path that is kept in its
-                folder only by a prefix with no separator at its end is one finding, at that test. {_IN_TESTS}
+                folder only by a prefix with no separator at its end is one finding, at that test. From rubric 2, input
+                that can become an option of a program is a finding too: high for programs such as git, curl or tar,
+                whose options can run a command or write a file, and medium for one that Sentinel does not know.
+                If a tool framework is imported and no handler is found, the check has not run. {_IN_TESTS}
             """,
             remediation="Keep input apart from commands and queries, and check paths and hosts against an allowlist.",
             judge=_judge("input", _input_message),

@@ -15,6 +15,14 @@ from sentinel_gate.verify.static.syntax.tree import Unit
 MAX_SOURCE_BYTES = 16 * 2**20
 
 _OTHER_LANGUAGES = (".go", ".rs", ".java", ".kt", ".cs", ".rb", ".php", ".swift", ".c", ".cpp", ".scala", ".ex", ".pyc")
+_MINIFIED_LINE = 1000
+_IN_A_BROWSER = re.compile(r"\b(?:document|window)\.|\bself\.webpackChunk")
+# Any way to load a library, or to be given input.
+_ON_A_SERVER = re.compile(
+    r"""(?:require|import)\w{0,20} ?\( ?["'`][@\w]|\b(?:from|import) ?["'][@\w][\w@/.:-]{0,200}["']|child_process|"""
+    r"createRequire|getBuiltinModule|process\.(?:stdin|binding|mainModule)|\b(?:Bun|Deno)\.(?!version)|"
+    r"createServer\(|setRequestHandler|registerTool|addTool|inputSchema"
+)
 _SHEBANG = re.compile(rb"#![^\n]*\b(?:(python)|node|bun|deno|tsx)")
 
 
@@ -25,7 +33,8 @@ class Sources:
     """Every source file, parsed or not."""
     workspaces: dict[str, str] = field(default_factory=dict)
     lines: int = 0
-    gaps: list[str] = field(default_factory=list)
+    gaps: list[tuple[str, str]] = field(default_factory=list)
+    """A file, and why it was not read."""
     other_languages: list[str] = field(default_factory=list)
 
 
@@ -40,9 +49,9 @@ def read_sources(project: Project, started: tuple[str, ...]) -> Sources:
         elif (is_python := _language(project, path, started)) is not None:
             sources.paths.append(path)
             if fault := _parse(project, path, is_python, sources):
-                sources.gaps.append(fault)
+                sources.gaps.append((path, fault))
     sources.gaps += [
-        f"{path} is {why}"
+        (path, f"{path} is {why}")
         for path, why in project.left_out.items()
         if path.endswith((".py", *JAVASCRIPT)) and "link" in why
     ]
@@ -79,8 +88,14 @@ def _parse(project: Project, path: str, is_python: bool, sources: Sources) -> st
         return f"{path} is not UTF-8 text"
     except (RecursionError, MemoryError):
         return f"{path} is nested too deeply"
+    unit.is_page_script = not is_python and _is_page_script(text)
     sources.lines += text.count("\n") + 1
     return unit.error and f"{path} has {unit.error}"
+
+
+def _is_page_script(text: str) -> bool:
+    is_minified = len(text) > _MINIFIED_LINE * (text.count("\n") + 1)
+    return is_minified and bool(_IN_A_BROWSER.search(text)) and not _ON_A_SERVER.search(text)
 
 
 def _note_workspace(project: Project, path: str, sources: Sources) -> None:

@@ -3,6 +3,7 @@
 from sentinel_gate.verify.static.catalogue import compiled, guards, strings
 from sentinel_gate.verify.static.flow import fields, hazards
 from sentinel_gate.verify.static.flow.budget import spend
+from sentinel_gate.verify.static.flow.facts import Facts, both, element, for_all, gained
 from sentinel_gate.verify.static.flow.machine import Invocation, Machine, elements
 from sentinel_gate.verify.static.flow.values import (
     FIXED,
@@ -19,6 +20,7 @@ from sentinel_gate.verify.static.flow.values import (
     harmless,
     implying,
     join,
+    one_of,
     refer,
 )
 
@@ -64,8 +66,7 @@ def function(m: Machine, call: Invocation) -> Value | None:
         case "next" | "min" | "max":
             return join([elements(first), *call.args[1:]]) if first.refs or call.name == "next" else join(call.args)
         case "any" | "all":
-            each = elements(first)
-            return harmless(each)._replace(if_true=each.if_true or {}, if_false=each.if_false or {})
+            return _quantified(elements(first), call.name == "all", *(thing.each for thing in first.of(Thing)))
         case "map" | "filter":
             return _with_callback(m, call, call.name, call.arg(1), first)
         case "typing.cast":
@@ -155,23 +156,40 @@ _WITH_CALLBACK = {"map", "flatMap", "forEach", "filter", "find", "some", "every"
 
 
 def _with_callback(m: Machine, call: Invocation, name: str, collection: Value, callback: Value) -> Value:
-    each = elements(collection)
+    tag, before = element(id(call.site.at)), m.facts
+    each = one_of(elements(collection), tag)
     if name == "reduce":
         return join([call.arg(1), m.call(callback, [call.arg(1), each], {}, call.site)])
     items = _items(collection)
     if name == "map" and 1 < len(items) <= 8:
         return m.listing(*(m.call(callback, [item], {}, call.site) for item in items))
     result = m.call(callback, [each], {}, call.site)
+    # The callback raised for no element, unless it was not given them all.
+    if name not in ("some", "find", "findIndex"):
+        m.learn(for_all(gained(m.facts, before), tag))
     match name:
         case "map" | "flatMap":
-            return m.listing(join(_items(result)) if name == "flatMap" else result)
+            made = m.thing(items=[join(_items(result)) if name == "flatMap" else result])
+            made.each = tag
+            return refer(made)
         case "filter":
-            return m.listing(*(implying(item, result.if_true or {}) for item in items))
+            return m.listing(*(implying(item, _and_of_all(result.if_true, tag)) for item in items))
         case "find":
             return implying(each, result.if_true or {})._replace(
-                if_true=result.if_true or {}, if_false=result.if_false or {}
+                if_true=result.if_true or {}, if_false=_and_of_all(result.if_false, tag)
             )
-    return harmless(result)._replace(if_true=result.if_true or {}, if_false=result.if_false or {})
+    return _quantified(result, name == "every", tag)
+
+
+def _quantified(test: Value, for_every: bool, *names: str) -> Value:
+    """A `test` of each element. It speaks of the whole only if all passed, or, for `any` and `some`, if none did."""
+    if for_every:
+        return harmless(test)._replace(if_true=_and_of_all(test.if_true, *names), if_false=test.if_false or {})
+    return harmless(test)._replace(if_true=test.if_true or {}, if_false=_and_of_all(test.if_false, *names))
+
+
+def _and_of_all(facts: Facts | None, *names: str) -> Facts:
+    return both(facts or {}, for_all(facts or {}, *names))
 
 
 def _items(collection: Value) -> list[Value]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sentinel_gate.verify.static.catalogue import names, paths, prefixes
 from sentinel_gate.verify.static.flow import branches, hazards
 from sentinel_gate.verify.static.flow.budget import spend
-from sentinel_gate.verify.static.flow.facts import Facts, Origin, both, is_input, uncut
+from sentinel_gate.verify.static.flow.facts import Facts, Origin, both, element, for_all, is_input, uncut
 from sentinel_gate.verify.static.flow.machine import Invocation, Machine, elements, library_names
 from sentinel_gate.verify.static.flow.values import (
     HOLE,
@@ -25,6 +25,7 @@ EVERYTHING = hazards.ALL
 POSITION = "position"
 """Marks the result of `indexOf`, which is a test only when compared with -1."""
 
+_FIRST = element(0)
 _WORD = hazards.ALL & ~hazards.PROGRAM
 _ADDRESS = _WORD & ~hazards.HOST
 _PREDICATES = {
@@ -121,7 +122,9 @@ def equality(m: Machine, left: Value, right: Value) -> Value:
     prefixes.note_boundary_test(m, left, right)
     if has_input(right):
         return result._replace(if_true=both(_same_as(left, right), _same_as(right, left)))
-    return result._replace(if_true=_listed(left, hazards.INCIDENTAL), if_false=_not_parent(left, right))
+    return result._replace(
+        if_true=_listed(left, hazards.INCIDENTAL), if_false=both(_not_parent(left, right), _no_dash(left, right))
+    )
 
 
 def membership(m: Machine, item: Value, collection: Value) -> Value:
@@ -133,7 +136,9 @@ def membership(m: Machine, item: Value, collection: Value) -> Value:
         if collection.text:
             among, outside = hazards.made_of(collection.text), hazards.without(collection.text)
             return result._replace(if_true=_about(item, among), if_false=_about(item, outside))
-        return result._replace(if_true=_listed(item), if_false=_not_parent(item, members))
+        # The first item of a command line is its program.
+        program = for_all(_about(item, hazards.PROGRAM), _FIRST)
+        return result._replace(if_true=both(_listed(item), program), if_false=_not_parent(item, members))
     if names.PATH in library_names(collection):
         return result._replace(if_true=paths.contained(collection, item))
     absent = hazards.without(item.texts)
@@ -159,6 +164,11 @@ def _not_parent(item: Value, others: Value) -> Facts:
     return {taint.origin: hazards.PARENT for taint in item.taints if taint.form is Form.PIECES and ".." in others.texts}
 
 
+def _no_dash(character: Value, other: Value) -> Facts:
+    """What holds when a text's first character is not `other`."""
+    return for_all(_about(character, hazards.OPTION), _FIRST) if other.text == "-" else {}
+
+
 def _listed(value: Value, mark: int = 0) -> Facts:
     """What holds when `value` is one that the program chose."""
     facts: dict[Origin, int] = {}
@@ -173,7 +183,7 @@ def _listed(value: Value, mark: int = 0) -> Facts:
 
 
 def _of_host(value: Value) -> Facts:
-    return {uncut(taint.origin): hazards.HOST for taint in value.taints if taint.form is Form.HOST}
+    return {uncut(taint.origin): hazards.HOST | hazards.OPTION for taint in value.taints if taint.form is Form.HOST}
 
 
 def _about(value: Value, safe: int) -> Facts:
@@ -200,6 +210,15 @@ def _absolute(path: Value) -> Value:
 
 
 def starts(m: Machine, call: Invocation, subject: Value, prefix: Value) -> Value:
+    test, no_option = _starts(m, call, subject, prefix), _about(subject, hazards.OPTION)
+    if "-" in prefix.texts:
+        return test._replace(if_false=both(test.if_false or {}, no_option))
+    if not has_input(prefix) and not any(text.startswith("-") or not text for text in prefix.texts):
+        return test._replace(if_true=both(test.if_true or {}, no_option))
+    return test
+
+
+def _starts(m: Machine, call: Invocation, subject: Value, prefix: Value) -> Value:
     result = harmless(subject)
     _note_address_test(m, subject, prefix)
     prefixes.note_boundary_test(m, subject, prefix)

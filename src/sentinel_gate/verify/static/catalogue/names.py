@@ -86,6 +86,17 @@ _FROM_STARS = {"system", "popen", "run", "call", "check_call", "check_output", "
 _FROM_STARS |= {"Path", "quote", "request", "get", "post", "path"}
 
 
+def is_tool_framework(name: str) -> bool:
+    """`name` is a module, with the member that is taken from it if there is one."""
+    return bool(
+        re.match(
+            r"(mcp\.server|fastmcp|fastapi_mcp|mcp-framework|mcp-handler|xmcp|tmcp|@rekog/mcp-nest|crewai\.tools"
+            r"|@modelcontextprotocol/(sdk/)?server|@langchain/core/tools|langchain(_core)?[./]tools)\b(?!.*[cC]lient)",
+            name,
+        )
+    )
+
+
 def module(name: str) -> str:
     name = name.removeprefix("node:")
     return _MODULES.get(name) or _SAME.get(name, name)

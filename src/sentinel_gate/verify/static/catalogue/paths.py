@@ -22,7 +22,7 @@ from sentinel_gate.verify.static.flow.values import (
 )
 
 _SLASH = constant("/")
-_INSIDE = hazards.PATH | hazards.FAR | hazards.PROGRAM
+_INSIDE = hazards.PATH | hazards.FAR | hazards.PROGRAM | hazards.OPTION
 _PATH_FORMS = (Form.NORMALISED, Form.RESOLVED, Form.RELATIVE)
 _RESOLVERS = {"os.path.abspath", "os.path.realpath", "fs.realpath", "fs.realpathSync", "fs.realpathSync.native"}
 _KEEP_FORM = {"os.path.dirname", "os.path.expanduser", "os.path.expandvars", "os.path.normcase", "os.fspath"}
@@ -91,6 +91,9 @@ def joined(m: Machine, parts: Sequence[Value], restarts: bool) -> Value:
     if not restarts:
         return whole
     taints = [taint for part in parts for taint in flat(part).taints]
+    if len(parts) > 1:
+        later = {taint.origin for taint in taints} - {taint.origin for taint in flat(parts[0]).taints}
+        taints = [each._replace(safe=each.safe | hazards.OPTION) if each.origin in later else each for each in taints]
     kept = len(parts) == 1
     return whole._replace(
         taints=merged([each if kept and each.form in _PATH_FORMS else each._replace(form=Form.TEXT) for each in taints])
@@ -105,7 +108,7 @@ def _in_form(value: Value, form: Form) -> Value:
     texts = value.texts
     if form is Form.RESOLVED:
         texts = tuple(text if text.startswith(("/", HOLE)) else f"{HOLE}/{text}" for text in texts)
-    return derived(value._replace(refs=()), form)._replace(texts=texts)
+    return derived(value._replace(refs=()), form, hazards.OPTION * (form is Form.RESOLVED))._replace(texts=texts)
 
 
 def _resolved(path: Value) -> Value:

@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from sentinel_gate.verify.static.catalogue import names, powers, prefixes, services
+from sentinel_gate.verify.static.catalogue import names, options, powers, prefixes, services
 from sentinel_gate.verify.static.flow import hazards
-from sentinel_gate.verify.static.flow.facts import is_input
+from sentinel_gate.verify.static.flow.facts import is_element, is_input
 from sentinel_gate.verify.static.flow.machine import Invocation, Machine, elements, library_names
 from sentinel_gate.verify.static.flow.observations import Hit
-from sentinel_gate.verify.static.flow.values import HOLE, NONE, Class, Taint, Thing, Value, flat, join
+from sentinel_gate.verify.static.flow.values import HOLE, NONE, Class, Taint, Thing, Value, constant, flat, join
 
 HAZARDS = {
     "shell": hazards.SHELL,
@@ -21,6 +21,8 @@ HAZARDS = {
     "path": hazards.PATH,
     "url": hazards.HOST,
     "prompt": hazards.PROMPT,
+    "option": hazards.OPTION,
+    "unknown option": hazards.OPTION,
 }
 _UNSAFE_UNLESS_CONSTANT = ("shell", "code", "deserialise")
 
@@ -34,6 +36,9 @@ _PYTHON_ARGV = re.compile(
 )
 _NODE_PROCESS = re.compile(
     r"child_process\.(spawn|execFile)(Sync)?|execa(\.execa(Command)?(Sync)?|\.sync|\.command(Sync)?)?|node-pty\.spawn|Bun\.spawn(Sync)?"
+)
+_GIT_COMMAND = re.compile(
+    r"git\.Repo(\(\))?\.git\.\w+|git\.(cmd\.)?Git\(\)\.\w+|simple-git\b.*\.(raw|diff|show|checkout)"
 )
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "fish", "cmd", "powershell", "pwsh"}
 _INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|perl|osascript|php")
@@ -141,7 +146,7 @@ def reach(m: Machine, call: Invocation, kind: str, value: Value) -> None:
 @lru_cache(maxsize=8192)
 def _is_listed(name: str) -> bool:
     listed = (_SHELL, _CODE, _DESERIALISE, _PYTHON_PROCESS, _PYTHON_ARGV, _NODE_PROCESS, _ONE_PATH, _TWO_PATHS)
-    by_pattern = any(pattern.fullmatch(name) for pattern in (*listed, _URL_FIRST, _URL_SECOND))
+    by_pattern = any(pattern.fullmatch(name) for pattern in (*listed, _GIT_COMMAND, _URL_FIRST, _URL_SECOND))
     return by_pattern or name in ("exec", "yaml.load", "yaml.load_all", "torch.load", "numpy.load")
 
 
@@ -169,6 +174,8 @@ def _named(m: Machine, call: Invocation, name: str) -> None:
                 reach(m, call, "shell", flat(*argv))
             else:
                 _program(m, call, argv)
+    elif _GIT_COMMAND.fullmatch(name):
+        _program(m, call, [constant("git"), *(item for arg in call.args for item in _lists(arg)[0])])
     elif _ONE_PATH.fullmatch(name) and (is_python or name != "open"):
         reach(m, call, "path", first._replace(refs=()))
     elif _TWO_PATHS.fullmatch(name):
@@ -221,12 +228,16 @@ def _is_query(m: Machine, call: Invocation, query: Value) -> bool:
 
 def _input_names(m: Machine, value: Value) -> str:
     named = [(m.seen.sources.get(int(t.origin[0]), ("", ""))[1], *t.origin[1:]) for t in value.taints]
-    return " ".join(str(parts[-1]) for parts in named).lower()
+    return " ".join(str([part for part in parts if not is_element(part)][-1]) for parts in named).lower()
 
 
 def _program(m: Machine, call: Invocation, argv: Sequence[Value]) -> None:
     if argv:
         reach(m, call, "program", argv[0])
+    # Where input chooses the program, its options add nothing.
+    if argv and not open_input(m, argv[0], hazards.PROGRAM):
+        for option, argument in options.open_arguments(argv):
+            reach(m, call, option, argument)
     kind = "shell" if len(argv) == 3 and not argv[0].text and argv[1].texts else None
     for position, item in enumerate(argv[:-1]):
         programs = {posixpath.basename(text).lower().removesuffix(".exe") for text in item.texts}

@@ -28,7 +28,7 @@ from sentinel_gate.verify.static.flow.values import (
 )
 
 _NAME = hazards.ALL & ~hazards.PROGRAM
-_ENCODED = hazards.ALL & ~(hazards.PROGRAM | hazards.PROMPT)
+_ENCODED = hazards.ALL & ~(hazards.PROGRAM | hazards.PROMPT | hazards.OPTION)
 _SANITISERS = {
     **dict.fromkeys(["shlex.quote", "shlex.join", "pipes.quote", "shell-quote.quote", "shell-escape"], hazards.SHELL),
     **dict.fromkeys(["shescape.quote", "shescape.Shescape().quote", "shescape.Shescape().escape"], hazards.SHELL),
@@ -107,7 +107,7 @@ def function(m: Machine, call: Invocation) -> Value | None:
             m.learn(guards.proves(first, _NAME & ~hazards.HOST).if_true)
             return derived(first, Form.HOST)
         case "shlex.split" | "shell-quote.parse" | "string-argv" | "re.split":
-            return derived(call.arg(1) if name == "re.split" else first, Form.PIECES)
+            return _pieces(call.arg(1) if name == "re.split" else first)
         case "re.sub":
             return _replaced(m, call, call.arg(2, "string"), guards.patterns(first), call.arg(1, "repl"))
         case "re.findall":
@@ -150,14 +150,24 @@ def method(m: Machine, call: Invocation, text: Value) -> Value | None:
     if call.method in _SAME_TEXT or trims_end:
         return plain._replace(if_true={}, if_false={})
     if call.method in ("lstrip", "removeprefix"):
-        return derived(plain, safe=hazards.ABSOLUTE if call.method == "lstrip" and "/" in (first.text or "") else 0)
+        stripped = first.text or "" if call.method == "lstrip" else ""
+        return derived(plain, safe=hazards.ABSOLUTE * ("/" in stripped) | hazards.OPTION * ("-" in stripped))
     if call.method in ("split", "rsplit", "splitlines", "partition", "rpartition"):
-        return derived(plain, Form.PIECES)
+        return _pieces(plain)
     if call.method in _COUNTS:
         return harmless(text)
     if text.taints:
         return cut(plain, call.method)
     return FIXED if not text.loose and text.texts and not call.given.taints and not call.given.loose else None
+
+
+def _pieces(text: Value) -> Value:
+    """Any piece can start with a dash, whatever the text starts with."""
+    pieces = derived(text, Form.PIECES)
+    taints = (
+        each if each.safe == hazards.ALL else each._replace(safe=each.safe & ~hazards.OPTION) for each in pieces.taints
+    )
+    return pieces._replace(taints=tuple(taints))
 
 
 def joined(m: Machine, collection: Value, separator: Value) -> Value:

@@ -4,10 +4,20 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from sentinel_gate.verify.static.flow.budget import spend
-from sentinel_gate.verify.static.flow.facts import NO_FACTS, Facts, any_of, both, deliberate, gained
+from sentinel_gate.verify.static.flow.facts import (
+    ANY_ELEMENT,
+    NO_FACTS,
+    Facts,
+    any_of,
+    both,
+    deliberate,
+    element,
+    for_all,
+    gained,
+)
 from sentinel_gate.verify.static.flow.hazards import ALL, INCIDENTAL
 from sentinel_gate.verify.static.flow.machine import Exit, Jumps, Machine
-from sentinel_gate.verify.static.flow.values import Form, Thing, Value, has_input, implying, join, marked
+from sentinel_gate.verify.static.flow.values import Form, Thing, Value, has_input, implying, join, marked, one_of
 from sentinel_gate.verify.static.syntax import tree
 
 _FEW_BRANCHES = 16
@@ -150,10 +160,11 @@ def _decided(m: Machine, test: tree.Node) -> bool | None:
 def run_loop(m: Machine, node: tree.Loop, each: Value | None) -> None:
     frame = m.frame
     jumps = Jumps(len(frame.undo), node.is_switch)
+    name, before, appended = element(id(node)), m.facts, len(m.appended)
 
     def once() -> None:
         if node.target and each:
-            m.bind(node.target, each)
+            m.bind(node.target, one_of(each, name))
         m.run(node.body)
 
     frame.loops.append(jumps)
@@ -168,6 +179,10 @@ def run_loop(m: Machine, node: tree.Loop, each: Value | None) -> None:
         # What every round establishes holds afterwards: with no rounds, there was nothing to check.
         checked = any_of(round.facts for round in rounds) or m.facts
         meet(m, [*rounds, Exit({}, checked)])
+        m.learn(for_all(gained(checked, before), name, ANY_ELEMENT))
+        spend(len(m.appended) - appended)
+        for errors in set(m.appended[appended:]):
+            errors.facts = both(errors.facts, for_all(errors.facts, name, ANY_ELEMENT))
         m.run(node.otherwise)
 
     meet(m, [branch(m, None, finish), *jumps.breaks])

@@ -11,6 +11,9 @@ Facts = Mapping[Origin, int]
 """The hazards that an origin, and every field of it, is safe for. Never changed once made."""
 NO_FACTS: Facts = {}
 
+_ELEMENT = "[#"
+_DEEPEST = 6
+
 
 def is_input(origin: Origin) -> bool:
     return isinstance(origin[0], int) and origin[0] > 0
@@ -18,21 +21,55 @@ def is_input(origin: Origin) -> bool:
 
 def extended(origin: Origin, name: str) -> Origin:
     """A field of `origin` or, with a name in angle brackets, a part cut from its text."""
-    return (*origin[:6], name)
+    return (*origin[:_DEEPEST], name)
+
+
+def element(which: object) -> str:
+    """The name, in an origin, of one character or item. What is learnt about it says nothing about the others."""
+    return f"{_ELEMENT}{which}]"
+
+
+ANY_ELEMENT = element("")
+
+
+def within_element(origin: Origin, name: str) -> Origin:
+    return origin if len(origin) >= _DEEPEST or name in origin else (*origin, name)
+
+
+def for_all(facts: Facts, *names: str) -> Facts:
+    """What holds of whole collections, once `facts` has been shown for every element that goes by one of `names`."""
+    spend(len(facts))
+    whole: dict[Origin, int] = {}
+    for origin, safe in facts.items():
+        if any(name in origin for name in names):
+            outer = tuple(part for part in origin if part not in names)
+            whole[outer] = whole.get(outer, 0) | safe
+    return whole
+
+
+def is_element(part: int | str) -> bool:
+    return type(part) is str and part.startswith(_ELEMENT)
 
 
 def uncut(origin: Origin) -> Origin:
     """The text that a part was cut from."""
-    while str(origin[-1]).startswith("<"):
-        origin = origin[:-1]
+    end = len(origin)
+    while (is_cut := str(origin[end - 1]).startswith("<")) or is_element(origin[end - 1]):
+        end -= 1
+        origin = origin[:end] if is_cut else origin
     return origin
 
 
 def known(facts: Facts, origin: Origin) -> int:
     safe = 0
     if facts:
+        inner = 0
         for length in range(1, len(origin) + 1):
             safe |= facts.get(origin[:length], 0)
+            inner = length if length < len(origin) and is_element(origin[length - 1]) else inner
+        if inner:
+            # What holds of a field in every element holds of that field in this one.
+            safe |= known(facts, origin[: inner - 1] + origin[inner:])
     return safe | HOST if safe & SCREENED else safe
 
 

@@ -3,7 +3,7 @@
 from sentinel_gate.verify.static.catalogue import names
 from sentinel_gate.verify.static.flow import branches, hazards
 from sentinel_gate.verify.static.flow.budget import spend
-from sentinel_gate.verify.static.flow.facts import extended, is_input, uncut
+from sentinel_gate.verify.static.flow.facts import ANY_ELEMENT, element, extended, is_input, uncut
 from sentinel_gate.verify.static.flow.machine import Machine, elements
 from sentinel_gate.verify.static.flow.modules import Module
 from sentinel_gate.verify.static.flow.values import (
@@ -30,6 +30,7 @@ from sentinel_gate.verify.static.flow.values import (
     implying,
     join,
     library,
+    one_of,
     refer,
     settled,
 )
@@ -68,7 +69,9 @@ def index(m: Machine, owner: Value, key: Value) -> Value:
         return read(m, owner, name)
     if not isinstance(position := key.literal, int):
         chosen = key.texts and not key.loose and not key.taints and HOLE not in "".join(key.texts)
-        return join([read(m, owner, name) for name in key.texts]) if chosen else any_member(m, owner)
+        return (
+            join([read(m, owner, name) for name in key.texts]) if chosen else one_of(any_member(m, owner), ANY_ELEMENT)
+        )
     found = [
         thing.items[position] if thing.items and 0 <= position < len(thing.items) else elements(refer(thing))
         for thing in owner.of(Thing)
@@ -77,7 +80,8 @@ def index(m: Machine, owner: Value, key: Value) -> Value:
     if pieces:
         found.append(cut(Value(pieces), str(position), Form.FIRST_WORD if position == 0 else Form.TEXT))
     if owner.taints or not found:
-        found.append(Value(tuple(taint for taint in owner.taints if taint.form is not Form.PIECES), owner.loose))
+        rest = Value(tuple(taint for taint in owner.taints if taint.form is not Form.PIECES), owner.loose)
+        found.append(one_of(rest, element(position)))
     return join(found)
 
 

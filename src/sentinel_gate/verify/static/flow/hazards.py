@@ -24,17 +24,18 @@ from functools import lru_cache
     PROMPT,
     DATA,
     FAR,
-) = (1 << bit for bit in range(16))
-ALL = (1 << 16) - 1
+    OPTION,
+) = (1 << bit for bit in range(17))
+ALL = (1 << 17) - 1
 SEPARATORS = SEMICOLON | PIPE | AMPERSAND
 SHELL = SEPARATORS | DOLLAR | BACKTICK
 PATH = PARENT | ABSOLUTE
 """A path that is safe for FAR, but not for these, can reach only the folders whose names start like the allowed one."""
 
 # Marks on a fact, not hazards.
-SCREENED = 1 << 16
+SCREENED = 1 << 17
 """Tested for a private address. Such tests fork on too much to prove, so this survives where branches meet."""
-INCIDENTAL = 1 << 17
+INCIDENTAL = 1 << 18
 """Safe only because the value is empty or equals something here, not because the program set out to check it."""
 
 MAX_PATTERN = 2000
@@ -49,6 +50,7 @@ _BY_TEXT = {
     "`": BACKTICK,
     "'": SINGLE_QUOTE,
     '"': DOUBLE_QUOTE,
+    "-": OPTION,
     "/": PATH,
     "..": PARENT,
     "../": PARENT,
@@ -87,6 +89,7 @@ def matching(pattern: str, from_start: bool = False, to_end: bool = False) -> in
         if not atoms or not (from_start or atoms[0] in _STARTS):
             return 0
         here = HOST if _fixes_host("".join(atoms).removeprefix("^"), to_end) else 0
+        here |= 0 if _may_start_with_a_dash(atoms) else OPTION
         if to_end or atoms[-1] in _ENDS:
             sets = [_characters(atom) for atom in _consuming(atoms)]
             repeats = any(atom in "*+" or atom.startswith("{") for atom in atoms)
@@ -109,9 +112,20 @@ def not_matching(pattern: str) -> int:
             absent |= _characters(consuming[0])
         elif consuming == [r"\$", r"\("]:
             safe |= DOLLAR
-        elif len(consuming) == 1 and atoms[0] in _STARTS and "/" in _characters(consuming[0]):
-            safe |= ABSOLUTE
+        elif len(consuming) == 1 and atoms[0] in _STARTS:
+            first = _characters(consuming[0])
+            safe |= ABSOLUTE * ("/" in first) | OPTION * ("-" in first)
     return safe | made_of(_CHARACTERS - absent)
+
+
+def _may_start_with_a_dash(atoms: list[str]) -> bool:
+    """For a pattern that is matched from the start."""
+    rest = [atom for atom in atoms if atom not in _STARTS]
+    if rest[:1] == ["(?!"] and rest[2:3] == [")"]:
+        return "-" not in _characters(rest[1])
+    if not rest or rest[0].startswith("(") or "".join(rest[1:2]).startswith(("*", "?", "{0", "{,")):
+        return not rest or any("-" in _characters(atom) for atom in _consuming(rest))
+    return "-" in _characters(rest[0])
 
 
 def _fixes_host(pattern: str, to_end: bool) -> bool:

@@ -13,6 +13,7 @@ from sentinel_gate.verify.static.flow.machine import Invocation, elements, libra
 from sentinel_gate.verify.static.flow.modules import Pending
 from sentinel_gate.verify.static.flow.text import concatenate
 from sentinel_gate.verify.static.flow.values import (
+    FIXED,
     NONE,
     UNKNOWN,
     Bound,
@@ -92,6 +93,10 @@ class Interpreter(Loader):
             args, keywords = [*target.args, *args], {**dict(target.keywords), **keywords}
             spend(2 + len(args) + len(keywords))
             this, target = target.this or this, target.target
+        is_in_a_page = isinstance(target, Closure | Class) and target.scope.unit.is_page_script
+        if is_in_a_page and self.frame.scope.unit.is_page_script and not has_input(flat(*args, *keywords.values())):
+            # It is entered in its own right later. Following every call of a framework such as React has no end.
+            return UNKNOWN
         if isinstance(target, Closure):
             return calls.invoke(self, target, this, args, keywords, site)
         if isinstance(target, Class):
@@ -271,6 +276,8 @@ class Interpreter(Loader):
 
     def _index(self, node: tree.Index) -> Value:
         owner, key = self.evaluate(node.owner), self.evaluate(node.key)
+        if type(key.literal) is int and isinstance(node.key, tree.Name) and owner.taints and not owner.refs:
+            key = FIXED  # A counter's first value stands for all that it takes.
         return shapes.generic(owner, key) or guards.looked_up(fields.index(self, owner, key), owner, key)
 
     def _choice(self, node: tree.Choice) -> Value:

@@ -59,9 +59,11 @@ class Loader(Machine):
         module.loading, self.alive = False, True
         self.frame, self.facts, self.branch, self.depth = outer
 
-    def load(self, module: str) -> Value:
+    def load(self, module: str, member: str = "") -> Value:
         found = self._find(module)
         if found is None:
+            if names.is_tool_framework(f"{module}.{member}"):
+                self.seen.frameworks.setdefault(self.frame.scope.unit.path, module[:100])
             return UNKNOWN if module.startswith(".") else library(names.module(module))
         if found.scope.unit.is_python or found.scope.unit.exports:
             return refer(found)
@@ -76,7 +78,7 @@ class Loader(Machine):
             scope.stars = [*scope.stars, found or self.load(node.module)]
             return UNKNOWN
         if found is None:
-            dotted = [names.attribute(name, node.member) for name in library_names(self.load(node.module))]
+            dotted = [names.attribute(name, node.member) for name in library_names(self.load(node.module, node.member))]
             return (names.special_value(self, dotted[0]) or library(dotted[0])) if dotted else UNKNOWN
         return self.member(found, node.member) or (refer(Pending(found, node.member)) if found.loading else UNKNOWN)
 

@@ -28,6 +28,8 @@ class Observations:
     hosts: dict[str, Site] = field(default_factory=dict)
     powers: dict[tuple[Kind, str], Site] = field(default_factory=dict)
     """The files, programs and further hosts that the code uses. Tests are analysed last, so they hide none."""
+    frameworks: dict[str, str] = field(default_factory=dict)
+    """By file, a library for serving tools that it imports."""
     unsent_prompts: dict[Thing, Hit] = field(default_factory=dict)
     """System messages that hold input, until the call that sends them is seen."""
     prefix_tests: dict[Origin, Hit | None] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 from sentinel_gate.verify.static.catalogue import guards, names, paths
 from sentinel_gate.verify.static.flow import branches, fields
-from sentinel_gate.verify.static.flow.facts import NO_FACTS, gained
+from sentinel_gate.verify.static.flow.facts import NO_FACTS, both, element, for_all, gained
 from sentinel_gate.verify.static.flow.machine import Exit, Invocation, Machine, elements, library_names
 from sentinel_gate.verify.static.flow.text import PERCENT, concatenate, fill
 from sentinel_gate.verify.static.flow.values import (
@@ -16,6 +16,7 @@ from sentinel_gate.verify.static.flow.values import (
     harmless,
     implying,
     join,
+    one_of,
     refer,
 )
 from sentinel_gate.verify.static.syntax import tree
@@ -115,21 +116,21 @@ def iterated(m: Machine, collection: Value) -> Value:
 
 def comprehend(m: Machine, node: tree.Comprehension) -> Value:
     frame, before, made = m.frame, m.facts, m.thing()
-    checked = []
+    made.each, checked = element(id(node)), []
 
     def body() -> None:
         for target, over, conditions in node.clauses:
-            m.bind(target, iterated(m, m.evaluate(over)))
+            m.bind(target, one_of(iterated(m, m.evaluate(over)), made.each))
             for condition in conditions:
                 m.learn(m.evaluate(condition).if_true)
         if node.key:
             m.evaluate(node.key)
-        element = m.evaluate(node.element)
+        item = m.evaluate(node.element)
         checked.append(m.facts)
-        element = implying(element, gained(m.facts, before))
-        made.other, made.items = (element, None) if node.key else (None, [element])
+        item = implying(item, gained(m.facts, before))
+        made.other, made.items = (item, None) if node.key else (None, [item])
 
     branches.branch(m, None, body, frame.by_setting)
     if not any(conditions for _, _, conditions in node.clauses):
-        m.learn(checked[0])
+        m.learn(both(checked[0], for_all(gained(checked[0], before), made.each)))
     return refer(made)

@@ -60,6 +60,8 @@ def _by_position(before: str, safe: int) -> int:
     if not before:
         return 0
     gains = hazards.ABSOLUTE if before != "/" else 0
+    if before.strip("-"):
+        gains |= hazards.OPTION
     if not _HOST_STILL_OPEN.fullmatch(before):
         gains |= hazards.HOST
     if " " in before.lstrip():

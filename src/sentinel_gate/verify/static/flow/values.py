@@ -9,7 +9,17 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from sentinel_gate.verify.static.flow.budget import spend
-from sentinel_gate.verify.static.flow.facts import NO_FACTS, Facts, Origin, any_of, both, extended, is_input, known
+from sentinel_gate.verify.static.flow.facts import (
+    NO_FACTS,
+    Facts,
+    Origin,
+    any_of,
+    both,
+    extended,
+    is_input,
+    known,
+    within_element,
+)
 from sentinel_gate.verify.static.flow.hazards import ALL
 from sentinel_gate.verify.static.syntax import tree
 
@@ -37,6 +47,9 @@ class Form(Enum):
     PIECES = auto()
     FIRST_WORD = auto()
     PART = auto()
+
+
+_DIVISIBLE = (Form.WHOLE, Form.TEXT, Form.PIECES)
 
 
 class Site(NamedTuple):
@@ -132,6 +145,8 @@ class Thing:
     cls: Class | None = None
     facts: Facts = field(default_factory=dict)
     """What held on the branch that made it; for a list, what holds if it is empty."""
+    each: str = ""
+    """For a list that has an item for each element of another collection, the name of those elements."""
     changes: int = 0
     consulted: int = 0
     """When a handler first read it, if it outlives handlers."""
@@ -307,6 +322,18 @@ def cut(value: Value, tag: str, form: Form = Form.TEXT, safe: int = 0) -> Value:
     """A part of `value`. What is learnt about the part says nothing about the rest."""
     whole = derived(value, form, safe)
     return whole._replace(taints=tuple(t._replace(origin=extended(t.origin, f"<{tag}>")) for t in whole.taints))
+
+
+def one_of(elements: Value, name: str) -> Value:
+    """One of a collection's `elements`, told apart from the rest by `name`."""
+    if not elements.taints:
+        return elements
+    return elements._replace(
+        taints=tuple(
+            taint._replace(origin=within_element(taint.origin, name)) if taint.form in _DIVISIBLE else taint
+            for taint in elements.taints
+        )
+    )
 
 
 def harmless(*values: Value) -> Value:

@@ -16,6 +16,12 @@ _BEYOND_THE_GRAMMAR = re.compile(
     r"""(?<=\w)<[\w\s.,:;|?{}\[\]<>]{1,400}>(?=`)|(?P<type>typeof import\(["'][\w@/.~-]+["']\))"""
     r"""|(?<=["'] )(?:assert|with) \{ ?type: ?["']\w+["'] ?\}|(?P<end>\}\n\n *(?=\[))"""
 )
+# Words that are keywords only in front of a name. The grammar takes them for keywords elsewhere too.
+_KEYWORD_AS_A_NAME = re.compile(r"""(?<![\w$"'`])(?:accessor|abstract|using)(?=[ \t]*[:?!=;(<,.)}\r\n])""")
+# Modifiers that change nothing about what a program calls.
+_NEWER_MODIFIER = re.compile(
+    r"\baccessor (?=[#\w])|(?<=\bimport )defer (?=\*)|(?<=\babstract )override |(?<=\bfor \()(?:await )?using (?=\w)"
+)
 _FUNCTIONS = {"function_declaration", "generator_function_declaration"}
 _NO_CODE = {
     "ambient_declaration",
@@ -32,9 +38,11 @@ def lower_javascript(path: str, text: str) -> tree.Unit:
     grammar = _GRAMMARS.get(path.rpartition(".")[2].lower(), "javascript")
     root = SgRoot(text, grammar).root()
     if fault := _first_fault(root):
-        plainer = SgRoot(_BEYOND_THE_GRAMMAR.sub(_plainer, text), grammar).root()
-        if not _first_fault(plainer):
-            root, fault = plainer, None
+        plainer = _NEWER_MODIFIER.sub("", _BEYOND_THE_GRAMMAR.sub(_plainer, text))
+        for attempt in dict.fromkeys((plainer, _KEYWORD_AS_A_NAME.sub(r"\g<0>_", plainer))):
+            if not _first_fault(again := SgRoot(attempt, grammar).root()):
+                root, fault = again, None
+                break
     unit = tree.Unit(path, False, lambda node: (node.range().start.line + 1, node.text()), len(text))
     unit.body = _Statements(unit).block(root)
     unit.error = f"a syntax error at line {fault.range().start.line + 1}" if fault else None

@@ -218,6 +218,8 @@ class Unit:
     """Names that some function may change from outside their own scope."""
     error: str | None = None
     """A syntax error that the parser got past."""
+    is_page_script: bool = False
+    """It is minified code for a browser, which loads no library and serves nothing."""
 
 
 def last_name(node: Node) -> str:
