@@ -33,7 +33,8 @@ def sync(
 
     async def work(registry: RegistryContext) -> list[syncing.Synced]:
         source = folder.absolute() if folder else configured_folder(registry.config)
-        return [await syncing.sync(registry, ecosystem, source) for ecosystem in syncing.ecosystems_in(source)]
+        ecosystems = await syncing.ecosystems_to_sync(registry, source)
+        return [await syncing.sync(registry, ecosystem, source) for ecosystem in ecosystems]
 
     outcomes = with_registry(config, work)
     for synced in outcomes:

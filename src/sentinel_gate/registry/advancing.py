@@ -88,6 +88,10 @@ async def _take_step(registry: RegistryContext, examiner: Examiner, run: Run) ->
             if grounds.basis and grounds.basis != gathered.basis:
                 gathered = Gathered((await runs.gathered(connection, grounds.basis)).evidence, grounds.basis)
         dependencies = await examiner.snapshot(gathered.evidence) if gathered.evidence else []
+        if new := {each.ecosystem for each in dependencies} - grounds.advisories.keys():
+            async with registry.database.connection() as connection:
+                await advisories.add_sources(connection, new)
+            continue
         never_synced = {each.ecosystem for each in dependencies if not grounds.advisories[each.ecosystem][1]}
         if never_synced and may_sync:
             await sync_process.first_sync(registry, sorted(never_synced), progress)

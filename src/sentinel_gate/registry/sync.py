@@ -45,13 +45,20 @@ class _Impact:
     condemned: dict[str, list[int]]
 
 
-def ecosystems_in(folder: Path | None) -> list[Ecosystem]:
+async def ecosystems_to_sync(registry: RegistryContext, folder: Path | None) -> list[Ecosystem]:
+    """Those that `folder` has, else those that the deployment knows."""
+    async with registry.database.connection() as connection:
+        known = await advisories.sources(connection)
+    # With none, each known one is tried, so that the failure is recorded and says what was expected.
+    return _ecosystems_in(folder) or [ecosystem for ecosystem in Ecosystem if ecosystem in known]
+
+
+def _ecosystems_in(folder: Path | None) -> list[Ecosystem]:
     try:
         names = {entry.name.lower() for entry in folder.iterdir()} if folder else set()
     except OSError:
         names = set()
-    # With none, each is tried, so that the failure is recorded and says what was expected.
-    return [ecosystem for ecosystem in Ecosystem if ecosystem.lower() in names] or list(Ecosystem)
+    return [ecosystem for ecosystem in Ecosystem if ecosystem.lower() in names]
 
 
 async def sync(registry: RegistryContext, ecosystem: Ecosystem, folder: Path | None) -> Synced:
@@ -61,6 +68,8 @@ async def sync(registry: RegistryContext, ecosystem: Ecosystem, folder: Path | N
     """
     began = datetime.now(UTC)
     source = visible(str(folder) if folder else host_of(Export().url))
+    async with registry.database.connection() as connection:
+        await advisories.add_sources(connection, [ecosystem])
     try:
         async with registry.database.transaction() as connection:
             update = Folder(folder).read(ecosystem) if folder else await _pull(connection, ecosystem)

@@ -75,8 +75,8 @@ def archive(records):
 
 
 def advisories_in(folder, *records):
-    """Each ecosystem also gets a record on a package that no test uses, so that neither is empty."""
-    for ecosystem in ("npm", "PyPI"):
+    """Each ecosystem also gets a record on a package that no test uses, so that none is empty."""
+    for ecosystem in {"npm", "PyPI", *(one["affected"][0]["package"]["ecosystem"] for one in records)}:
         own = [one for one in records if one["affected"][0]["package"]["ecosystem"] == ecosystem]
         write(folder, {f"{ecosystem}/all.zip": archive([*own, record("X-0", ecosystem, "unused", "introduced", "0")])})
     return folder

@@ -4,7 +4,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Server:
-    """Answers each path in `pages`: bytes or text as they are, a number as a status, anything else as JSON."""
+    """Answers each path in `pages`: bytes or text as they are, a number as a status, anything else as JSON.
+
+    A function is called for its answer.
+    """
 
     def __init__(self):
         self.pages = {}
@@ -21,6 +24,7 @@ class Server:
                 outer.requests.append(self.path)
                 outer.authorizations[self.path] = self.headers.get("Authorization")
                 page = outer.pages.get(self.path, outer.pages.get("*", 404))
+                page = page() if callable(page) else page
                 status, page = (page, b"") if isinstance(page, int) else (200, page)
                 is_json = not isinstance(page, bytes | str)
                 body = json.dumps(page) if is_json else page

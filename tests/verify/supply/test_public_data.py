@@ -136,7 +136,10 @@ def test_files_saved_on_windows_give_the_same_graph(tmp_path, encoding):
 
 def test_all_477_advisory_cases_match():
     cases = json.loads((SHARED / "advisories/match_cases.json").read_text())
-    names = {ecosystem: {ecosystem.normalise(case["name"]) for case in cases} for ecosystem in Ecosystem}
+    names = {
+        ecosystem: {ecosystem.normalise(case["name"]) for case in cases}
+        for ecosystem in (Ecosystem.PYPI, Ecosystem.NPM)
+    }
     found = look_up(names, Options(advisories=SHARED / "advisories"))
     assert found.missing == {}
     assert len(cases) == 477

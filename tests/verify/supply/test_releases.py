@@ -3,9 +3,11 @@ from datetime import date, timedelta
 
 import pytest
 
+from sentinel_gate.verify.supply import retries
 from sentinel_gate.verify.supply.graph import Ecosystem, Package
 from sentinel_gate.verify.supply.releases.lookup import Release, look_up
 from tests.verify.supply.servers import Server
+from tests.verify.targets.indexes import tarred, wheel_files, zipped
 
 TODAY = date(2026, 6, 1)
 RECENT, OLD = date(2026, 1, 2), date(2020, 1, 2)
@@ -116,3 +118,30 @@ def test_a_failing_index_is_left_alone_and_nothing_of_it_is_cached(server, page,
 def test_a_name_from_the_project_cannot_steer_the_request(server):
     look_up([npm(name) for name in ("..", "../admin", "a?b", "@s/..", "a/b")], TODAY, offline=False)
     assert server.requests == []
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a-1.0-py3-none-any.whl", zipped(wheel_files("a", "1.0", headers="License-Expression: GPL-3.0-only\n"))),
+        ("a-1.0.tar.gz", tarred({"a-1.0/PKG-INFO": "Name: a\nLicense-Expression: GPL-3.0-only\n"})),
+    ],
+    ids=["wheel", "source"],
+)
+def test_behind_a_bare_mirror_the_licence_is_read_from_the_package(server, name, content):
+    server.pages |= {"/simple/a/": f'<a href="/files/{name}">{name}</a>', f"/files/{name}": content}
+    assert release(pypi()).license == "GPL-3.0-only"
+
+
+def test_behind_a_bare_npm_mirror_too(server):
+    server.pages["/npm/a"] = {"versions": {"1.0.0": {"dist": {"tarball": f"{server.url}/a.tgz"}}}}
+    server.pages["/a.tgz"] = tarred({"package/package.json": '{"license": "AGPL-3.0"}'})
+    assert release(npm()).license == "AGPL-3.0"
+
+
+def test_an_index_that_asks_for_patience_is_asked_again_a_few_times(server, monkeypatch):
+    monkeypatch.setattr(retries, "_PAUSES", (0, 0, 0))
+    server.pages |= {"/npm/a": iter([429, 429, packument(RECENT)]).__next__, "/npm/b": 429}
+    assert release(npm()) == Release("GPL-3.0", RECENT)
+    assert "HTTP 429" in look_up([npm("b")], TODAY, False).failures.pop()
+    assert server.requests.count("/npm/b") == 4

@@ -38,6 +38,12 @@ async def sources(connection: Connection, lock: str = "") -> dict[str, Source]:
     return {row["ecosystem"]: Source(**row) for row in rows}
 
 
+async def add_sources(connection: Connection, ecosystems: Iterable[str]) -> None:
+    """Every deployment has PyPI and npm. Another ecosystem is added when it is first needed."""
+    query = "INSERT INTO advisory_sources (ecosystem) SELECT unnest(%s::text[]) ON CONFLICT DO NOTHING"
+    await connection.execute(query, (sorted(map(str, ecosystems)),))
+
+
 async def hold_still(connection: Connection) -> dict[str, Source]:
     """No sync commits until this transaction ends."""
     return await sources(connection, "FOR SHARE")

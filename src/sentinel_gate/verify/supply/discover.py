@@ -5,11 +5,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
 from typing import TypeVar
 
 from sentinel_gate.verify.project import Project, Unreadable
 from sentinel_gate.verify.supply.formats import python_locks, python_manifests
 from sentinel_gate.verify.supply.formats.bun import read_bun_lock
+from sentinel_gate.verify.supply.formats.cargo import declares_crates, read_cargo_lock
+from sentinel_gate.verify.supply.formats.go import read_go_mod
 from sentinel_gate.verify.supply.formats.npm import read_package_lock
 from sentinel_gate.verify.supply.formats.package_json import read_package_json
 from sentinel_gate.verify.supply.formats.pnpm import read_pnpm_lock
@@ -18,6 +21,7 @@ from sentinel_gate.verify.supply.formats.syntax import Malformed
 from sentinel_gate.verify.supply.formats.tree import Declaration, Declarations, Tree, names_development
 from sentinel_gate.verify.supply.formats.yarn import read_yarn_lock
 from sentinel_gate.verify.supply.graph import Ecosystem, Package
+from sentinel_gate.verify.supply.private import scopes_in
 
 T = TypeVar("T")
 Place = tuple[Ecosystem, str]
@@ -36,6 +40,8 @@ _LOCKFILES: dict[str, tuple[Ecosystem, Callable[[str], Tree]]] = {
     "pdm.lock": (PYPI, python_locks.read_pdm_lock),
     "pylock.toml": (PYPI, python_locks.read_pylock),
     "pipfile.lock": (PYPI, python_locks.read_pipfile_lock),
+    "go.mod": (Ecosystem.GO, read_go_mod),
+    "cargo.lock": (Ecosystem.CRATES, read_cargo_lock),
 }
 _MANIFESTS: dict[str, tuple[Ecosystem, Callable[[str], Declarations]]] = {
     "package.json": (NPM, read_package_json),
@@ -51,6 +57,12 @@ _UNSUPPORTED = {
     "pixi.lock": (PYPI, "export a pylock.toml or requirements.txt"),
     "conda-lock.yml": (PYPI, "export a pylock.toml or requirements.txt"),
 }
+_OTHER_ECOSYSTEMS = re.compile(
+    r"pom\.xml|build\.(gradle(\.kts)?|sbt|zig\.zon)|gradle\.lockfile|deps\.edn|project\.clj|gemfile(\.lock)?|.+\.gemspec|"
+    r"composer\.(json|lock)|.+\.(cs|fs|vb)proj|packages\.(config|lock\.json)|mix\.(exs|lock)|rebar\.config|"
+    r"package\.(swift|resolved)|podfile|pubspec\.(yaml|lock)|conanfile\.(txt|py)|vcpkg\.json|renv\.lock|cpanfile|"
+    r"stack\.yaml|.+\.(cabal|opam|rockspec|nimble)|gopkg\.(toml|lock)|glide\.(yaml|lock)"
+)
 _REQUIREMENTS = re.compile(
     r"(?:^|/)(?:(?:[^/]*[-_.])?requirements(?:[-_.][^/]*)?|requirements/[^/]+)\.(?:txt|in|lock|pip)$"
 )
@@ -59,7 +71,8 @@ _HALF_A_CHARACTER = re.compile(
     r"(?i)\\ud[89ab][0-9a-f]{2}(?!\\ud[c-f])|\\ud[c-f](?<!\\ud[89ab][0-9a-f]{2}\\ud[c-f])[0-9a-f]{2}"
 )
 _NOT_SHIPPED = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|e2e|fixtures|__fixtures__|testdata|examples?|docs?|benchmarks?)/"
+    r"(?:^|/)(?:tests?|__tests__|e2e|fixtures|__fixtures__|testdata|examples?|samples?|demos?|docs?|benchmarks?|"
+    r"__mocks__|specs?|playgrounds?|tutorials?|cookbooks?)/"
 )
 
 
@@ -92,35 +105,55 @@ class Found:
     unread: set[str] = field(default_factory=set)
     broken: set[Place] = field(default_factory=set)
     """Where a lockfile could not be read, so that nothing can be said of what it fixes."""
+    unread_samples: set[str] = field(default_factory=set)
+    private_scopes: set[str] = field(default_factory=set)
     flat: set[str] = field(default_factory=set)
     own: list[Package] = field(default_factory=list)
+
+    def could_not_read(self, path: str, why: str, matters: bool) -> None:
+        if matters:
+            self.unread.add(why)
+        else:
+            self.unread_samples.add(path)
+
+
+def is_shipped(path: str) -> bool:
+    return not _NOT_SHIPPED.search(path.lower())
 
 
 def discover(project: Project) -> Found:
     found = Found()
-    requirements, unsupported = [], []
+    requirements, unsupported, crates = [], [], []
     # A lockfile that is a link out of the project is tried too, so that the report says that it was not read.
     for path in sorted([*project.files, *project.left_out]):
         folder, kind = _kind(path)
-        development = bool(_NOT_SHIPPED.search(path.lower()))
+        development = not is_shipped(path)
         if kind in _LOCKFILES:
             ecosystem, read_lockfile = _LOCKFILES[kind]
             development |= kind == "pylock.toml" and names_development(posixpath.basename(path))
-            if (tree := _read(project, path, read_lockfile, found)) is None:
+            if (tree := _read(project, path, read_lockfile, found, is_shipped(path))) is None:
                 found.broken.add((ecosystem, folder))
             else:
                 lockfile = Lockfile(path=path, ecosystem=ecosystem, tree=tree, development=development)
                 found.lockfiles[ecosystem, folder].append(lockfile)
-                found.unread.update(f"{path} cannot be read in full: {problem}" for problem in tree.problems)
+                for problem in tree.problems:
+                    found.could_not_read(path, f"{path} cannot be read in full: {problem}", is_shipped(path))
         elif kind in _MANIFESTS:
             ecosystem, read_manifest = _MANIFESTS[kind]
-            if declared := _read(project, path, read_manifest, found):
+            if declared := _read(project, path, read_manifest, found, not development):
                 declared = _for_development(declared) if development else declared
                 found.declarers.append(Declarer(path=path, place=(ecosystem, folder), declarations=declared))
                 if not development:
                     found.own += _own(ecosystem, path, declared)
         elif path == "PKG-INFO":  # a source distribution's name, where setup.py or a dynamic version would not tell it
             found.own += _own(PYPI, path, _read(project, path, python_manifests.read_wheel_metadata, Found()))
+        elif path == ".npmrc":
+            found.private_scopes = _read(project, path, scopes_in, Found()) or set()
+        elif kind == "cargo.toml" and not development:
+            crates += [(path, folder)] if _read(project, path, declares_crates, found) else []
+        elif _OTHER_ECOSYSTEMS.fullmatch(kind):
+            why = f"{path} declares dependencies in an ecosystem that Sentinel does not read"
+            found.could_not_read(path, why, not development)
         elif kind in _UNSUPPORTED:
             unsupported.append((path, folder, *_UNSUPPORTED[kind]))
         elif _REQUIREMENTS.search(path.lower()):
@@ -128,8 +161,14 @@ def discover(project: Project) -> Found:
     _RequirementsFiles(project, found).add(requirements)
     for path, folder, ecosystem, advice in unsupported:
         if (ecosystem, folder) not in found.lockfiles:
-            found.unread.add(f"{path} is in a format that Sentinel does not read; {advice}")
+            found.could_not_read(path, f"{path} is in a format that Sentinel does not read; {advice}", is_shipped(path))
             found.broken.add((ecosystem, folder))
+    for path, folder in crates:
+        above = (
+            "" if each.name == "" else str(each) for each in (PurePosixPath(folder), *PurePosixPath(folder).parents)
+        )
+        if not any((Ecosystem.CRATES, each) in found.lockfiles for each in above):
+            found.unread.add(f"no Cargo.lock fixes what {path} needs; run `cargo generate-lockfile`")
     return found
 
 
@@ -149,7 +188,7 @@ def _kind(path: str) -> tuple[str, str]:
     return folder, "pylock.toml" if re.fullmatch(r"pylock\.[^.]+\.toml", name) else name
 
 
-def _read(project: Project, path: str, reader: Callable[[str], T], found: Found) -> T | None:
+def _read(project: Project, path: str, reader: Callable[[str], T], found: Found, matters: bool = True) -> T | None:
     try:
         source = project.read_text(path)
         if re.search(r"^<{7} ", source, re.MULTILINE):
@@ -158,16 +197,17 @@ def _read(project: Project, path: str, reader: Callable[[str], T], found: Found)
             raise Malformed("it is not valid text")
         result = reader(source)
     except Unreadable as error:
-        found.unread.add(str(error))
+        why = str(error)
     except Malformed as error:
-        found.unread.add(f"{path} cannot be read: {error}")
+        why = f"{path} cannot be read: {error}"
     except RecursionError:
-        found.unread.add(f"{path} cannot be read: it is nested too deeply")
+        why = f"{path} cannot be read: it is nested too deeply"
     except ValueError:
-        found.unread.add(f"{path} cannot be read: it holds a value that is out of range")
+        why = f"{path} cannot be read: it holds a value that is out of range"
     else:
         found.files.add(path)
         return result
+    found.could_not_read(path, why, matters)
     return None
 
 
@@ -183,13 +223,18 @@ class _RequirementsFiles:
         self._found = found
         self._parsed: dict[str, Requirements] = {}
         self._added: set[str] = set()
+        self._matters = True
+        """Whether the file that led to those now being read is shipped."""
 
     def add(self, paths: list[str]) -> None:
         def for_development(path: str) -> bool:
-            return bool(_NOT_SHIPPED.search(path.lower())) or names_development(posixpath.basename(path))
+            return not is_shipped(path) or names_development(posixpath.basename(path))
 
         # Production first, and from the top down, so that an included file takes after the one that includes it.
-        for path in sorted(paths, key=lambda path: (for_development(path), path.count("/"), path)):
+        for path in sorted(
+            paths, key=lambda path: (for_development(path), not is_shipped(path), path.count("/"), path)
+        ):
+            self._matters = is_shipped(path)
             if self._is_prose(path):
                 continue
             files = self._reach([path], self._added, lambda parsed: parsed.includes)
@@ -248,11 +293,15 @@ class _RequirementsFiles:
                 targets.append(target)
             else:
                 what = "an address" if "://" in written else written
-                self._found.unread.add(f"{path} line {line} includes {what}, which is not a file in the project")
+                why = f"{path} line {line} includes {what}, which is not a file in the project"
+                self._found.could_not_read(path, why, self._matters)
         return targets
 
     def _parse(self, path: str) -> Requirements:
         if path not in self._parsed:
-            parsed = self._parsed[path] = _read(self._project, path, read_requirements, self._found) or Requirements()
-            self._found.unread.update(f"{path} cannot be read at {problem}" for problem in parsed.problems)
+            parsed = self._parsed[path] = (
+                _read(self._project, path, read_requirements, self._found, self._matters) or Requirements()
+            )
+            for problem in parsed.problems:
+                self._found.could_not_read(path, f"{path} cannot be read at {problem}", self._matters)
         return self._parsed[path]

@@ -86,10 +86,15 @@ def audit_facts(audit: Audit) -> dict[str, str]:
 
 
 def _graph(run: Run) -> Graph:
+    from sentinel_gate.verify.supply.releases.config import NpmConfig
     from sentinel_gate.verify.targets.locking import locked
 
     run.progress("reading lockfiles")
     graph = run.shared(locked).graph
+    if run.target.package and (scopes := NpmConfig().private_scopes):
+        # Sentinel made this lock from the operator's own registries, so their settings say what is private.
+        packages = (replace(one, private=one.name.partition("/")[0] in scopes) for one in graph.packages)
+        graph = replace(graph, packages=tuple(packages))
     return graph if run.options.rubric > 1 else replace(graph, own=())
 
 

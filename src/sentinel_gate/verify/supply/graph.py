@@ -14,6 +14,8 @@ class Ecosystem(StrEnum):
 
     PYPI = "PyPI"
     NPM = "npm"
+    GO = "Go"
+    CRATES = "crates.io"
 
     def normalise(self, name: str) -> str:
         # npm still serves names that differ only in case, as different packages.
@@ -90,6 +92,8 @@ class Graph:
     floating: tuple[Floating, ...] = ()
     unread: tuple[str, ...] = ()
     """What could not be read: each names the file and the cause."""
+    unread_samples: tuple[str, ...] = ()
+    """Files among its tests and samples that could not be read. Nothing installs those, so they stop no check."""
     unlocked: tuple[str, ...] = ()
     """Files with a production dependency whose own dependencies no lockfile records."""
     flat: tuple[str, ...] = ()

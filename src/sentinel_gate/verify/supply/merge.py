@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sentinel_gate.verify.supply.discover import Lockfile
 from sentinel_gate.verify.supply.formats.tree import Node, Root
 from sentinel_gate.verify.supply.graph import Package, reference
+from sentinel_gate.verify.supply.private import private_keys
 
 
 class _Standing(NamedTuple):
@@ -17,13 +18,15 @@ class _Standing(NamedTuple):
     parent: str | None
 
 
-def merge(lockfiles: Iterable[tuple[Lockfile, list[Root]]]) -> tuple[Package, ...]:
+def merge(lockfiles: Iterable[tuple[Lockfile, list[Root]]], private_scopes: set[str]) -> tuple[Package, ...]:
     closest: dict[str, tuple[tuple[bool, int, bool], Lockfile, Node, str | None]] = {}
     requires: defaultdict[str, set[str]] = defaultdict(set)
     copies: defaultdict[str, list[Node]] = defaultdict(list)
+    public: set[str] = set()
     for lockfile, roots in lockfiles:
         nodes = lockfile.tree.nodes
         refs = {key: reference(lockfile.ecosystem, one.name, one.version, one.origin) for key, one in nodes.items()}
+        public.update(refs[key] for key in nodes.keys() - private_keys(lockfile.ecosystem, nodes))
         for key, standing in _stand(nodes, roots).items():
             ref = refs[key]
             rank = (standing.development or lockfile.development, standing.depth, lockfile.is_requirements)
@@ -45,6 +48,7 @@ def merge(lockfiles: Iterable[tuple[Lockfile, list[Root]]]) -> tuple[Package, ..
             requires=tuple(sorted(requires[ref] - {ref})),
             license=next((copy.license for copy in copies[ref] if copy.license), None),
             released=next((copy.released for copy in copies[ref] if copy.released), None),
+            private=ref not in public or node.name.partition("/")[0] in private_scopes,
         )
         for ref, ((development, depth, _), lockfile, node, parent) in sorted(closest.items())
     )

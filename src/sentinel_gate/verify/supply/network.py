@@ -21,11 +21,13 @@ def open_client(certificates: str | None = None) -> "httpx2.Client":
     """`certificates` is a file of authorities to trust in place of the system's."""
     import httpx2
 
+    from sentinel_gate.verify.supply.retries import PatientClient
+
     try:
         verify = ssl.create_default_context(cafile=certificates) if certificates else True
     except OSError as error:
         raise SentinelError(f"the certificates in {certificates} cannot be loaded: {error}") from error
-    return httpx2.Client(
+    return PatientClient(
         verify=verify,
         timeout=httpx2.Timeout(30, connect=5),
         follow_redirects=True,

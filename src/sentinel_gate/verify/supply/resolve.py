@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.verify.project import Project
-from sentinel_gate.verify.supply.discover import Declarer, Found, Lockfile, Place, discover
+from sentinel_gate.verify.supply.discover import Declarer, Found, Lockfile, Place, discover, is_shipped
 from sentinel_gate.verify.supply.formats.tree import Declaration, Node, Root, Tree
 from sentinel_gate.verify.supply.graph import Ecosystem, Floating, Graph, Origin
 from sentinel_gate.verify.supply.merge import merge
@@ -29,11 +29,12 @@ def read_graph(project: Project) -> Graph:
         pairing.add(declarer)
     return Graph(
         files=tuple(sorted(found.files)),
-        packages=merge(pairing.rooted_lockfiles()),
+        packages=merge(pairing.rooted_lockfiles(), found.private_scopes),
         floating=tuple(pairing.floating.values()),
         unread=tuple(sorted(found.unread)),
         unlocked=tuple(sorted(pairing.unlocked)),
         flat=tuple(sorted(found.flat)),
+        unread_samples=tuple(sorted(found.unread_samples)),
         own=tuple({one.ref: one for one in found.own}.values()),
     )
 
@@ -66,7 +67,7 @@ class _Pairing:
         overridden = {
             name for at in (place, *workspaces) for one in self._declarers[at] for name in one.declarations.overridden
         }
-        if not covering and self._hides_a_list(declarer):
+        if not covering and self._hides_a_list(declarer) and is_shipped(declarer.path):
             self._found.unread.add(f"{declarer.path} computes its dependencies, and is never run; add a lockfile")
         own = Tree()
         for wanted in declarer.declarations.wanted:

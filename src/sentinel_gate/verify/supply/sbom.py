@@ -79,7 +79,8 @@ def _component(package: Package) -> dict[str, Any]:
 
 def _purl(package: Package) -> str:
     version = f"@{quote(package.version, safe='', errors='replace')}" if package.version else ""
-    return f"pkg:{package.ecosystem.lower()}/{quote(package.name, errors='replace')}{version}"
+    kind = {Ecosystem.GO: "golang", Ecosystem.CRATES: "cargo"}.get(package.ecosystem, package.ecosystem.lower())
+    return f"pkg:{kind}/{quote(package.name, errors='replace')}{version}"
 
 
 def _license(stated: str) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from sentinel_gate.verify.supply.checks.verdicts import unlocked, verdict
 from sentinel_gate.verify.supply.evidence import Audit
 from sentinel_gate.verify.supply.graph import Ecosystem, Floating, Origin
 
-MOST_PACKAGES = {Ecosystem.PYPI: 200, Ecosystem.NPM: 750}
+MOST_PACKAGES = {Ecosystem.PYPI: 200, Ecosystem.NPM: 750, Ecosystem.GO: 400, Ecosystem.CRATES: 750}
 
+_LIMITS = ", ".join(f"{most} from {ecosystem}" for ecosystem, most in MOST_PACKAGES.items())
 _LOCK_COMMANDS = {
     Ecosystem.PYPI: "`uv lock`, `poetry lock` or `uv pip compile`",
     Ecosystem.NPM: "`npm install --package-lock-only`",
@@ -79,9 +80,7 @@ DEPENDENCY_COUNT = Check(
     id="dependency-count",
     title="Size of the dependency tree",
     severities=(Severity.LOW,),
-    fails_on=(
-        f"More than {MOST_PACKAGES[Ecosystem.PYPI]} PyPI or {MOST_PACKAGES[Ecosystem.NPM]} npm packages in production."
-    ),
+    fails_on=f"More packages in production than {_LIMITS}.",
     description="Each name and version counts once. Development dependencies and workspace members do not count.",
     remediation="Drop the dependencies that are not used, and move build and test tools to a development group.",
     judge=_judge_count,

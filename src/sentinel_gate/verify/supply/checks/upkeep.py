@@ -106,7 +106,7 @@ LICENSES = Check(
         "Strong copyleft is the GPL, AGPL, SSPL, EUPL, OSL, CPAL, RPL, CeCILL, Parity and Sleepycat licences. "
         "The LGPL, the MPL and the GPL with a linking exception pass, and so does an `OR` with a permissive choice. "
         "For development it is low.\n\n"
-        "It reads what the lockfile or the index states, not the package's files, and it is not legal advice."
+        "It reads what the lockfile, the index or the package's own metadata states. It is not legal advice."
     ),
     remediation=(
         "Replace the package, obtain it under other terms, or meet its terms by publishing the agent's source. "

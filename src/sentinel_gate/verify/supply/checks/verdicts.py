@@ -16,6 +16,8 @@ def verdict(graph: Graph, flags: Sequence[Flag], gaps: Sequence[str] = (), notes
         return Verdict(not_applicable="the project has no lockfile and declares no dependencies")
     if not (graph.packages or graph.floating or graph.unread):
         notes = [f"no dependency is listed in {some_of(graph.files) or 'any file'}", *notes]
+    if graph.unread_samples:
+        notes = [*notes, f"in tests or samples, and not read: {some_of(graph.unread_samples)}"]
     reasons = [*graph.unread[:_MOST_NAMED], *gaps]
     if len(graph.unread) > _MOST_NAMED:
         reasons.append(f"{len(graph.unread) - _MOST_NAMED:,} more problems of the kind")

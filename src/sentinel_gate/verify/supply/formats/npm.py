@@ -9,6 +9,7 @@ from sentinel_gate.verify.supply.formats.package_json import (
     license_of,
     optional_peers,
     origin_of,
+    registry_of,
     registry_tarball,
     requests,
     unalias,
@@ -84,6 +85,7 @@ def _node(place: str, entry: dict[str, Any], line: int | None) -> Node:
         origin=origin,
         development=bool(entry.get("dev")) or None,
         license=license_of(entry),
+        index=registry_of(resolved),
         line=line,
     )
 

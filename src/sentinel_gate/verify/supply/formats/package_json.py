@@ -57,6 +57,11 @@ def registry_tarball(address: str) -> tuple[str, str] | None:
     return (found[1], found[3]) if found else None
 
 
+def registry_of(address: str) -> str:
+    """The scheme and host in the address of a package's file."""
+    return "/".join(address.split("/", 3)[:3]) if address.startswith(("http://", "https://")) else ""
+
+
 def add_what_is_fetched(tree: Tree, key: str, address: str) -> None:
     """An install takes the file at an entry's address, whatever name and version the entry claims."""
     node, published = tree.nodes[key], registry_tarball(address)

@@ -41,7 +41,7 @@ def read_uv_lock(source: str) -> Tree:
     for key, entry, line in _entries(source, data, "package"):
         place = table(entry.get("source"), "a source")
         node = _add(tree, key, entry, line, place, place.get("url"))
-        entries[key] = entry
+        entries[key], node.index = entry, text(place.get("registry"), "a registry")
         folder = text(place.get("editable") or place.get("virtual"), "a folder")
         if folder and (folder == "." or node.name in members):
             node.origin, folders[key] = Origin.WORKSPACE, _folder(folder)
@@ -100,6 +100,7 @@ def read_poetry_lock(source: str) -> Tree:
     for key, entry, line in _entries(source, data, "package"):
         place = table(entry.get("source"), "a source")
         node = _add(tree, key, entry, line, [str(place.get("type"))], place.get("url"))
+        node.index = text(place.get("url"), "an address")
         groups = items(entry.get("groups"), "groups") or [entry.get("category")]
         if all(groups) and not entry.get("optional"):
             node.development = all(is_development_group(text(group, "a group")) for group in groups)
@@ -138,6 +139,7 @@ def read_pylock(source: str) -> Tree:
         if folder and not _folder(folder):
             continue
         node = _add(tree, key, entry, line, entry, table(entry.get("archive"), "archive").get("url"))
+        node.index = text(entry.get("index"), "an index")
         node.development = _only_for_development(text(entry.get("marker"), "a marker"))
         tree.members.add(_folder(folder))
         wanted[key] = [_name(request) for request in items(entry.get("dependencies"), "dependencies")]
@@ -159,7 +161,7 @@ def read_pipfile_lock(source: str) -> Tree:
             described = {"name": name, "version": version}
             try:
                 node = _add(tree, f"{category}/{name}", described, lines.get(name), kinds, entry.get("file"))
-                node.development = names_development(category)
+                node.development, node.index = names_development(category), text(entry.get("index"), "an index")
             except Malformed as error:
                 tree.problems.append(str(error))
     return tree

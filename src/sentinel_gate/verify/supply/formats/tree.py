@@ -25,6 +25,8 @@ class Node:
     """The file's own claim. True yields to a way from production; False means that production installs it."""
     license: str | None = None
     released: date | None = None
+    index: str = ""
+    """The registry that the file says it is from, by address or name. It may hold a credential, and is not stored."""
     line: int | None = None
 
 

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from sentinel_gate.verify.supply.formats.package_json import (
     add_what_is_fetched,
     origin_of,
+    registry_of,
     registry_tarball,
     split_request,
     unalias,
@@ -71,7 +72,7 @@ def _classic_node(asked: list[str], fields: dict[str, Any], line: int) -> Node:
         name = published[0]
     if not version:
         raise Malformed(f"the entry at line {line} has no version")
-    return Node(name=name, version=version, origin=origin, line=line)
+    return Node(name=name, version=version, origin=origin, index=registry_of(resolved), line=line)
 
 
 def _read_berry(source: str) -> Tree:

@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass
 from datetime import date
-from email.parser import BytesHeaderParser
 from typing import Any
 from urllib.parse import quote
 
@@ -16,6 +15,7 @@ from sentinel_gate.verify.supply.graph import Ecosystem
 from sentinel_gate.verify.supply.licenses import stated_license
 from sentinel_gate.verify.supply.network import host_of
 from sentinel_gate.verify.supply.osv.versions import version_key
+from sentinel_gate.verify.supply.releases import archives
 from sentinel_gate.verify.supply.releases.config import Registry
 
 _LARGEST_REPLY = 128 * 2**20
@@ -76,12 +76,33 @@ def _ask_npm(session: _Session, name: str, versions: set[str]) -> Answer | None:
     licenses = {
         version: license_of(published[version]) or license_of(document) or "" for version in versions & published.keys()
     }
+    # Some mirrors pass on only what an installer needs. Then no version has a licence, and its archive is asked.
+    for version in [version for version, stated in licenses.items() if not stated]:
+        tarball = (published[version].get("dist") or {}).get("tarball")
+        if tarball and (reply := session.get(tarball, "*/*")):
+            licenses[version] = archives.in_tarball(reply[0]) or ""
     return Answer(max(days, default=None), licenses)
 
 
 def _ask_pypi(session: _Session, name: str, versions: set[str]) -> Answer | None:
-    """The standard API first. Many mirrors give no times or metadata there, and copy PyPI's own JSON API instead."""
-    standard = _ask_simple_api(session, name, versions)
+    """The standard API, then PyPI's own JSON API, which many mirrors copy instead, and last the package's archive."""
+    page = _project_page(session, name)
+    answer = _ask_json_api(session, name, versions, _in_page(session, page, versions) if page else None)
+    if not (page and answer):
+        return answer
+    for version in sorted(versions - answer.licenses.keys()):
+        key = version_key(Ecosystem.PYPI, version)
+        files = [file for file in page.packages if file.version and version_key(Ecosystem.PYPI, file.version) == key]
+        # A wheel for any platform is the smallest, where the index gives no sizes.
+        files.sort(key=lambda file: (file.package_type != "wheel", file.size or 0, "none-any" not in file.filename))
+        reply = session.get(files[0].url, "*/*") if files else None
+        if reply and (stated := archives.in_distribution(reply[0])) is not None:
+            answer.licenses[version] = stated
+    return answer
+
+
+def _ask_json_api(session: _Session, name: str, versions: set[str], standard: Answer | None) -> Answer | None:
+    """What `standard` lacks."""
     if not session.registry.url.endswith("/simple"):
         return standard
     last_release, licenses = (standard.last_release, dict(standard.licenses)) if standard else (None, {})
@@ -104,14 +125,16 @@ def _ask_pypi(session: _Session, name: str, versions: set[str]) -> Answer | None
     return Answer(last_release, licenses) if standard or last_release or licenses else None
 
 
-def _ask_simple_api(session: _Session, name: str, versions: set[str]) -> Answer | None:
+def _project_page(session: _Session, name: str) -> ProjectPage | None:
     if not (reply := session.get(f"{session.registry.url}/{name}/", ACCEPT_JSON_PREFERRED)):
         return None
     body, response = reply
     if "json" in response.headers.get("Content-Type", ""):
-        page = ProjectPage.from_json_data(json.loads(body), str(response.url))
-    else:
-        page = ProjectPage.from_html(name, body, str(response.url))
+        return ProjectPage.from_json_data(json.loads(body), str(response.url))
+    return ProjectPage.from_html(name, body, str(response.url))
+
+
+def _in_page(session: _Session, page: ProjectPage, versions: set[str]) -> Answer:
     described = {
         version_key(Ecosystem.PYPI, file.version): file for file in page.packages if file.has_metadata and file.version
     }
@@ -119,10 +142,7 @@ def _ask_simple_api(session: _Session, name: str, versions: set[str]) -> Answer 
     for version in versions:
         file = described.get(version_key(Ecosystem.PYPI, version))
         if file and (metadata := session.get(file.metadata_url, "*/*")):
-            headers = BytesHeaderParser().parsebytes(metadata[0])
-            expression, field = (str(headers.get(key, "")) for key in ("License-Expression", "License"))
-            classifiers = [str(classifier) for classifier in headers.get_all("Classifier", [])]
-            licenses[version] = stated_license(expression, field, classifiers) or ""
+            licenses[version] = archives.in_python_metadata(metadata[0])
     return Answer(max((file.upload_time.date() for file in page.packages if file.upload_time), default=None), licenses)
 
 

@@ -16,6 +16,7 @@ from urllib.parse import unquote, urlsplit
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.verify.project import decode
 from sentinel_gate.verify.supply.network import host_of
+from sentinel_gate.verify.supply.private import scopes_in
 
 _PUBLIC_PYPI = "https://pypi.org/simple"
 _PUBLIC_NPM = "https://registry.npmjs.org"
@@ -70,6 +71,10 @@ class NpmConfig:
     def registries(self, name: str) -> list[Registry]:
         scoped = self._settings.get(f"{name.partition('/')[0]}:registry")
         return [self._authorised(scoped or self._settings.get("registry") or _PUBLIC_NPM)]
+
+    @property
+    def private_scopes(self) -> set[str]:
+        return scopes_in("\n".join(f"{name}={value}" for name, value in self._settings.items()))
 
     def _authorise(self, url: str) -> Registry:
         registry = _registry(url)

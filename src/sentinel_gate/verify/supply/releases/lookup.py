@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 MAINTAINED_FOR = timedelta(days=730)
 
-_FORMAT = 1
+_FORMAT = 2
 _ASK_AGAIN_AFTER = timedelta(days=1)
 _SILENCE_BELIEVED_FOR = timedelta(days=30)
 _FAILURES_BEFORE_GIVING_UP = 5
@@ -65,6 +65,9 @@ def look_up(
             if package.ecosystem is ecosystem and package.origin is Origin.REGISTRY:
                 by_name[package.name].append(package)
         if not by_name:
+            continue
+        if ecosystem not in (Ecosystem.PYPI, Ecosystem.NPM):
+            releases.failures.add(f"Sentinel asks no index about {ecosystem} packages")
             continue
         try:
             _Lookup(ecosystem, today, releases).fill(by_name, offline, progress)
