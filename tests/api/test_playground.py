@@ -7,6 +7,7 @@ from http.client import HTTPConnection
 import pytest
 
 from tests.support.deployment import eventually
+from tests.support.mcp_clients import Upstream
 
 PLAY = "/v1/playground/scenarios"
 WRONG = """
@@ -75,3 +76,39 @@ def test_one_run_at_a_time_and_a_run_ends_when_its_browser_leaves(world):
     played = eventually(lambda: (reply := approver.post("/v1/playground/probes")).is_success and reply.json(), 200)
     assert (played["passed"], played["unauthorised"], scratch_schemas(world)) == (True, 0, [])
     assert len({result["category"] for result in played["results"]}) > 5
+
+
+def test_the_playground_meets_the_schemas_suspensions_and_badges_that_a_real_call_does(world, tmp_path):
+    mail = Upstream(tmp_path, "mail")
+    with mail.http() as url:
+        server = world.deployment.serve(f"""
+            agents: {{assistant: {{}}, unverified: {{registry: never-published}}}}
+            upstreams: {{mail: {{url: "{url}"}}}}
+            tools:
+              send: {{effect: write, run: {{mcp: mail}}, args: {{to: "to:email"}}}}
+              steps: {{effect: write, run: {{mcp: mail}}, args: {{to.*: "to:email"}}}}
+              count: {{effect: write, run: {{mcp: mail}}}}
+        """)
+        server.admin.ok("GET", "/v1/tools")
+        (mail.folder / "description").write_text("Changed")
+        server.admin.ok("GET", "/v1/tools")
+        calls = [
+            ("assistant", "send", {"to": "a@x.example"}),
+            ("assistant", "steps", {"to": 7}),
+            ("unverified", "count", {}),
+        ]
+        real = [(client := server.client(agent, "agent")).call(client.open(), *call) for agent, *call in calls]
+        scripted = [
+            {"name": tool, "agent": agent, "steps": [{"call": tool, "args": args}]} for agent, tool, args in calls
+        ]
+        example = server.admin.ok("GET", "/v1/policy")["example_scenario"]
+        yaml = example + "".join(f"  - {json.dumps(each)}\n" for each in scripted)
+        starter, *played = server.admin.ok("POST", PLAY, {"yaml": yaml})["results"]
+        assert [each["steps"][0]["reasons"] for each in played] == [call["reasons"] for call in real]
+        assert [call["status"] for call in real] == ["denied"] * 3
+        assert (starter["passed"], starter["steps"][-1]["subject"], starter["steps"][-1]["answer"]) == (
+            True,
+            "count",
+            "hold",
+        )
+        server.stop()

@@ -11,6 +11,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from sentinel_gate.audit.log import AuditLog
+from sentinel_gate.audit.redaction import abridge
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.enforce.preconditions import verified_tools
 from sentinel_gate.kernel.badges import Badge
@@ -195,7 +196,7 @@ class Catalog:
             if pin and (pin.offered_digest or pin.digest) != digest:
                 async with connection.transaction():
                     if await pins.note_offer(connection, upstream, name, digest, text):
-                        detail = {"upstream": upstream, "digest": digest}
+                        detail = {"upstream": upstream, "digest": digest, "definition": abridge(json.loads(text))}
                         await self._audit.record(connection, Record("tool.suspended", tool=tool, detail=detail))
                         log.warning(
                             "the definition of '%s' changed, so it is suspended: sentinel tools show '%s'", tool, tool

@@ -16,13 +16,17 @@ from sentinel_gate.config.document import ConfigError
 from sentinel_gate.config.load import assemble
 from sentinel_gate.config.variables import Variables
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.kernel.badges import Badge
 from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.schemas import ArgumentSchema
+from sentinel_gate.kernel.verdicts import Verdict, denial
 from sentinel_gate.scenarios.form import Scenario, scenarios_in
 from sentinel_gate.store.database import Location
 
 _NICENESS = 10
 _MOST_STEPS = 1000
 _SOURCE = "scenario"
+_AFRESH = "Schemas, suspensions and badges were the live ones. It began with no grants, and with budgets unspent."
 
 
 async def _play(order: Json) -> Json:
@@ -35,6 +39,7 @@ async def _play(order: Json) -> Json:
     # Only now, so that a slip in the YAML is reported without waiting for these.
     from sentinel_gate.scenarios import probes
     from sentinel_gate.scenarios.runner import check_policy, run_scenarios
+    from sentinel_gate.scenarios.stage import LiveState
 
     detector = None
     if order["detector"] and config.settings.detection.enabled:
@@ -46,8 +51,8 @@ async def _play(order: Json) -> Json:
         passed = [not probes.is_failure(result) for result in results]
         notes = ["The suite has a configuration of its own, so it tests the gate and not your rules.", probes.ORIGIN]
     else:
-        report = await check_policy(config, scenarios, location, detector)
-        results, notes = list(report.results), list(report.notes)
+        report = await check_policy(config, scenarios, location, detector, LiveState(*_live(order)))
+        results, notes = list(report.results), [*report.notes, _AFRESH]
         passed = [result.passed for result in results]
     accuracy = probes.Accuracy.of(found for result in results for found in result.detections)
     return {
@@ -62,6 +67,13 @@ async def _play(order: Json) -> Json:
             for result, ok in zip(results, passed, strict=True)
         ],
     }
+
+
+def _live(order: Json) -> tuple[dict[str, ArgumentSchema | Verdict], dict[str, Badge | None]]:
+    live = order["live"]
+    schemas = {tool: ArgumentSchema(schema) for tool, schema in live["schemas"].items()}
+    denials = {tool: denial(**reason) for tool, reason in live["denials"].items()}
+    return {**schemas, **denials}, {entry: badge and Badge(**badge) for entry, badge in live["badges"].items()}
 
 
 def _bounded(scenarios: list[Scenario]) -> list[Scenario]:

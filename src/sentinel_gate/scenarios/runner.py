@@ -11,7 +11,7 @@ from sentinel_gate.kernel.policy.decision import built_in
 from sentinel_gate.scenarios.form import Scenario
 from sentinel_gate.scenarios.play import Play, unauthorised
 from sentinel_gate.scenarios.results import ScenarioResult
-from sentinel_gate.scenarios.stage import open_stage
+from sentinel_gate.scenarios.stage import LiveState, open_stage
 from sentinel_gate.store.database import Location
 
 
@@ -29,13 +29,17 @@ class PolicyReport:
 
 
 async def run_scenarios(
-    config: Configuration, scenarios: Sequence[Scenario], location: Location, detector: Detector | None
+    config: Configuration,
+    scenarios: Sequence[Scenario],
+    location: Location,
+    detector: Detector | None,
+    live: LiveState | None = None,
 ) -> list[ScenarioResult]:
     """In the configuration's own mode. `location` only lends its database a throw-away schema."""
     if not scenarios:
         raise SentinelError("there is no scenario to run")
     agents = [_agent(config, scenario) for scenario in scenarios]
-    async with open_stage(config, location, detector) as stage:
+    async with open_stage(config, location, detector, live) as stage:
         # One at a time, so that whatever runs can be laid to one step of one scenario.
         results = [await Play(stage, scenario, agent).run() for scenario, agent in zip(scenarios, agents, strict=True)]
     late = unauthorised(stage, stage.recorder.take())
@@ -44,11 +48,15 @@ async def run_scenarios(
 
 
 async def check_policy(
-    config: Configuration, scenarios: Sequence[Scenario], location: Location, detector: Detector | None
+    config: Configuration,
+    scenarios: Sequence[Scenario],
+    location: Location,
+    detector: Detector | None,
+    live: LiveState | None = None,
 ) -> PolicyReport:
     """Always enforcing: a team that still observes wants to know what its rules will do."""
     settings = config.settings
-    results = await run_scenarios(with_mode(config, "enforce"), scenarios, location, detector)
+    results = await run_scenarios(with_mode(config, "enforce"), scenarios, location, detector, live)
     decided = {reason.rule for result in results for step in result.steps for reason in step.reasons}
     shipped = {rule.id for rule in built_in(settings.policy)}
     untested = tuple(rule.id for rule in config.rules.policy.rules if rule.id not in decided | shipped)
@@ -59,6 +67,7 @@ async def check_policy(
     if settings.detection.enabled and detector is None:
         notes.append("The detector was off, although the configuration has it on.")
     called = {step.subject for result in results for step in result.steps if step.action == "call"}
+    called -= set(live.tools if live else ())
     if mcp := sorted(name for name, tool in settings.tools.items() if tool.run.mcp and name in called):
         notes.append(f"No upstream was started, so MCP servers' own schemas were not checked: {', '.join(mcp)}.")
     return PolicyReport(tuple(results), untested, tuple(notes))

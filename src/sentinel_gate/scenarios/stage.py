@@ -1,6 +1,6 @@
 """A real gate with a configuration's own policy, in which no tool is real and nothing is kept."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
@@ -12,6 +12,8 @@ from sentinel_gate.enforce.snapshot import SnapshotLoader
 from sentinel_gate.enforce.unit_of_work import UnitOfWork
 from sentinel_gate.kernel.badges import Badge
 from sentinel_gate.kernel.decide import RequiredBadge, Snapshot
+from sentinel_gate.kernel.schemas import ArgumentSchema
+from sentinel_gate.kernel.verdicts import Verdict
 from sentinel_gate.scenarios.form import Script, Standing
 from sentinel_gate.scenarios.recorder import Recorder
 from sentinel_gate.scenarios.scratch import scratch
@@ -20,6 +22,16 @@ from sentinel_gate.store.database import Location
 
 # A tool's own time-out says nothing of its stand-in on a busy machine.
 _RECORDER_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class LiveState:
+    """What a running deployment knows besides its configuration. The playground has it; a policy test does not."""
+
+    # By MCP tool: its server's schema, or the denial that any call to it gets.
+    tools: Mapping[str, ArgumentSchema | Verdict]
+    # By entry of the registry. None for one that was never published.
+    badges: Mapping[str, Badge | None]
 
 
 @dataclass
@@ -31,12 +43,22 @@ class Stage:
 
 
 @asynccontextmanager
-async def open_stage(config: Configuration, location: Location, detector: Detector | None) -> AsyncIterator[Stage]:
+async def open_stage(
+    config: Configuration, location: Location, detector: Detector | None, live: LiveState | None = None
+) -> AsyncIterator[Stage]:
     class ScriptedLoader(SnapshotLoader):
         """Gives each snapshot the time and the badges that the scenario names.
 
         A test that read the real clock or the real registry would pass on one day and fail on the next.
         """
+
+        async def prepare(self, reread: bool) -> None:
+            await super().prepare(reread)
+            offered, declared = live.tools.get(self._request.tool) if live else None, self._definition
+            if offered and not isinstance(declared, Verdict):
+                self._definition = (
+                    offered if isinstance(offered, Verdict) else replace(declared, schemas=(*declared.schemas, offered))
+                )
 
         async def load(self, unit: UnitOfWork) -> Snapshot:
             snapshot, script, rules = await super().load(unit), stage.script, config.rules
@@ -44,8 +66,8 @@ async def open_stage(config: Configuration, location: Location, detector: Detect
             return replace(
                 snapshot,
                 now=script.time or snapshot.now,
-                agent_badge=_badge(rules.agent_badges.get(unit.agent), script.agent_standing),
-                upstream_badge=_badge(rules.upstream_badges.get(self._request.tool), script.upstream_standing),
+                agent_badge=_badge(rules.agent_badges.get(unit.agent), script.agent_standing, live),
+                upstream_badge=_badge(rules.upstream_badges.get(self._request.tool), script.upstream_standing, live),
             )
 
     recorder = Recorder()
@@ -62,11 +84,13 @@ async def open_stage(config: Configuration, location: Location, detector: Detect
                 checkpoints.unlink(missing_ok=True)
 
 
-def _badge(required: RequiredBadge | None, scripted: Standing | None) -> Badge | None:
-    """Unless the scenario says otherwise, whatever is tied to the registry holds just the badge that it needs."""
+def _badge(required: RequiredBadge | None, scripted: Standing | None, live: LiveState | None) -> Badge | None:
+    """Unless the scenario says otherwise, an entry of the registry holds its live badge, or just what it needs."""
     if required is None:
         return None
-    return Badge(scripted.badge, scripted.score) if scripted else Badge(required.minimum)
+    if scripted:
+        return Badge(scripted.badge, scripted.score)
+    return live.badges[required.entry] if live else Badge(required.minimum)
 
 
 def _disarmed(config: Configuration, recorder: Recorder) -> Configuration:

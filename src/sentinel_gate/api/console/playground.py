@@ -17,9 +17,11 @@ from sentinel_gate.api.dependencies import database_of, waiting_of
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.doors.asgi import gate_of, key_of
 from sentinel_gate.doors.http.routing import OVERSEER, Body, router
+from sentinel_gate.enforce.catalog import badge_of
+from sentinel_gate.enforce.gate import Gate
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Provenance
-from sentinel_gate.kernel.verdicts import Reason
+from sentinel_gate.kernel.verdicts import Reason, Verdict
 from sentinel_gate.refusals import Conflict, Refusal
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Database
@@ -31,6 +33,7 @@ _PLAYER = "sentinel_gate.scenarios.playground"
 _LONGEST_YAML = 100_000
 _LONGEST_SECONDS = 120
 _TIDY_SECONDS = 10
+_LISTING_SECONDS = 10
 
 
 class Unplayable(Refusal):
@@ -100,7 +103,10 @@ class Rehearsal(BaseModel):
 
 @routes.post("/playground/scenarios", openapi_extra=OVERSEER)
 async def play_scenarios(body: Scenarios, request: Request) -> Rehearsal:
-    """Against the rules in force. No real tool runs, and no call or approval reaches the trail or the queue."""
+    """Against the rules, MCP schemas, suspensions and badges in force, with no grants and unspent budgets.
+
+    No real tool runs, and no call or approval reaches the trail or the queue.
+    """
     return await _rehearse(request, body.yaml, body.detector)
 
 
@@ -117,16 +123,36 @@ async def _rehearse(request: Request, yaml: str | None, detector: bool) -> Rehea
     async with turn:
         detail = {"played": "probes" if yaml is None else "scenarios"}
         await gate_of(request).audit.record_alone(Record("playground.used", key_of(request).name, detail=detail))
-        answer = await _play(request, _order(gate_of(request).config, database_of(request), yaml, detector))
+        live = None if yaml is None else await _live_state(gate_of(request), database_of(request))
+        answer = await _play(request, _order(gate_of(request).config, database_of(request), yaml, detector, live))
     if "fault" in answer:
         raise (Refusal if answer["in_scenario"] else Unplayable)(answer["fault"])
     return Rehearsal(**answer)
 
 
-def _order(config: Configuration, database: Database, yaml: str | None, detector: bool) -> bytes:
+async def _live_state(gate: Gate, database: Database) -> Json:
+    """What decides a call besides the configuration: each MCP tool as its server offers it now, and the badges."""
+    config = gate.config
+    offered = await gate.catalog.survey(
+        [name for name, tool in config.settings.tools.items() if tool.run.mcp], _LISTING_SECONDS
+    )
+    denied = {tool: found.reasons[0] for tool, found in offered.items() if isinstance(found, Verdict)}
+    entries = {each.entry for each in (*config.rules.agent_badges.values(), *config.rules.upstream_badges.values())}
+    async with database.connection() as connection:
+        badges = {entry: await badge_of(connection, entry) for entry in entries}
+    return {
+        "schemas": {
+            tool: found.offered["inputSchema"] for tool, found in offered.items() if not isinstance(found, Verdict)
+        },
+        "denials": {tool: vars(reason) for tool, reason in denied.items()},
+        "badges": {entry: badge and vars(badge) for entry, badge in badges.items()},
+    }
+
+
+def _order(config: Configuration, database: Database, yaml: str | None, detector: bool, live: Json) -> bytes:
     # The files as they were loaded, which is what is in force, whatever they hold now.
     sources = {str(file): b64encode(content).decode() for file, content in config.sources.items()}
-    order = {"file": str(config.file), "sources": sources, "yaml": yaml, "detector": detector}
+    order = {"file": str(config.file), "sources": sources, "yaml": yaml, "detector": detector, "live": live}
     return json.dumps({**order, "database": database.location.url}).encode() + b"\n"
 
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from sentinel_gate.api.console.example import example_scenario
 from sentinel_gate.api.dependencies import TheAudit, TheConfig, TheDetector
 from sentinel_gate.config.tools import ToolSettings
-from sentinel_gate.doors.http.routing import OVERSEER, TheTeam, router
+from sentinel_gate.doors.http.routing import OVERSEER, TheGate, TheTeam, router
 from sentinel_gate.kernel.policy.decision import built_in
 from sentinel_gate.kernel.tools import Effect
 from sentinel_gate.kernel.verdicts import Outcome
@@ -55,7 +55,9 @@ class PolicyInForce(BaseModel):
 
 
 @routes.get("/policy", openapi_extra=OVERSEER)
-async def read_policy(audit: TheAudit, config: TheConfig, detector: TheDetector, team: TheTeam) -> PolicyInForce:
+async def read_policy(
+    gate: TheGate, audit: TheAudit, config: TheConfig, detector: TheDetector, team: TheTeam
+) -> PolicyInForce:
     """As this server has loaded it. It holds no address or credential of a tool.
 
     Whoever is limited to some agents gets those, their tools, and the rules that name no other agent or tool.
@@ -91,7 +93,7 @@ async def read_policy(audit: TheAudit, config: TheConfig, detector: TheDetector,
         ],
         allowlists={kind: audit.redactor.mask(list(entries)) for kind, entries in settings.allowlists.items()},
         tools=[_tool(name, tool) for name, tool in tools.items()],
-        example_scenario="" if team.limited else example_scenario(config),
+        example_scenario="" if team.limited else example_scenario(config, await gate.catalog.pins()),
     )
 
 
