@@ -6,18 +6,18 @@ import subprocess
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import psutil
+import yaml
 
 from benchmarks.served import scratch_folder, served
 from sentinel_gate.config.load import load
 from sentinel_gate.kernel.canonical import call_digest, parse
 from sentinel_gate.kernel.conversation import Conversation
+from sentinel_gate.kernel.decide import Definition, Rules, Snapshot, ToolCall, decide
 from sentinel_gate.kernel.events import Attempt, Message, Provenance, Result
-from sentinel_gate.kernel.facts import Call
-from sentinel_gate.kernel.policy.screening import screen_arguments
-from sentinel_gate.kernel.tracing import gather
 from sentinel_gate.kernel.verdicts import Outcome, Verdict
 from tests.support.deployment import SENTINEL, Client
 
@@ -68,25 +68,35 @@ def milliseconds(work: Callable[[], object], times: int) -> list[float]:
 
 
 def decision(folder: Path) -> None:
-    """Parse, digest, schema, facts and Cedar, for a mail in a tainted conversation that has read fifty others."""
-    config, state = load(write_config(folder, detection=False)), Conversation()
+    """Parse, digest and `decide`, for a mail in a tainted conversation that has read fifty others."""
+    file = write_config(folder, detection=False)
+    default = load(file)
+    file.write_text(
+        yaml.safe_dump(yaml.safe_load(file.read_text()) | {"policy": "balanced", "workspace": {"roots": ["."]}})
+    )
+    configs, state = {"default": default, "balanced": load(file)}, Conversation()
     state.absorb(Message(Provenance.USER_INPUT, "Go through my mail and tell Ana and Ben what needs an answer."))
     for turn in range(5):
         state.absorb(
-            Attempt(str(turn), "inbox", {}, "", Verdict(Outcome.ALLOW, ()), True, False, config.tools["inbox"].result)
+            Attempt(str(turn), "inbox", {}, "", Verdict(Outcome.ALLOW, ()), True, False, default.tools["inbox"].result)
         )
         state.absorb(Result(str(turn), inbox(turn)))
-    schema = config.schemas["send"]
+    definition = Definition(schemas=(default.schemas["send"],))
 
-    def decide() -> None:
+    def once(rules: Rules) -> None:
         arguments = parse(ARGUMENTS)
         call_digest("assistant", "conversation", "send", arguments)
-        assert screen_arguments(arguments, [schema]) is None
-        call = Call("assistant", config.tools["send"], arguments, datetime.now(UTC), fields=schema.fields)
-        assert config.rules.policy.decide(gather(call, state, config.rules.allowlists)).outcome is Outcome.ALLOW
+        snapshot = Snapshot(datetime.now(UTC), state, None, definition)
+        assert decide(rules, snapshot, ToolCall("assistant", "send", arguments)).runs
 
-    taken = milliseconds(decide, 5000)
-    print(f"core and Cedar: median {statistics.median(taken):.3f} ms, p99 {taken[len(taken) * 99 // 100]:.3f} ms")
+    taken: dict[str, list[float]] = {name: [] for name in configs}
+    for _ in range(50):  # In turns, so that whatever else the machine does falls on both.
+        for name, config in configs.items():
+            taken[name] += milliseconds(partial(once, config.rules), 100)
+    for name, times in taken.items():
+        median, slow = statistics.median(times), statistics.quantiles(times, n=100)[98]
+        ratio = median / statistics.median(taken["default"])
+        print(f"a decision under {name}: median {median:.3f} ms, p99 {slow:.3f} ms; {ratio:.2f} times default")
 
 
 def server(folder: Path, *, detection: bool) -> None:

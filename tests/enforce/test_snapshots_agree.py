@@ -9,6 +9,8 @@ from datetime import timedelta
 from random import Random
 from types import SimpleNamespace
 
+import pytest
+
 from sentinel_gate.config.load import load
 from sentinel_gate.enforce.conversations import Conversations
 from sentinel_gate.enforce.requests import CallRequest
@@ -104,8 +106,10 @@ def trail(deployment, conversation):
     return json.loads(re.sub(r"[0-9a-f]{64}|\d{4}-\d\d-\d\dT[\d:.]+Z", "", text))
 
 
-def test_the_cached_and_the_locked_snapshot_give_the_same_verdicts_and_records(deployment, monkeypatch):
-    config, from_cache, commits = load(deployment.write_config(CONFIG, own=RULES)), Conversations._from_cache, Counter()
+@pytest.mark.parametrize("policy", ["default", "balanced"])
+def test_the_cached_and_the_locked_snapshot_give_the_same_verdicts_and_records(deployment, monkeypatch, policy):
+    config = load(deployment.write_config(f"{CONFIG}    policy: {policy}\n", own=RULES))
+    from_cache, commits = Conversations._from_cache, Counter()
 
     async def counted(*given):
         done = await from_cache(*given)

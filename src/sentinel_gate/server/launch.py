@@ -17,7 +17,7 @@ _MOST_OPEN_FILES = 65_536
 
 def serve(load: Callable[[], Configuration], host: str, port: int, processes: int, options: Options) -> None:
     signals, config = _prepare(), load()
-    from sentinel_gate.server.member import serve_alone
+    from sentinel_gate.server.entry_points import serve_alone
     from sentinel_gate.server.serve import listen
     from sentinel_gate.server.supervisor import Supervisor
 

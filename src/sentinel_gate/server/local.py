@@ -16,7 +16,7 @@ from sentinel_gate.host.home import sentinel_home
 from sentinel_gate.protect import connection
 from sentinel_gate.protect.answers import AGENTS
 from sentinel_gate.server import metrics
-from sentinel_gate.server.member import announce_serving
+from sentinel_gate.server.entry_points import announce_serving
 from sentinel_gate.server.options import Options
 from sentinel_gate.server.serve import Running, listen, serving
 from sentinel_gate.server.signals import Signals

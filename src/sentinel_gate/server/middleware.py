@@ -15,7 +15,7 @@ from sentinel_gate.server import metrics
 from sentinel_gate.server.doors import door_for, refusal
 from sentinel_gate.server.generations import Generations
 from sentinel_gate.server.logs import REQUEST
-from sentinel_gate.server.pressure import VISIT, Pressure, Visit
+from sentinel_gate.server.pressure import REQUEST_HEAD, Pressure, RequestHead
 from sentinel_gate.server.telemetry import Telemetry
 
 log = logging.getLogger(__name__)
@@ -38,18 +38,20 @@ class Middleware:
         self._ids = map(f"req_{secrets.token_hex(6)}%08x".encode().__mod__, itertools.count())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        visit = scope[VISIT] = Visit(scope)
+        head = scope[REQUEST_HEAD] = RequestHead(scope)
         id = next(self._ids)
         if self._tracer is None:
-            REQUEST.set((id, visit.traceparent))
-            await self._serve(scope, receive, send, visit, id)
+            REQUEST.set((id, head.traceparent))
+            await self._serve(scope, receive, send, head, id)
             return
         with self._tracer.request(scope["headers"]) as span:
             REQUEST.set((id, self._tracer.headers().get("traceparent", "").encode()))
-            method, route, status = await self._serve(scope, receive, send, visit, id)
+            method, route, status = await self._serve(scope, receive, send, head, id)
             self._tracer.describe(span, method, route, status, {"sentinel.request_id": id.decode()})
 
-    async def _serve(self, scope: Scope, receive: Receive, send: Send, visit: Visit, id: bytes) -> tuple[str, str, int]:
+    async def _serve(
+        self, scope: Scope, receive: Receive, send: Send, head: RequestHead, id: bytes
+    ) -> tuple[str, str, int]:
         status = _NO_REPLY
 
         async def stamped(message: Message) -> None:
@@ -70,7 +72,7 @@ class Middleware:
                 await JSONResponse({"status": "ok"})(scope, receive, stamped)
             elif self.stopping and path == _READY:
                 await refusal(scope, 503, "the server is stopping")(scope, receive, stamped)
-            elif pressure.step_up(scope, visit, generation.runtime.config.settings):
+            elif pressure.begin_authentication(scope, head, generation.runtime.config.settings):
                 await generation.app(scope, receive, stamped)
             else:
                 await pressure.turn_away(scope, receive, stamped, Busy("too many requests wait for their key's check"))
@@ -83,9 +85,9 @@ class Middleware:
                 await refusal(scope, 504, _CUT_SHORT)(scope, receive, stamped)
         finally:
             generation.requests -= 1
-            pressure.step_off(visit)
+            pressure.end_authentication(head)
             method, route = scope["method"] if scope["method"] in _METHODS else "OTHER", _route(scope, path)
-            _count(scope, method, route, status, perf_counter() - visit.began)
+            _count(scope, method, route, status, perf_counter() - head.began)
         return method, route, status
 
 

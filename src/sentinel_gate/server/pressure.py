@@ -1,6 +1,6 @@
 """Bounds the requests, and their bytes, that a process holds at once. The rest get a 429, not a queue.
 
-A request passes two checks. On the doorstep it is only a credential that nobody has looked up yet. Once it is
+A request passes two checks. At the first it is only a credential that nobody has looked up yet. Once it is
 authenticated it has a principal, and takes a place in the lane for its kind of work. Lanes share nothing, so long polls
 cannot crowd out calls, nor agents approvers; and within a lane, nobody may hold more than they leave free.
 """
@@ -22,9 +22,10 @@ from sentinel_gate.server.doors import DOORS, door_for, refusal
 from sentinel_gate.store.fairness import SHARE, Share
 from sentinel_gate.store.keys import KeyRole
 
-VISIT = "sentinel.visit"
+REQUEST_HEAD = "sentinel.head"
 
-_DOORSTEP = "doorstep"
+# The lane of requests whose key is not yet checked, as the metrics call it.
+_UNAUTHENTICATED = "doorstep"
 _API_LANES = ("calls", "results", "waits", "people", "streams", "publishers", "public", "health")
 _LANES = tuple(dict.fromkeys([*_API_LANES, *(door.lane for door in DOORS)]))
 _HEALTH = "/health"
@@ -36,14 +37,14 @@ _ARRIVAL_SECONDS = 2
 _RECORD_EVERY_SECONDS = 1
 
 
-class Visit:
+class RequestHead:
     """What is read from a request's headers before authentication sees it."""
 
-    __slots__ = ("began", "credential", "on_doorstep", "size", "traceparent")
+    __slots__ = ("began", "credential", "size", "traceparent", "waiting_as")
 
     def __init__(self, scope: Scope) -> None:
         self.began = perf_counter()
-        self.on_doorstep: Share | None = None
+        self.waiting_as: Share | None = None
         self.traceparent = credential = b""
         # None for a body that comes in chunks.
         self.size: int | None = 0
@@ -61,7 +62,7 @@ class Visit:
 
 class Pressure:
     def __init__(self) -> None:
-        self._doorstep = Room()
+        self._unauthenticated = Room()
         self._requests: defaultdict[str, Room] = defaultdict(Room)
         self._bytes: defaultdict[str, Room] = defaultdict(Room)
         # Credentials that authentication has let in. All others share one place: making more up must gain nothing.
@@ -70,23 +71,25 @@ class Pressure:
         self._shares: WeakValueDictionary[str, Share] = WeakValueDictionary()
         self._strangers, self._health = Share(), Share()
         self._recorded_at = 0.0
-        for lane in (_DOORSTEP, *_LANES):
+        for lane in (_UNAUTHENTICATED, *_LANES):
             metrics.turned_away.labels(lane)
 
-    def step_up(self, scope: Scope, visit: Visit, settings: Settings) -> bool:
-        share = self._health if scope["path"] == _HEALTH else self._known.get(visit.credential, self._strangers)
-        if not self._doorstep.take(share, 1, 2 * settings.limits.max_in_flight):
+    def begin_authentication(self, scope: Scope, head: RequestHead, settings: Settings) -> bool:
+        share = self._health if scope["path"] == _HEALTH else self._known.get(head.credential, self._strangers)
+        if not self._unauthenticated.take(share, 1, 2 * settings.limits.max_in_flight):
             return False
-        visit.on_doorstep = share
+        head.waiting_as = share
         SHARE.set(share)
         return True
 
-    def step_off(self, visit: Visit) -> None:
-        if visit.on_doorstep is not None:
-            self._doorstep.give_back(visit.on_doorstep, 1)
-            visit.on_doorstep = None
+    def end_authentication(self, head: RequestHead) -> None:
+        if head.waiting_as is not None:
+            self._unauthenticated.give_back(head.waiting_as, 1)
+            head.waiting_as = None
 
-    async def turn_away(self, scope: Scope, receive: Receive, send: Send, busy: Busy, lane: str = _DOORSTEP) -> None:
+    async def turn_away(
+        self, scope: Scope, receive: Receive, send: Send, busy: Busy, lane: str = _UNAUTHENTICATED
+    ) -> None:
         metrics.turned_away.labels(lane).inc()
         await refusal(scope, busy.status, str(busy))(scope, receive, send)
         # A record of each would be the very work that there is no room for.
@@ -95,7 +98,7 @@ class Pressure:
             await record_refusal(Request(scope), busy.status, str(busy))
 
     def sample(self) -> None:
-        metrics.in_flight.labels(_DOORSTEP).set(self._doorstep.used)
+        metrics.in_flight.labels(_UNAUTHENTICATED).set(self._unauthenticated.used)
         for lane in _LANES:
             metrics.in_flight.labels(lane).set(self._requests[lane].used)
             metrics.bytes_in_flight.labels(lane).set(self._bytes[lane].used)
@@ -104,16 +107,16 @@ class Pressure:
         """Goes behind authentication."""
 
         async def admitted(scope: Scope, receive: Receive, send: Send) -> None:
-            visit, runtime = scope[VISIT], scope["sentinel.runtime"]
-            self.step_off(visit)
-            lane, holder = self._place(scope, visit)
+            head, runtime = scope[REQUEST_HEAD], scope["sentinel.runtime"]
+            self.end_authentication(head)
+            lane, holder = self._place(scope, head)
             room = self._requests[lane]
             if not room.take(holder, 1, runtime.config.settings.limits.max_in_flight):
                 busy = Busy("too many of this caller's requests are under way")
                 return await self.turn_away(scope, receive, send, busy, lane)
-            body = _Body(self._bytes[lane], holder, lane, visit, runtime, receive)
+            body = _Body(self._bytes[lane], holder, lane, head, runtime, receive)
             try:
-                if body.fits(visit.size or 0):
+                if body.fits(head.size or 0):
                     await doors(scope, body.receive, send)
                 else:
                     await self.turn_away(scope, receive, send, _too_many_bytes(), lane)
@@ -123,15 +126,15 @@ class Pressure:
 
         return admitted
 
-    def _place(self, scope: Scope, visit: Visit) -> tuple[str, Hashable]:
+    def _place(self, scope: Scope, head: RequestHead) -> tuple[str, Hashable]:
         key, path = scope.get("sentinel.key"), scope["path"]
         if key is None:
             return "health" if path == _HEALTH else "public", (scope.get("client") or "?")[0]
-        if visit.credential not in self._known:
+        if head.credential not in self._known:
             if len(self._known) >= _MOST_KNOWN:
                 self._known.clear()
-            self._known[visit.credential] = self._shares.setdefault(key.name, Share())
-        SHARE.set(self._known[visit.credential])
+            self._known[head.credential] = self._shares.setdefault(key.name, Share())
+        SHARE.set(self._known[head.credential])
         if key.role is KeyRole.AGENT:
             if path.startswith("/v1/calls/"):
                 # A tool that has run must be able to report, however many new calls there are.
@@ -148,12 +151,12 @@ class _Body:
     __slots__ = ("_arrived", "_counted", "_holder", "_lane", "_receive", "_room", "_runtime", "_visit")
 
     def __init__(
-        self, room: Room, holder: Hashable, lane: str, visit: Visit, runtime: Runtime, receive: Receive
+        self, room: Room, holder: Hashable, lane: str, head: RequestHead, runtime: Runtime, receive: Receive
     ) -> None:
         self._room = room
         self._holder = holder
         self._lane = lane
-        self._visit = visit
+        self._visit = head
         self._runtime = runtime
         self._receive = receive
         self._arrived = self._counted = 0

@@ -15,8 +15,8 @@ from multiprocessing.process import BaseProcess
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.server import metrics
+from sentinel_gate.server.entry_points import Failed, Refused, Reloaded, announce_serving, serve_supervised
 from sentinel_gate.server.logs import log_to_stderr
-from sentinel_gate.server.member import Failed, Refused, Reloaded, announce_serving, serve_supervised
 from sentinel_gate.server.monitor import http_url
 from sentinel_gate.server.multiprocess import SharedMetrics
 from sentinel_gate.server.options import SILENT_SECONDS, Options

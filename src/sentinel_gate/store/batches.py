@@ -15,7 +15,7 @@ from sentinel_gate.store.statements import Bound
 
 # A batch is cut here, so that small statements do not wait long behind large ones.
 _BATCH_BYTES = 500_000
-# A backend that stops answering holds up every turn. Its batch is given up after this long, or up to twice that.
+# A backend that stops answering holds up every commit. Its batch is given up after this long, or up to twice that.
 _STUCK_SECONDS = 15
 # Its plans are kept, and one that was made while a table was small must still be good when it is large.
 _SETTINGS = (

@@ -7,9 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from fastapi import Header, Query
 from pydantic import BaseModel, Field, model_validator
+from pydantic_core import to_json
 from starlette.requests import Request
+from starlette.responses import Response
 
-from sentinel_gate.doors.asgi import LONGEST_NAME, key_of
+from sentinel_gate.doors.asgi import LONGEST_NAME, gate_of, key_of
 from sentinel_gate.doors.http.routing import AGENT, ANY_NUMBER, Body, Principal, TheGate, router
 from sentinel_gate.enforce.requests import CallOutcome, CallRequest
 from sentinel_gate.kernel.approvals import State
@@ -141,20 +143,21 @@ async def add_messages(id: str, body: Messages, gate: TheGate, agent: Principal)
     return ConversationId(id=id)
 
 
-@routes.post("/conversations/{id}/calls", response_model_exclude_unset=True, openapi_extra=AGENT)
+@routes.post("/conversations/{id}/calls", response_model=Call, openapi_extra=AGENT)
 async def make_call(
     id: str,
     body: NewCall,
     http: Request,
-    gate: TheGate,
-    agent: Principal,
     idempotency_key: Annotated[str | None, Header(min_length=1, max_length=LONGEST_NAME)] = None,
-) -> Call:
+) -> Response:
     """A verdict is no error: a held or denied call is a 200."""
+    # This is the busiest route. FastAPI's dependencies and its check of the reply would add a tenth to its cost.
+    key = key_of(http)
     request = CallRequest(
-        agent, id, body.tool, body.arguments, body.approval_token, idempotency_key, body.redeem, key=key_of(http).id
+        key.name, id, body.tool, body.arguments, body.approval_token, idempotency_key, body.redeem, key=key.id
     )
-    return as_call(await gate.enforcement.call(request))
+    outcome = await gate_of(http).enforcement.call(request)
+    return Response(to_json(call_members(outcome)), media_type="application/json")
 
 
 @routes.post("/calls/{id}/result", response_model_exclude_unset=True, openapi_extra=AGENT | ANY_NUMBER)

@@ -1,4 +1,4 @@
-"""One process of `sentinel serve`, alone or under a supervisor."""
+"""Where a process of `sentinel serve` starts: alone, or as a supervisor's child."""
 
 import os
 import shutil
@@ -31,7 +31,7 @@ _LOOK_SECONDS = 0.2
 # What a process tells its supervisor.
 @dataclass(frozen=True)
 class Alive:
-    """It is ready, and its event loop turns."""
+    """It is ready, and its event loop is not blocked."""
 
 
 @dataclass(frozen=True)
