@@ -7,6 +7,8 @@ from sentinel_gate.config.catalog.entries import entries
 from sentinel_gate.config.catalog.recognition import recognise
 from sentinel_gate.config.document import ConfigError
 from sentinel_gate.config.load import load
+from sentinel_gate.kernel.decide import Definition, ToolCall, steps_of
+from sentinel_gate.kernel.workspaces import Workplace
 
 SLACK = "agents: {assistant: {}}\nupstreams:\n  chat:\n    command: [x]\n    catalog: Slack\n"
 FILES = "@modelcontextprotocol/server-filesystem"
@@ -35,6 +37,21 @@ def test_a_tool_that_is_renamed_or_excepted_has_no_second_way_in(loaded):
     more += "tools: {post: {effect: critical, run: {mcp: chat, name: slack_post_message}}}"
     given = loaded(SLACK + more).rules.given["assistant"]
     assert given ^ declarations("slack").keys() == {"post", "slack_post_message", "slack_get_users"}
+
+
+def test_a_dispatched_tool_is_decided_as_its_own_servers(loaded):
+    rules = loaded(SLACK.replace("Slack", "sentry") + "  code: {command: [y], catalog: github}").rules
+
+    def steps(name):
+        call = ToolCall("assistant", "execute_sentry_tool", {"name": name, "arguments": {}})
+        return steps_of(rules, call, Definition(), Workplace())
+
+    found = [steps(name)[0].tool for name in ("whoami", "update_issue", "create_dsn")]
+    assert [(tool.name, tool.effect) for tool in found] == [
+        ("whoami", "read"),
+        ("chat_update_issue", "write"),
+        ("create_dsn", "critical"),
+    ]
 
 
 def test_two_servers_of_one_kind_are_told_apart(loaded):

@@ -15,7 +15,7 @@ ADD = Edit(("allowlists", "email"), "*@x.example", adds=True)
         ("allowlists: {email: [a]}  # é🍵\n", 'allowlists: {email: [a, "*@x.example"]}  # é🍵\n'),
         ("allowlists: {email: [a,]}\n", 'allowlists: {email: [a, "*@x.example",]}\n'),
         ("allowlists: {email: []}\n", 'allowlists: {email: ["*@x.example"]}\n'),
-        ("allowlists:\n  # none\nb: c\n", 'allowlists: {email: ["*@x.example"]}\n  # none\nb: c\n'),
+        ("allowlists:\n  # none\nb: c\n", 'allowlists:\n  email: ["*@x.example"]\n  # none\nb: c\n'),
         (
             "allowlists:\n  email:\n  - a  # Ann\n\n# B\n",
             'allowlists:\n  email:\n  - a  # Ann\n  - "*@x.example"\n\n# B\n',

@@ -60,10 +60,13 @@ class _Editor:
             return self._text[:start] + " " * (start == end) + self._written(keys) + self._text[end:]
         if isinstance(node, yaml.SequenceNode):
             return self._appended(node, node.value[0], flow(self._edit.value))
-        inner = next((item for key, item in node.value if keys and key.value == keys[0]), None)
-        if inner is not None:
-            return self.apply(inner, keys[1:])
-        return self._appended(node, node.value[0][0], self._member(keys))
+        key, inner = next((pair for pair in node.value if keys and pair[0].value == keys[0]), (None, None))
+        if key is None or inner is None:
+            return self._appended(node, node.value[0][0], self._member(keys))
+        if keys[1:] and not node.flow_style and inner.start_mark.index == inner.end_mark.index:
+            # An empty section stays a block, so that the entries which are commented out below it can still be used.
+            return self._after_line(key.end_mark.index, " " * (key.start_mark.column + 2) + self._member(keys[1:]))
+        return self.apply(inner, keys[1:])
 
     def _appended(self, node: yaml.CollectionNode, first: yaml.Node, item: str) -> str:
         text, end = self._text, _end_of_items(node)
@@ -71,9 +74,12 @@ class _Editor:
             return f"{text[:end]}, {item}{text[end:]}"
         # The indentation of the first item, with its dash if it has one.
         indent = text[first.start_mark.index - first.start_mark.column : first.start_mark.index]
-        line_end = re.compile(r"\r?\n|\Z").search(text, len(text[:end].rstrip()))
+        return self._after_line(len(text[:end].rstrip()), indent + item)
+
+    def _after_line(self, index: int, line: str) -> str:
+        line_end = re.compile(r"\r?\n|\Z").search(self._text, index)
         assert line_end is not None
-        return text[: line_end.start()] + self._newline + indent + item + text[line_end.start() :]
+        return self._text[: line_end.start()] + self._newline + line + self._text[line_end.start() :]
 
     def _member(self, keys: tuple[str, ...]) -> str:
         return f"{flow(keys[0])}: {self._written(keys[1:])}" if keys else ""

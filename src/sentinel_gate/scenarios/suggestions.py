@@ -114,6 +114,10 @@ class _Search:
         report.notes += first.summary.notes
         if running := list(rejections.rejected.values()).count(Outcome.ALLOW):
             report.notes.append(f"Rejected calls that the configuration would run even as it is: {running}.")
+        if self._config.settings.budgets:
+            report.notes.append(
+                "Budgets were counted within each conversation alone, so some of their holds are missed."
+            )
         if expired := rejections.summary.expired:
             report.notes.append(f"Not checked: {expired} conversations with a rejection, whose content has expired.")
         return report
