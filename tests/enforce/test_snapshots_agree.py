@@ -131,6 +131,7 @@ def test_the_cached_and_the_locked_snapshot_give_the_same_verdicts_and_records(d
         assert told_one == told_other
         assert trail(deployment, one) == trail(deployment, other)
     # The conversations must be varied enough for that to mean something.
-    rules = {answer[1].reasons[0].rule for _, told in cached for answer in told if isinstance(answer, tuple)}
+    verdicts = [answer[1] for _, told in cached for answer in told if isinstance(answer, tuple)]
+    rules = {reason.rule for verdict in verdicts for reason in verdict.reasons}
     assert {"approved", "granted", "cap", "approval-rejected", "injection-flagged", "invalid-arguments"} <= rules
     assert commits["from the cache"] > len(SEEDS) * STEPS / 4
