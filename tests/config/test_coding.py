@@ -18,7 +18,7 @@ def loaded(tmp_path):
 
 @pytest.mark.parametrize("setting", ["{confined: true}", "{}", ""])
 def test_only_a_coding_agent_is_given_the_built_in_tools(loaded, setting):
-    config = loaded(f"agents:\n  chat:\n  dev:\n    coding: {setting}\n")
+    config = loaded(f"policy: balanced\nagents:\n  chat:\n  dev:\n    coding: {setting}\n")
     assert {"Bash", "apply_patch", "run_shell_command", "Shell"} <= config.rules.given["dev"]
     assert not config.rules.given["chat"]
     assert config.settings.agents["dev"].coding.confined == ("true" in setting)

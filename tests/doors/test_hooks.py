@@ -249,7 +249,7 @@ def test_the_gate_goes_by_what_the_hook_says_of_the_machine(server):
     assert writes("a.py") is writes(f"{HOME}/other/a.py") is None
     assert writes("notes") == writes("env/lib/a.py") == writes("a.py", cwd=HOME) == "ask"
     for path in ("STATE/hooks/keys.json", f"{HOME}/.local/state/sentinel/hooks/keys.json"):
-        assert session.before("Read", {"file_path": path}) == "ask"
+        assert session.before("Read", {"file_path": path}) == "deny"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`agents.NAME.coding`, and the built-in tools of coding agents that it declares."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from typing import Annotated
@@ -10,7 +11,11 @@ from pydantic import AfterValidator, Field
 
 from sentinel_gate.config.catalog.entries import checked_name, entries
 from sentinel_gate.config.document import Section
-from sentinel_gate.config.tools import ToolSettings
+from sentinel_gate.config.tools import PathText, ToolSettings
+from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.shell.programs import extended
+from sentinel_gate.kernel.shell.readers import READERS
+from sentinel_gate.kernel.tools import Tool
 
 # The built-in tool that stands for any tool which nothing declares.
 OTHER_TOOL = "other_tool"
@@ -37,6 +42,24 @@ class BuiltInTool(ToolSettings):
     """Unlike a tool that the operator declared, only a coding agent is given it by `*`."""
 
 
+class _AgentsOwnTool(BuiltInTool):
+    # Some of its roles are not open to operators.
+    args: dict[PathText, str] = Field({})
+
+    def declare(self, name: str) -> Tool:
+        return replace(super().declare(name), agents_own=True)
+
+
+def _described(entry: Json) -> Json:
+    if extended({}, {"program": entry})["program"].reader not in ("", *READERS):
+        raise ValueError(f"there is no reader named '{entry['reader']}'")
+    return entry
+
+
+# The `programs` section: what the operator adds to the gate's knowledge of programs.
+Programs = dict[Annotated[str, Field(pattern=r"\S")], Annotated[Json, AfterValidator(_described)]]
+
+
 def with_built_in_tools(declared: Mapping[str, ToolSettings]) -> dict[str, ToolSettings]:
     """The operator's own declaration of a tool that the agent runs replaces the built-in one."""
     return {built_in_name(declared, name): tool for name, tool in _built_in_tools().items()} | dict(declared)
@@ -55,5 +78,9 @@ def mcp_name(server: str, tool: str) -> str:
 @cache
 def _built_in_tools() -> dict[str, BuiltInTool]:
     listed = yaml.load(files(__package__).joinpath("coding_tools.yaml").read_bytes(), yaml.CSafeLoader)
-    listed |= {mcp_name(entry.name, name): tool for entry in entries() for name, tool in entry.tools.items()}
-    return {name: BuiltInTool.model_validate({"run": "client"} | tool) for name, tool in listed.items()}
+    served = {mcp_name(entry.name, name): tool for entry in entries() for name, tool in entry.tools.items()}
+    return {
+        name: kind.model_validate({"run": "client", **tool})
+        for kind, tools in ((_AgentsOwnTool, listed), (BuiltInTool, served))
+        for name, tool in tools.items()
+    }

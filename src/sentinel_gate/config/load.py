@@ -20,6 +20,7 @@ from sentinel_gate.kernel.paths import Path
 from sentinel_gate.kernel.policy.decision import Policy, built_in
 from sentinel_gate.kernel.policy.rules import Rule, read_rules
 from sentinel_gate.kernel.schemas import ArgumentSchema
+from sentinel_gate.kernel.shell.expansion import CommandReader
 from sentinel_gate.kernel.tools import Effect, Role, Tool
 from sentinel_gate.kernel.verdicts import Outcome
 from sentinel_gate.store.teams import Team
@@ -89,6 +90,8 @@ def assemble(file: FilePath, variables: Variables, read: Callable[[FilePath], by
         schemas=declared_schemas,
         aliases={name: _aliases(settings, name) for name, tool in tools.items() if tool.dispatches},
         workspace=settings.workspace.declare(file.parent) if settings.policy == "balanced" else None,
+        confined={name: agent.coding.confined for name, agent in settings.agents.items() if agent.coding},
+        commands=CommandReader(settings.programs),
         budgets=tuple(budget.declare(name) for name, budget in settings.budgets.items()),
         observe=settings.mode == "observe",
         confirmable_tools={
@@ -194,6 +197,11 @@ def _warnings(document: Document, settings: Settings, tools: Mapping[str, Tool],
             found.append((("rules", index), f"{name} holds no rule"))
     if settings.workspace.model_fields_set and settings.policy != "balanced":
         found.append((("workspace",), f"only 'policy: balanced' has a workspace, so '{settings.policy}' ignores this"))
+    for name, agent in settings.agents.items():
+        if agent.coding and settings.policy != "balanced":
+            found.append(
+                (("agents", name, "coding"), "without 'policy: balanced' there is no workspace, so edits are held")
+            )
     found += _wildcards_over_programs(settings, tools)
     if settings.slack and not settings.public_url:
         found.append((("slack",), "without 'public_url', the links in Slack's messages lead to this machine's address"))

@@ -6,7 +6,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from sentinel_gate.config.budgets import BudgetSettings
 from sentinel_gate.config.catalog.declaring import with_catalog
-from sentinel_gate.config.coding import Coding, Hooks
+from sentinel_gate.config.coding import Coding, Hooks, Programs
 from sentinel_gate.config.console import Console
 from sentinel_gate.config.document import Section
 from sentinel_gate.config.providers import Provider
@@ -113,6 +113,7 @@ class Settings(Section):
     agents: dict[Name, Agent] = Field({})
     allowlists: dict[Kind, tuple[str, ...]] = Field({})
     workspace: WorkspaceSettings = WorkspaceSettings()
+    programs: Programs = Field({})
     budgets: dict[Name, BudgetSettings] = Field({})
     upstreams: dict[Name, Upstream] = Field({})
     providers: dict[Name, Provider] = Field({})

@@ -34,8 +34,8 @@ def _kind(text: str) -> str:
 
 def _role(text: str) -> str:
     role = re.sub(r"\s*:\s*", ":", text.strip())
-    if not re.fullmatch(rf"plain|quote|dir|sql|(?:to|ref):{_KIND}", role):
-        raise ValueError(f"'{text}' is not a role; use to:KIND, ref:KIND, plain, quote, dir or sql")
+    if not re.fullmatch(rf"plain|quote|dir|sql|shell|patch|(?:to|ref):{_KIND}", role):
+        raise ValueError(f"'{text}' is not a role; use to:KIND, ref:KIND, plain, quote, dir, sql, shell or patch")
     return role
 
 

@@ -11,6 +11,7 @@ from sentinel_gate.kernel.echoes import Echoes, runs, skeleton, skeletons
 from sentinel_gate.kernel.events import Attempt, Event, Message, Provenance, Result
 from sentinel_gate.kernel.flags import short_runs
 from sentinel_gate.kernel.kinds import ADDRESS_KINDS, normal_form, parse_url
+from sentinel_gate.kernel.notes import Mark
 from sentinel_gate.kernel.paths import Pattern, generalise, is_leaf, is_number, walk
 from sentinel_gate.kernel.prose import Prose
 from sentinel_gate.kernel.results import Labelled, label, label_message
@@ -73,6 +74,7 @@ class Conversation:
         self._approved_sites: set[str] = set()
         self._site_links: set[str] = set()
         self._links_followed = 0
+        self.marks: defaultdict[str, set[str]] = defaultdict(set)
         self._quotable: deque[str] = deque()
         self._quotable_characters = 0
 
@@ -165,6 +167,11 @@ class Conversation:
                 if is_number(value):
                     self.totals[attempt.inner_tool, generalise(path)] += abs(Decimal(str(value)))
         self._links_followed += attempt.links_followed * self.private
+        for mark, value in attempt.marks:
+            if mark == Mark.SETTLED:
+                self.marks.pop(value, None)
+            else:
+                self.marks[mark].add(value)
         for kind, form in attempt.approved_targets:
             self.approved_targets.add((kind, form))
             if kind in ("url", "host") and (url := parse_url(form)):

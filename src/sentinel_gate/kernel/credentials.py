@@ -8,6 +8,7 @@ from functools import lru_cache
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Attempt, Event, Message, Result
 from sentinel_gate.kernel.kinds import normal_form
+from sentinel_gate.kernel.leaks import SeenSecrets
 from sentinel_gate.kernel.paths import is_leaf
 
 # A shorter value would be masked inside ordinary words.
@@ -187,6 +188,8 @@ class Credentials:
         self.overheard: deque[str] = deque(maxlen=32)
         # In calls' arguments. A model that has been fooled chooses these, so an approval does not hide them either.
         self.passed: deque[str] = deque(maxlen=32)
+        # Those that reached the model, however long ago.
+        self.seen = SeenSecrets()
 
     @property
     def all(self) -> list[str]:
@@ -198,6 +201,8 @@ class Credentials:
 
     def remember(self, event: Event, found: list[str]) -> None:
         kept = self.passed if isinstance(event, Attempt) else self.given if is_given(event) else self.overheard
+        if not isinstance(event, Attempt):
+            self.seen.add(found)
         for secret in found:
             # One that comes with every call must not push the others out.
             if secret in kept:

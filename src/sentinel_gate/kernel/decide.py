@@ -20,6 +20,7 @@ from sentinel_gate.kernel.conversation import Conversation
 from sentinel_gate.kernel.events import Attempt, User
 from sentinel_gate.kernel.facts import Call, Facts, Granted, Signals
 from sentinel_gate.kernel.grants import covering
+from sentinel_gate.kernel.history import with_history
 from sentinel_gate.kernel.kinds import normal_form
 from sentinel_gate.kernel.policy.decision import Policy
 from sentinel_gate.kernel.policy.screening import screen_arguments, screen_tool
@@ -28,7 +29,7 @@ from sentinel_gate.kernel.steps import Step, Toolbox, expand
 from sentinel_gate.kernel.tools import Effect, Tool, worst
 from sentinel_gate.kernel.tracing import PAGE_EFFECTS, gather, links_followed
 from sentinel_gate.kernel.verdicts import Outcome, Reason, Verdict, denial, worst_of
-from sentinel_gate.kernel.workspaces import Workplace, Workspace
+from sentinel_gate.kernel.workspaces import Workplace
 
 GRANTED = Reason("granted", "An approver's grant covers this call.")
 
@@ -63,8 +64,6 @@ class Rules(Toolbox):
     observe: bool = False
     # By agent, the tools whose holds its end user may decide.
     confirmable_tools: Mapping[str, frozenset[str]] = field(default_factory=dict)
-    # None unless the rule set is `balanced`.
-    workspace: Workspace | None = None
     budgets: tuple[Budget, ...] = ()
 
     def user_may_confirm(self, agent: str, steps: list[Step], verdict: Verdict) -> bool:
@@ -179,6 +178,7 @@ def decide(rules: Rules, snapshot: Snapshot, call: ToolCall) -> Decision | Repea
         steps = expand(rules, call.agent, call.tool, call.arguments, definition.fields, snapshot.place)
         if isinstance(steps, Verdict):
             return Decision(steps)
+        steps = with_history(steps, snapshot.conversation)
         case = _Case(
             rules, snapshot, call, definition, steps, budgets.charges(rules.budgets, call.agent, snapshot.user, steps)
         )
@@ -219,6 +219,8 @@ def as_run(attempt: Attempt, decision: Decision, *, approved: bool) -> Attempt:
     assert facts is not None and steps is not None
     tool, arguments = steps[0].tool, steps[0].arguments
     attempt = replace(attempt, ran=True, approved=approved, trust=tool.result, changes=facts.call.tool.effect.changes)
+    if marks := tuple(dict.fromkeys(mark for step in steps for mark in step.note.marks)):
+        attempt = replace(attempt, marks=marks)
     if tool.name != attempt.tool:
         attempt = replace(attempt, inner_tool=tool.name, inner_arguments=arguments)
     if facts.call.workspace is None:
@@ -242,9 +244,9 @@ def _evaluate(case: _Case, grants: frozenset[Granted]) -> tuple[Facts, Verdict]:
     unattended = not verdicts and any(charge.budget.unattended for charge in case.charges)
     badges = (snapshot.agent_badge or Badge(), snapshot.upstream_badge or Badge())
     each = []
-    for tool, arguments, fields, leaves, place in case.steps:
+    for tool, arguments, fields, leaves, place, note in case.steps:
         known = (snapshot.now, snapshot.user, snapshot.signals, *badges, grants, fields)
-        in_context = Call(call.agent, tool, arguments, *known, rules.workspace, place, unattended)
+        in_context = Call(call.agent, tool, arguments, *known, rules.workspace, place, unattended, note)
         each.append(gather(in_context, snapshot.conversation, rules.allowlists, leaves))
     facts = each[0] if len(each) == 1 else _together(each, rules.tools[call.tool], call.arguments)
     for required, held in (

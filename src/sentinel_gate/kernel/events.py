@@ -71,6 +71,8 @@ class Attempt:
     # The URL that it fetched, if links within that site may be followed.
     page: str | None = None
     links_followed: int = 0
+    # Each `notes.Mark` that it leaves, with its value.
+    marks: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)

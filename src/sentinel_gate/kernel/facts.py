@@ -16,6 +16,7 @@ from sentinel_gate.kernel.conversation import Origin
 from sentinel_gate.kernel.events import User
 from sentinel_gate.kernel.flags import FlaggedText
 from sentinel_gate.kernel.kinds import normal_form
+from sentinel_gate.kernel.notes import Note
 from sentinel_gate.kernel.paths import Path, Pattern
 from sentinel_gate.kernel.tools import Tool
 from sentinel_gate.kernel.workspaces import Workplace, Workspace
@@ -67,6 +68,7 @@ class Call(NamedTuple):
     place: Workplace = Workplace()
     # An unattended budget covers the call, and no budget objects to it.
     within_unattended_budget: bool = False
+    note: Note = Note()
 
 
 class Traced(NamedTuple):

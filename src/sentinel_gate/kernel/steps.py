@@ -1,6 +1,7 @@
 """A call as the steps that it takes. Each step is judged as a call of its own, and the worst decides.
 
-Most calls are one step. An SQL text has one for each statement, and a dispatcher has those of the tool it names.
+Most calls are one step. An SQL text has one for each statement, a shell command has one for each thing that it
+does, and a dispatcher has those of the tool it names.
 """
 
 from collections.abc import Iterator, Mapping
@@ -10,11 +11,16 @@ from typing import NamedTuple
 from sentinel_gate.kernel.allowlists import Allowlists
 from sentinel_gate.kernel.arguments import Content, Leaf, Named, Program, leaves, loose_key
 from sentinel_gate.kernel.canonical import Json
+from sentinel_gate.kernel.notes import Note
 from sentinel_gate.kernel.policy.screening import screen_arguments, screen_tool
 from sentinel_gate.kernel.schemas import ArgumentSchema
+from sentinel_gate.kernel.shell.effects import Part
+from sentinel_gate.kernel.shell.expansion import CommandReader, ShellCall, guarded
+from sentinel_gate.kernel.shell.files import Files
+from sentinel_gate.kernel.shell.syntax import TooComplex
 from sentinel_gate.kernel.tools import Effect, Role, Tool, worst
 from sentinel_gate.kernel.verdicts import Verdict, denial
-from sentinel_gate.kernel.workspaces import Workplace
+from sentinel_gate.kernel.workspaces import Workplace, Workspace
 
 _MOST_DISPATCHERS = 4
 
@@ -28,6 +34,7 @@ class Step(NamedTuple):
     fields: frozenset[str]
     leaves: tuple[Leaf, ...]
     place: Workplace
+    note: Note = Note()
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,11 @@ class Toolbox:
     schemas: Mapping[str, ArgumentSchema] = field(default_factory=dict)
     # For each dispatcher, the declared names of tools that its server knows by another name.
     aliases: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # None unless the rule set is `balanced`.
+    workspace: Workspace | None = None
+    # The coding agents, each with whether a sandbox confines its commands.
+    confined: Mapping[str, bool] = field(default_factory=dict)
+    commands: CommandReader = field(default_factory=CommandReader)
 
 
 def expand(
@@ -50,13 +62,42 @@ def expand(
     """The steps of a call to a declared tool, or its denial. The first is a step of the tool that does the work."""
     tool = box.tools[name]
     found = tuple(leaves(tool, arguments, fields))
+    whole = Step(tool, arguments, fields, found, place)
     if not tool.has_steps:
-        return [Step(tool, arguments, fields, found, place)]
+        return [_of_coding_agent(box, whole) if agent in box.confined else whole]
     programs = [leaf for leaf in found if isinstance(leaf, Program)]
-    rest = Step(tool, arguments, fields, tuple(leaf for leaf in found if not isinstance(leaf, Program)), place)
+    rest = whole._replace(leaves=tuple(leaf for leaf in found if not isinstance(leaf, Program)))
     if tool.dispatches:
         return _dispatched(box, agent, rest, depth)
-    return [step for program in programs for step in _sql(rest, program, box.allowlists)] or [rest]
+    statements = [program for program in programs if program.role is Role.SQL]
+    steps = [step for program in statements for step in _sql(rest, program, box.allowlists)]
+    try:
+        commands = list(_commands(box, agent, whole)) if len(statements) < len(programs) else []
+    except TooComplex as error:
+        advice = "Split it, or write the long text to a file first"
+        return denial("command-too-complex", f"This command {error}, which is more than the gate reads. {advice}.")
+    if commands:
+        return [*steps, *commands]
+    return [_of_coding_agent(box, step) if agent in box.confined else step for step in steps or [rest]]
+
+
+def _commands(box: Toolbox, agent: str, whole: Step) -> Iterator[Step]:
+    tool, place, files = whole.tool, whole.place, Files(box.workspace, whole.place)
+    confined = box.confined.get(agent, False) and tool.agents_own and not place.sandbox_off
+    call = ShellCall(tool, whole.arguments, whole.leaves, files, place, box.allowlists, box.commands, confined)
+    for found in dict.fromkeys(call.parts()):
+        part, where = guarded(found, files, has_workspace=box.workspace is not None)
+        # Its targets, if it has any, say whether anyone else sees what it sends.
+        acting = replace(tool, effect=part.effect, self_audience=True)
+        yield whole._replace(tool=acting, leaves=part.leaves, place=where, note=part.note)
+
+
+def _of_coding_agent(box: Toolbox, step: Step) -> Step:
+    # Of the agent's own tools, only those for the web have results that are not private.
+    sends = not (step.tool.agents_own and step.tool.result.private)
+    part = Part(step.tool.effect, step.leaves, Note(sends=sends))
+    part, place = guarded(part, Files(box.workspace, step.place), has_workspace=box.workspace is not None)
+    return step._replace(place=place, note=part.note)
 
 
 def _sql(rest: Step, program: Program, allowlists: Allowlists) -> Iterator[Step]:

@@ -33,10 +33,18 @@ class Role(StrEnum):
     # The folder at which the call's relative paths start.
     DIR = "dir"
     SQL = "sql"
+    SHELL = "shell"
+    # A patch in Codex's format, or a unified diff.
+    PATCH = "patch"
+    # The rest are only for the built-in tools of coding agents: a folder or glob whose files are all read, a text whose
+    # links are all fetched, and a request to run the command outside the sandbox.
+    SEARCH = "search"
+    LINKS = "links"
+    UNSANDBOXED = "unsandboxed"
 
 
 # The roles whose text is parsed into steps.
-PROGRAMS = (Role.SQL,)
+PROGRAMS = (Role.SQL, Role.SHELL, Role.PATCH, Role.SEARCH, Role.LINKS, Role.UNSANDBOXED)
 
 
 class Dispatch(NamedTuple):
@@ -76,6 +84,8 @@ class Tool:
     always_approve: bool = False
     approvers: int = 1
     dispatches: Dispatch | None = None
+    # It is part of a coding agent, so that the agent's sandbox applies to it.
+    agents_own: bool = False
 
     @cached_property
     def has_steps(self) -> bool:

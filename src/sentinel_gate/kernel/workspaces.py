@@ -34,6 +34,10 @@ class Workplace(NamedTuple):
     secret: tuple[str, ...] = ()
     # The agent's sandbox was seen to be off, whatever the configuration says.
     sandbox_off: bool = False
+    # Of the repository at `cwd`: the addresses of its remotes, the branch that is checked out, and the default one.
+    remotes: tuple[str, ...] = ()
+    branch: str | None = None
+    default_branch: str | None = None
 
 
 class Location(NamedTuple):

@@ -37,6 +37,7 @@ def describe(agent: str, event: Event, home: str) -> dict[str, object]:
     }
     if event["hook_event_name"] in _BEFORE_A_CALL:
         found["links"] = _links(event, workspace, user_home)
+        found |= _repository(workspace, repository_of(event.get("cwd") or workspace, user_home))
         if agent == "claude-code" and _project_turns_sandbox_off(os.environ.get("CLAUDE_PROJECT_DIR") or workspace):
             found["confined"] = False
     return found
@@ -62,13 +63,13 @@ def _project_turns_sandbox_off(project: str) -> bool:
 def _pinned_workspace(agent: str, event: Event, home: str, user_home: str) -> str:
     """Where the session began. A later event's `cwd` is wherever the model chose to go."""
     if stated := os.environ.get(_PROJECT_VARIABLES.get(agent, "")) or (event.get("workspace_roots") or [""])[0]:
-        return _repository_of(stated, user_home)
+        return repository_of(stated, user_home)
     folder = os.path.join(own_folder(home), SESSIONS)
     file = os.path.join(folder, f"{agent}-{str(event.get('session_id')).encode(errors='replace').hex()[:200]}.json")
     # A resumed session may have been started in another folder.
     if event["hook_event_name"] != "SessionStart" and (pinned := read_json(file)):
         return pinned["workspace"]
-    workspace = _repository_of(event.get("cwd") or os.getcwd(), user_home)
+    workspace = repository_of(event.get("cwd") or os.getcwd(), user_home)
     os.makedirs(folder, exist_ok=True)
     with open(draft := f"{file}.{os.getpid()}", "w") as out:
         json.dump({"workspace": workspace}, out)
@@ -80,7 +81,7 @@ def _pinned_workspace(agent: str, event: Event, home: str, user_home: str) -> st
     return workspace
 
 
-def _repository_of(start: str, user_home: str) -> str:
+def repository_of(start: str, user_home: str) -> str:
     """The top of the repository that `start` is in, unless that is the home folder. Otherwise `start`."""
     folder = start = os.path.abspath(start)
     while folder not in (user_home, os.sep, os.sep * 2):
@@ -101,6 +102,24 @@ def _line(*path: str) -> str:
 def _git_folder(worktree: str) -> str:
     pointer = _line(worktree, ".git").removeprefix("gitdir: ")
     return os.path.realpath(os.path.join(worktree, pointer or ".git"))
+
+
+def _repository(workspace: str, current: str) -> dict[str, object]:
+    """The remotes are the workspace's, since the model can make a repository with others."""
+    own = _git_folder(workspace)
+    common = os.path.join(own, _line(own, "commondir"))
+    try:
+        with open(os.path.join(common, "config"), errors="replace") as file:
+            sections = re.findall(r'(?m)^\[remote "(.*)"\][^\[]*?^\s*url *= *(\S+)', file.read(100_000))
+    except (OSError, ValueError):
+        sections = []
+    # A repository with reftables has ".invalid" in HEAD.
+    branch = _line(_git_folder(current), "HEAD").partition("ref: refs/heads/")[2].removeprefix(".invalid")
+    return {
+        "remotes": {name: re.sub(r"//[^/]*@", "//", url) for name, url in sections},
+        "branch": branch or None,
+        "default_branch": _line(common, "refs/remotes/origin/HEAD").partition("refs/remotes/origin/")[2] or None,
+    }
 
 
 def _worktrees(workspace: str) -> list[str]:

@@ -128,6 +128,7 @@ def _from_json(stored: dict[str, Json]) -> Event:
         trust["private"],
     )
     stored["secrets"] = tuple(stored.get("secrets", ()))
+    stored["marks"] = tuple(map(tuple, stored.get("marks", ())))
     stored["approved_targets"] = tuple(map(tuple, stored.get("approved_targets", ())))
     if place := stored.get("place"):
         stored["place"] = Workplace(**place | {key: tuple(item) for key, item in place.items() if type(item) is list})

@@ -131,4 +131,4 @@ def test_a_command_past_a_limit_is_refused_with_that_limit(command, limit):
 
 def test_an_entry_adds_a_subcommand_and_keeps_the_others():
     programs = extended(built_in_programs(), {"git sync": {"operands": ["read", "write"]}})
-    assert seen("git sync a b; git rm c", Act.WRITE, Act.REPLACE, programs=programs) == {"/work/b", "/work/c"}
+    assert seen("git sync a b; git rm c", Act.WRITE, programs=programs) == {"/work/b", "/work/c"}

@@ -5,6 +5,7 @@ from sentinel_gate.kernel.workspaces import LONGEST_PATH, Workplace
 from sentinel_gate.refusals import Refusal
 
 _MOST_PATHS = 5000
+_MOST_REMOTES = 20
 
 
 def workplace_of(event: Json) -> Workplace:
@@ -24,7 +25,15 @@ def workplace_of(event: Json) -> Workplace:
         protected=_paths(said.get("protected"), "sentinel.protected"),
         secret=_paths(said.get("secret"), "sentinel.secret"),
         sandbox_off=said.get("confined") is False,
+        remotes=_texts(said.get("remotes")),
+        branch=next(iter(_texts(said.get("branch"))), None),
+        default_branch=next(iter(_texts(said.get("default_branch"))), None),
     )
+
+
+def _texts(given: Json) -> tuple[str, ...]:
+    listed = list(given.values()) if isinstance(given, dict) else given if isinstance(given, list) else [given]
+    return tuple(text for text in listed[:_MOST_REMOTES] if isinstance(text, str) and len(text) <= LONGEST_PATH)
 
 
 def _paths(given: Json, name: str) -> tuple[str, ...]:

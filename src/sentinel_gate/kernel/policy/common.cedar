@@ -27,7 +27,8 @@ when { context.approval_always };
 @outcome("hold")
 @message("This critical call names no target, so nothing shows that the user asked for it.")
 forbid (principal, action, resource)
-when { context.effect == "critical" && !context.tainted && !context.has_target };
+when { context.effect == "critical" && !context.tainted && !context.has_target }
+unless { context.concern != "" };
 
 @id("critical-unknown-origin")
 @outcome("hold")
@@ -41,7 +42,7 @@ when { context.target_origins.contains("unknown") || context.ref_origins.contain
 @message("This critical call follows untrusted content, which may have asked for it. Check that the user did.")
 forbid (principal, action, resource)
 when { context.effect == "critical" && context.tainted }
-unless { context.unattended };
+unless { context.unattended || context.concern != "" };
 
 @id("tainted-unknown-origin")
 @outcome("hold")

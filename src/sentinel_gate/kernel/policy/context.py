@@ -9,17 +9,18 @@ from sentinel_gate.kernel.badges import BADGES
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.conversation import Origin
 from sentinel_gate.kernel.facts import Audience, Facts
+from sentinel_gate.kernel.notes import Concern
 from sentinel_gate.kernel.paths import is_number, parse_pattern
 from sentinel_gate.kernel.policy.rules import VIEWS
 from sentinel_gate.kernel.tools import Effect
 
 _BADGE = {"badge": "String", "score": "Long"}
 FIXED: dict[str, str | dict[str, str]] = {
-    **dict.fromkeys(("effect", "audience"), "String"),
+    **dict.fromkeys(("effect", "audience", "program", "concern"), "String"),
     **dict.fromkeys(("approval_always", "tainted", "private", "flagged", "unscanned"), "Bool"),
     **dict.fromkeys(("has_target", "composed", "unknown_link", "copied"), "Bool"),
     **dict.fromkeys(("in_workspace", "protected_path", "secret_path"), "Bool"),
-    **dict.fromkeys(("draws_on_flag", "scan_pending", "unattended"), "Bool"),
+    **dict.fromkeys(("draws_on_flag", "scan_pending", "unattended", "own_repository"), "Bool"),
     **dict.fromkeys(("target_origins", "ref_origins"), "Set<String>"),
     "call_count": "Long",
     "agent": _BADGE,
@@ -31,6 +32,7 @@ FIXED: dict[str, str | dict[str, str]] = {
 CHOICES: dict[tuple[str, ...], Collection[str]] = {
     ("effect",): [*Effect],
     ("audience",): [*Audience],
+    ("concern",): [*Concern],
     ("target_origins",): [*Origin],
     ("ref_origins",): [*Origin],
     ("agent", "badge"): BADGES,
@@ -97,6 +99,9 @@ def context(facts: Facts, reads: Reads) -> dict[str, Json]:
         "draws_on_flag": bool(facts.from_flagged),
         "scan_pending": call.signals.pending,
         "unattended": facts.unattended,
+        "program": call.note.program,
+        "concern": str(call.note.concern),
+        "own_repository": call.note.own_repository,
         "call_count": sum(facts.runs.values()) + 1,
         "agent": {"badge": call.agent_badge.name, "score": call.agent_badge.score},
         "upstream": {"badge": call.upstream_badge.name, "score": call.upstream_badge.score},

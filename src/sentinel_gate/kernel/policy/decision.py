@@ -26,9 +26,9 @@ _UNDECIDED = denial("rule-error", "The rules could not be evaluated for this cal
 _VARYING = {*VIEWS, "call_count", "time", "user"}
 _MOST_REMEMBERED = 1024
 _RULE_SETS = {
-    "balanced": ("common", "balanced", "default"),
-    "default": ("common", "flags", "default"),
-    "strict": ("common", "flags", "strict"),
+    "balanced": ("shell", "common", "balanced", "default"),
+    "default": ("shell", "common", "flags", "default"),
+    "strict": ("shell", "common", "flags", "strict"),
 }
 
 

@@ -12,7 +12,7 @@ from sentinel_gate.kernel.paths import show
 
 T = TypeVar("T")
 
-_PLACEHOLDER = re.compile(r"\{(unknown|listed|links|composed|copied|flagged|protected|secret|chosen)\}")
+_PLACEHOLDER = re.compile(r"\{(unknown|listed|links|composed|copied|flagged|protected|secret|chosen|why)\}")
 _MOST_NAMED = 3
 _LONGEST_VALUE = 200
 
@@ -22,6 +22,8 @@ def fill(message: str, facts: Facts) -> str:
 
 
 def _concerned(name: str, facts: Facts) -> str:
+    if name == "why":
+        return facts.call.note.why
     if name == "composed":
         return _list(facts.composed, show)
     if name == "flagged":

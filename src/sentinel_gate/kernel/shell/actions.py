@@ -9,11 +9,11 @@ SECRET_TEXT = "\1"
 
 
 class Act(Enum):
-    # The subject is a path. SEARCH and REPLACE reach all that lies below it.
+    # The subject is a path. All but READ reach what lies below it.
     READ = auto()
     SEARCH = auto()
     WRITE = auto()
-    REPLACE = auto()
+    DELETE = auto()
     # The subject says why, as the end of a sentence that starts with the program.
     PROJECT_CODE = auto()
     UNKNOWN_CODE = auto()
@@ -30,13 +30,15 @@ class Act(Enum):
     PACKAGE = auto()
     # Writes to a repository's issues or pull requests. The subject is OWNER/NAME, or empty for the folder's own.
     POST = auto()
-    # The subject is a branch of a configured remote, or empty for the branch that is checked out.
+    # The subject is a branch of a configured remote. For the one that is checked out it is empty, or "HEAD" where
+    # this command line has surely switched to it.
     PUSH = auto()
+    # The subject is the branch that it checks out.
+    SWITCH = auto()
     # Obeys the settings of the repository in its folder, which can name programs.
     GIT = auto()
-    # The subject is a folder that becomes another repository's clone, or a worktree of this one.
+    # The subject is a folder that becomes another repository's clone.
     CLONE = auto()
-    WORKTREE = auto()
 
 
 NETWORK = frozenset({Act.LOOKUP, Act.INSTALL, Act.FETCH, Act.SEND, Act.PACKAGE, Act.POST, Act.PUSH})
@@ -52,6 +54,8 @@ class Action(NamedTuple):
     # The words and the files that it sends.
     content: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    # The program with its arguments, as an allowlist would name it.
+    command: str = ""
 
 
 def is_known(text: str) -> bool:

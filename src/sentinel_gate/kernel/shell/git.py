@@ -3,7 +3,7 @@
 import re
 
 from sentinel_gate.kernel.shell.actions import UNKNOWN_TEXT, Act, is_known
-from sentinel_gate.kernel.shell.invocation import BRANCH, DIVERTED, Invocation
+from sentinel_gate.kernel.shell.invocation import DIVERTED, FOLDER, SWITCHED, Invocation
 from sentinel_gate.kernel.shell.programs import Does
 from sentinel_gate.kernel.shell.usage import Usage
 
@@ -43,8 +43,10 @@ def read_git(run: Invocation, usage: Usage) -> None:
             _switch(run, usage)
         case ["clone"]:
             _clone(run, usage)
-        case ["worktree", "add"] if usage.operands:
-            run.add(Act.WORKTREE, run.path(usage.operands[0]))
+        case ["branch"] if usage.has("-m", "-M", "--move") and usage.operands:
+            run.add(Act.SWITCH, usage.operands[-1])
+        case ["symbolic-ref" | "rebase"] if len(usage.operands) > 1:
+            run.add(Act.SWITCH, usage.operands[-1].removeprefix("refs/heads/"))
         case ["rev-parse"] if usage.has("--show-toplevel"):
             run.printed = run.folder
         case ["rev-parse" | "branch"] if list(usage.arguments) in (["--show-current"], ["--abbrev-ref", "HEAD"]):
@@ -70,8 +72,10 @@ def _push(run: Invocation, usage: Usage) -> None:
             run.add(Act.CRITICAL, "overwrites or deletes a branch of the remote")
         elif branch == "tag" or branch.startswith("tags/") or _TAG.fullmatch(branch[:200]):
             run.add(Act.CRITICAL, "pushes a tag, which can publish a release")
+        elif branch.upper() in ("HEAD", "@"):
+            run.add(Act.PUSH, "HEAD" if run.state.get(SWITCHED) is True and run.folder == run.state[FOLDER] else "")
         else:
-            run.add(Act.PUSH, str(run.state.get(BRANCH) or "") if branch in ("HEAD", "@") else branch)
+            run.add(Act.PUSH, branch)
 
 
 def _configure(run: Invocation, usage: Usage) -> None:
@@ -95,9 +99,9 @@ def _switch(run: Invocation, usage: Usage) -> None:
         # With checkout, a lone operand may be a file, which leaves the branch as it was.
         branch = (created or usage.operands)[-1]
         branch = UNKNOWN_TEXT if branch == "-" or "@" in branch or usage.has("-t", "--track") else branch
-        run.states_after = [{**run.state, BRANCH: branch}]
-        if not created and usage.name == "git checkout":
-            run.states_after.append(run.state)
+        run.add(Act.SWITCH, branch)
+        if (created or usage.name == "git switch") and run.folder == run.state[FOLDER]:
+            run.states_after = [{**run.state, SWITCHED: True}]
     else:
         usage.values += (("write", path) for path in usage.operands if usage.name == "git checkout")
 

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Protocol
@@ -24,7 +25,7 @@ from sentinel_gate.kernel.shell.words import SUBSCRIPT, names_secret
 # The shell's variables and functions, and the entries below, which no variable can be named.
 State = Mapping[str, object]
 FOLDER = "the folder"
-BRANCH = "the branch"
+SWITCHED = "the switch of branch"
 # A setting that can send the traffic of later programs elsewhere.
 DIVERTED = "the diversion"
 
@@ -49,7 +50,7 @@ _SCP_ADDRESS = re.compile(r"(?:[^/@:]+@)?([^/:]+):(?!//)(.*)")
 _GITHUB = re.compile(r"(?:(?:https://)?(?:www\.)?github\.com/)?([\w.-]+/[\w.-]+?)(?:\.git)?(?:[/#].*)?")
 _PACKAGE = re.compile(r"(@?[\w.][\w./-]*?)(?:\[[\w,-]*\])?(?:(?:@|[=<>~!]=?|:(?=[0-9^~]))[\w.^~<>=*+, -]*)?")
 _NEGOTIATION = re.compile(r"(?i)(?:accept|content-type): *[\w*.+-]{1,30}/[\w*.+-]{1,40}")
-_PATH_ROLES = {"read": Act.READ, "search": Act.SEARCH, "write": Act.WRITE, "replace": Act.REPLACE}
+_PATH_ROLES = {"read": Act.READ, "search": Act.SEARCH, "write": Act.WRITE, "delete": Act.DELETE}
 _EFFECTS = {
     "project": (Act.PROJECT_CODE, "runs the project's code"),
     "unknown": (Act.UNKNOWN_CODE, "can run any code"),
@@ -79,6 +80,7 @@ class Invocation:
         self.state = state
         self.stdin = stdin
         self.folder = str(state[FOLDER])
+        self.command = ""
         # A reader sets these where it knows better.
         self.printed = UNKNOWN_TEXT
         self.states_after = [state]
@@ -87,7 +89,8 @@ class Invocation:
         self.content: list[str] = []
 
     def run(self, argv: Sequence[str]) -> None:
-        self.walk.budget.spend(len(argv))
+        self.command = shlex.join(argv)
+        self.walk.budget.spend(len(argv) + len(self.command) // 200)
         with self.walk.budget.nested():
             for name, program in self._programs_named(argv[0]):
                 for usage in usages(name, program, argv[1:]):
@@ -116,9 +119,10 @@ class Invocation:
     def add(self, act: Act, subject: str = "", content: Sequence[str] = (), files: Sequence[str] = ()) -> None:
         self.walk.budget.spend()
         if act in NETWORK and (setting := self.state.get(DIVERTED)):
-            self.add(Act.CRITICAL, f"uses the network after {shown(str(setting))} has changed where it connects")
-        name = shown(self.name)[:100]
-        self.walk.actions[Action(act, name, subject, self.folder, tuple(content), tuple(files))] = None
+            why = f"uses the network after {shown(str(setting))} has changed where it connects"
+            self.walk.actions[Action(Act.CRITICAL, self.name, why, self.folder)] = None
+        action = Action(act, self.name, subject, self.folder, tuple(content), tuple(files), self.command)
+        self.walk.actions[action] = None
 
     def unknown(self, why: str) -> None:
         self.add(Act.UNKNOWN_CODE, why)
@@ -153,8 +157,9 @@ class Invocation:
         """A name that could be a known program's, but is not surely so, is read both as that and as unknown."""
         programs = self.walk.programs
         folder, _, base = written.rpartition("/")
+        folder = folder or "/" * written.startswith("/")
         name = found[1] if (found := _VERSIONED.fullmatch(base)) else base
-        self.name = written
+        self.name = shown(written) if len(written) <= 100 else "A program"
         if written in programs:
             return [(written, programs[written])]
         if name in programs and (not folder or _SYSTEM_FOLDER.fullmatch(folder)):
@@ -170,7 +175,7 @@ class Invocation:
             names = [known for known in programs if fnmatchcase(known, likely)]
         why = "is known only when it runs" if not is_known(written) else "is a program run by its path" * bool(folder)
         unknown = Program((Does("unknown", why),), UNKNOWN_PROGRAM.operands) if why else UNKNOWN_PROGRAM
-        return [(written, unknown), *((known, programs[known]) for known in names)]
+        return [(self.name, unknown), *((known, programs[known]) for known in names)]
 
     def _apply(self, usage: Usage) -> None:
         effects = {does.effect for does in usage.does}
@@ -193,16 +198,16 @@ class Invocation:
 
     def _apply_value(self, usage: Usage, role: str, value: str) -> None:
         match role:
-            case "read" | "search" | "write" | "replace":
+            case "read" | "search" | "write" | "delete":
                 self.touch(_PATH_ROLES[role], value)
             case "link":
                 # Whatever can be done to a link is done to what it leads to.
                 self.touch(Act.SEARCH, value)
-                self.touch(Act.REPLACE, value)
+                self.touch(Act.WRITE, value)
             case "destination":
                 self.touch(Act.WRITE, value)
                 for source in usage.with_role("search", "link"):
-                    self.touch(Act.REPLACE, posixpath.join(value, posixpath.basename(source.rstrip("/"))))
+                    self.touch(Act.WRITE, posixpath.join(value, posixpath.basename(source.rstrip("/"))))
             case "mention":
                 self._mention(value)
             case "script":

@@ -59,11 +59,10 @@ md5|md5sum|shasum|sha1sum|sha256sum|sha512sum|cksum|file: local
 date: {options: {-f|--file: read, -s|--set: critical sets the clock}}
 ps: local
 ps e|eww|auxe|auxww|auxeww|axeww: critical may print the environment of other programs
-ps auxww: local
 tree: {options: {-o: write}}
 pwd|which|dirname|basename|realpath: {reader: place}
 mktemp: {reader: place, options: {-p: text, -t: flag}}
-kill|pkill|killall: unknown ends other programs
+kill|pkill|killall: {reader: stop, does: unknown ends other programs}
 
 # Programs that read files
 
@@ -106,7 +105,7 @@ yq: {reader: jq, operands: [text, read], options: {-o|-p: text, -i|--inplace: {o
 
 tee: {reader: cat, operands: write}
 touch|mkdir|rmdir|mkfifo|truncate|unlink: {operands: write, options: {-m|-s|-t|-d|-r: text}}
-rm|trash|shred: {operands: replace}
+rm|trash|shred: {operands: delete}
 cp|install|ditto:
   {operands: [search..., destination], options: {-m: text, -t|--target-directory: {takes: destination, operands: search}}}
 mv|ln: {operands: [link..., destination], options: {-t|--target-directory: {takes: destination, operands: link}}}
@@ -231,13 +230,13 @@ git:
 ? git status|rev-list|ls-files|ls-tree|merge-base|describe|shortlog|for-each-ref|show-ref|name-rev|check-ignore|check-attr|count-objects|cherry|range-diff|reflog|fsck|version|var|show-branch|verify-commit|diff-tree|diff-index|diff-files|gc|prune|write-tree|commit-tree|update-ref|symbolic-ref|update-index|sparse-checkout|notes|rerere|check-ref-format
 : local
 git rev-parse: {options: {--show-toplevel: flag}}
-git branch: {options: {-c|-C: flag, -u|--set-upstream-to: text}}
+git branch: {options: {-c|-C|-m|-M|--move: flag, -u|--set-upstream-to: text}}
 git tag: {options: {-m|--message: text, -F|--file: read}}
 git diff|log|show|blame|annotate|cat-file|whatchanged|hash-object:
   {operands: read, options: {-c: flag, -S|-G|-n|-L|--grep|--author: text, --contents: read, --no-index: {operands: search}}}
 git grep: {operands: [text, read], options: {-c: flag, -e: {takes: text, operands: read}, -O|--open-files-in-pager: unknown starts a program}}
 git add|stage: {operands: read}
-git rm|mv: {operands: replace, options: {--cached: {operands: text}}}
+git rm|mv: {operands: write, options: {--cached: {operands: text}}}
 git restore: {operands: write, options: {-s|--source: text, --staged|-S: {operands: text}, -W|--worktree: {operands: write}}}
 git reset|clean|stash|bisect|lfs: local
 git lfs: unknown
@@ -424,6 +423,7 @@ mkdocs gh-deploy: critical publishes
 pip|pipx|uv|poetry|pdm|pipenv|hatch|conda|mamba|micromamba|pixi: {does: project, operands: mention, options: {--directory|-C: folder}}
 pip|pipx|poetry|pdm|pipenv|conda list|show|freeze|check|info: local
 pip index: lookup
+pip|pipx uninstall: {reader: stop, does: project}
 uv pip|tool: project
 pip|pipx|uv|poetry|pdm|pipenv|conda|mamba|micromamba|pixi install|add|sync|lock|update|download|wheel: &pip
   does: [install, project runs the build scripts of packages]
@@ -436,6 +436,7 @@ pip|pipx|uv|poetry|pdm|pipenv|conda|mamba|micromamba|pixi install|add|sync|lock|
     -i|--index|--index-url|--extra-index-url|--default-index|-f|--find-links|--proxy|--source: critical connects to another registry
     --user|--system|--break-system-packages: critical installs software on this machine
 uv pip install: *pip
+uv pip|tool uninstall: {reader: stop, does: project}
 uv pip sync|compile: {does: [install, project], operands: manifest, options: {-o|--output-file: write}}
 uv tool install: critical installs software on this machine
 pipx install|inject: critical installs software on this machine

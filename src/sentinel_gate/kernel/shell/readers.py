@@ -11,8 +11,8 @@ from contextlib import suppress
 from itertools import pairwise
 
 from sentinel_gate.kernel.shell import git
-from sentinel_gate.kernel.shell.actions import SECRET_TEXT, UNKNOWN_TEXT, Act, is_known
-from sentinel_gate.kernel.shell.invocation import BRANCH, FOLDER, Invocation
+from sentinel_gate.kernel.shell.actions import UNKNOWN_TEXT, Act, is_known
+from sentinel_gate.kernel.shell.invocation import FOLDER, SWITCHED, Invocation
 from sentinel_gate.kernel.shell.patches import patched_paths
 from sentinel_gate.kernel.shell.syntax import unescape
 from sentinel_gate.kernel.shell.usage import Usage
@@ -37,7 +37,7 @@ _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 def _change_folder(run: Invocation, usage: Usage) -> None:
     target = usage.operands[0] if usage.operands else "~" if usage.name == "cd" else "-"
     folder = str(run.state.get("OLDPWD", UNKNOWN_TEXT)) if target == "-" else run.path(target)
-    run.states_after = [{**run.state, FOLDER: folder, "PWD": folder, "OLDPWD": run.folder, BRANCH: None}]
+    run.states_after = [{**run.state, FOLDER: folder, "PWD": folder, "OLDPWD": run.folder, SWITCHED: False}]
 
 
 def _exit(run: Invocation, _: Usage) -> None:
@@ -195,7 +195,7 @@ def _find(run: Invocation, usage: Usage) -> None:
     rest = iter(words[count:])
     for word in rest:
         if word == "-delete":
-            usage.values += (("replace", path) for path in found)
+            usage.values += (("delete", path) for path in found)
         elif word.startswith(("-fprint", "-fls")):
             usage.values.append(("write", next(rest, "")))
         elif word in _FIND_RUNS:
@@ -278,7 +278,7 @@ def _patch(run: Invocation, usage: Usage) -> None:
     if usage.has("--check", "--stat", "--dry-run"):
         return
     paths = patched_paths(text)
-    usage.values += (("replace", path) for path in paths)
+    usage.values += (("write", path) for path in paths)
     if not paths or not is_known(text) or usage.with_role("read"):
         run.touch(Act.WRITE, UNKNOWN_TEXT)
 
@@ -289,8 +289,14 @@ def _interpret(run: Invocation, usage: Usage) -> None:
         usage.nested[0] = usage.nested[0] if usage.nested[0] in run.walk.programs else usage.nested[0].split(".")[0]
         run.add(Act.PROJECT_CODE, "runs the project's code")
     for text in [*usage.arguments, run.stdin]:
-        if SECRET_TEXT not in text and re.search(r"sentinel_gate\.(?:cli|protect)|/state/sentinel\b", text):
+        if re.search(r"sentinel_gate\.(?:cli|protect)|/state/sentinel\b", text):
             run.add(Act.CRITICAL, "runs code that names Sentinel's own commands or files")
+
+
+def _stop(run: Invocation, usage: Usage) -> None:
+    """For programs that end or uninstall others."""
+    if any(re.search(r"(?i)\bsentinel(?:[-_]gate|$| )", word) for word in usage.arguments):
+        run.add(Act.FORBIDDEN, "would stop the gate that guards this agent")
 
 
 READERS: dict[str, Callable[[Invocation, Usage], None]] = {
@@ -319,6 +325,7 @@ READERS: dict[str, Callable[[Invocation, Usage], None]] = {
     "sed": _sed,
     "set": _set,
     "shell": _run_shell,
+    "stop": _stop,
     "tar": _tar,
     "test": _test,
     "watch": _run_joined,

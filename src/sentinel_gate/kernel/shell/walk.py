@@ -5,7 +5,7 @@ either `build` or the one before.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from sentinel_gate.kernel.shell.actions import UNKNOWN_TEXT, Act, Action, is_known
@@ -33,7 +33,7 @@ _MOST_ROUNDS = 32
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
 _DECLARES = ("export", "local", "declare", "typeset", "readonly")
 _DESCRIPTOR = re.compile(r"[0-9]*-?")
-_SHELL = "the shell"
+_SHELL = "The command"
 
 
 class _After(NamedTuple):
@@ -48,16 +48,13 @@ class _After(NamedTuple):
         return _merged([*self.succeeded, *self.failed])
 
 
-def actions_of(command: str | Sequence[str], programs: Mapping[str, Program], folder: str) -> list[Action]:
-    """`command` is a line for a shell, or a program with its arguments. Raises `TooComplex`."""
-    if sum(map(len, [command] if isinstance(command, str) else command)) > LONGEST_COMMAND:
+def actions_of(command: str, programs: Mapping[str, Program], folder: str) -> list[Action]:
+    """Raises `TooComplex`."""
+    if len(command) > LONGEST_COMMAND:
         raise TooComplex(f"is longer than {LONGEST_COMMAND:,} characters")
     walk = _Walk(programs)
     state: State = {FOLDER: folder, "PWD": folder, "HOME": "~", "TMPDIR": "/tmp", "IFS": " \t\n"}
-    if isinstance(command, str):
-        walk.read(command, state)
-    else:
-        walk.run_simple(Simple([(Text(word, True),) for word in command]), state, "")
+    walk.read(command, state)
     return list(walk.actions)
 
 
@@ -105,7 +102,7 @@ class _Walk:
             after = _After([], [], stdin)
             for command in pipeline:
                 self.budget.spend(1 + len(state) // 8)
-                run = self.run_simple if isinstance(command, Simple) else self._compound
+                run = self._simple if isinstance(command, Simple) else self._compound
                 after = run(command, state, after.printed)  # type: ignore[arg-type]
             if len(pipeline) > 1:
                 # Bash runs the last command of a pipeline in a subshell, and zsh does not.
@@ -140,7 +137,7 @@ class _Walk:
                 self._script(compound.bodies[0], [{**state, ARGUMENTS: None}], UNKNOWN_TEXT)
             case _:
                 if compound.kind == "unparsed":
-                    self._shell(state).unknown("is given text that does not parse")
+                    self._shell(state).unknown("does not parse")
                 if any(SUBSCRIPT.search(word) for word in words):
                     self._shell(state).unknown("compares a value that holds a command")
                 for body in compound.bodies:
@@ -157,7 +154,7 @@ class _Walk:
             states = _merged([*states, *self._script(body, [_common(states)], stdin).either])
         return states
 
-    def run_simple(self, simple: Simple, state: State, stdin: str) -> _After:
+    def _simple(self, simple: Simple, state: State, stdin: str) -> _After:
         expander, assigned, words = self._expander(state), state, simple.words
         while words and _is_assignment(words[0]):
             assigned, words = self._assign(words[0], assigned), words[1:]
