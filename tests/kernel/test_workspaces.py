@@ -20,6 +20,8 @@ PLACE = Workplace(home="/home/ann")
         ("a/z.sh", "inside protected"),
         ("a/b/c/Z.SH", "inside protected"),
         ("opt/run", "inside"),
+        ("tmp/HEAD", "inside protected"),
+        ("src/head/title.py", "inside"),
         ("/opt/run/a", "protected"),
         ("../../settings.json", "protected"),
         ("~/.config/git/config", "protected"),
