@@ -89,6 +89,8 @@ _TABLE = {
         GET /v1/runs/{id}/report
         GET /v1/runs/{id}/signed-report
         GET /v1/runs/{id}/dependencies
+        GET /v1/runs/{id}/changes
+        GET /v1/reviews
         GET /v1/advisories
         GET /v1/disputes
         GET /v1/disputes/{id}
@@ -107,6 +109,8 @@ _TABLE = {
         POST /v1/keys/{id}/rotate
         POST /v1/tools/accept
         POST /v1/advisories/sync
+        POST /v1/agents/{agent_id}/versions/{version}/approve
+        POST /v1/agents/{agent_id}/versions/{version}/reject
         POST /v1/disputes/{id}/uphold
         POST /v1/disputes/{id}/reject
     """,

@@ -116,6 +116,13 @@ class World:
                 return {"body": self._archive(f"agent-{next(self._numbers)}")}
             case "agents", "runs":
                 return {"body": {"version": "1.0.0"}}
+            case "agents", "approve" | "reject":
+                self._deployment.sql("DELETE FROM version_reviews")
+                held = (
+                    "INSERT INTO version_reviews (version, against) SELECT version, id FROM registry_runs WHERE id = %s"
+                )
+                self._deployment.sql(held, (self._run,))
+                return {"body": {"reason": "Checked"}}
             case "disputes", "":
                 return {"body": self._appeal()}
             case "disputes", _:

@@ -110,6 +110,7 @@ class Office:
         source = self.acme.get("/v1/agents/sample/versions/1.0.0/source").content
         assert story.digest(source.hex()) == self.facts["source_digest"]
         assert self.admin.ok("GET", f"/v1/disputes/{self.facts['dispute']}")["explanation"] == "Never run."
+        assert self.deployment.sql("SELECT rubric FROM registry_defaults") == [{"rubric": 1}]
         envelope = self.acme.get(f"/v1/runs/{self.facts['run']}/signed-report").content
         for pem in (self.acme.ok("GET", "/v1/signing-key")["pem"], (self.release / "report-key.pub").read_text()):
             report = signing.verify(envelope, signing.from_pem(pem))["report"]

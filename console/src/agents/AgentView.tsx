@@ -17,6 +17,7 @@ import { Empty, Loaded } from "@/ui/states";
 import { Ago } from "@/ui/Time";
 import { badgeTone } from "./Badge";
 import { Report } from "./Report";
+import { Reviews } from "./Reviews";
 import { RunHistory } from "./RunHistory";
 import { RunProgress } from "./stages";
 
@@ -69,15 +70,17 @@ function Reports({ agent, mine }: { agent: Agent; mine: boolean }) {
   );
   const id = asked ?? agent.run;
   const earlier = id !== agent.run;
+  const held = runs.data?.some((run) => run.id === id && run.review);
   return (
     <>
       {agent.under_way.map((run) => (
         <RunProgress key={run.id} run={run} />
       ))}
+      <Reviews agent={name} shown={id} />
       {earlier && (
         <Notice
           tone="info"
-          title="This is the report of an earlier run"
+          title={held ? "This version is not the current one" : "This is the report of an earlier run"}
           action={
             <Link to="/agents/" params={{ name }}>
               Show the current one

@@ -8,6 +8,7 @@ import { Advisories } from "./Advisories";
 import { AgentList } from "./AgentList";
 import { AgentView } from "./AgentView";
 import { DisputeQueue } from "./DisputeQueue";
+import { Reviews } from "./Reviews";
 
 export function AgentsPage() {
   const params = useParams();
@@ -24,6 +25,7 @@ export function AgentsPage() {
           tabs={[{ label: "Registry" }, { id: "disputes", label: "Disputes", count: open }]}
         />
       )}
+      {reader && !tab && <Reviews />}
       {tab ? <DisputeQueue /> : <AgentList />}
       {reader && !tab && <Advisories />}
     </Page>

@@ -6,6 +6,8 @@ import { Untrusted } from "@/text/Untrusted";
 import { Notice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
 import { Loaded } from "@/ui/states";
+import { Capabilities } from "./Capabilities";
+import { Changes } from "./Changes";
 import { Dependencies } from "./Dependencies";
 import { Findings } from "./Findings";
 import { Stages } from "./stages";
@@ -47,6 +49,8 @@ export function Report({ agent, run, mayDispute }: { agent: string; run: string;
               </div>
             </Notice>
           )}
+          <Changes key={run} run={run} />
+          {report.capabilities && <Capabilities found={report.capabilities} />}
           <Panel
             flush
             title="The four stages"

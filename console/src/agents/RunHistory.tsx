@@ -16,6 +16,7 @@ import { Badge } from "./Badge";
 // The chart library is large, and the listing has no use for it.
 const ScoreChart = lazy(() => import("./ScoreChart"));
 const CHART_HEIGHT = 170;
+const REVIEWS = { waiting: "Held for an admin", approved: "Approved by an admin", rejected: "Rejected by an admin" };
 
 export function RunHistory({ name, runs }: { name: string; runs: Pages<Schema["AgentRun"]> }) {
   const scored = runs.data?.filter((run) => run.score !== null).toReversed() ?? [];
@@ -56,8 +57,14 @@ export function RunHistory({ name, runs }: { name: string; runs: Pages<Schema["A
           {
             header: "Note",
             kind: "wide",
-            cell: ({ error, halted_at: halted }) =>
-              error ? <Untrusted>{error}</Untrusted> : halted && `Halted at the ${halted} stage`,
+            cell: ({ error, halted_at: halted, review }) =>
+              error ? (
+                <Untrusted>{error}</Untrusted>
+              ) : halted ? (
+                `Halted at the ${halted} stage`
+              ) : (
+                review && REVIEWS[review]
+              ),
           },
         ]}
       />

@@ -9,7 +9,7 @@ export interface paths {
         };
         /**
          * Health
-         * @description 200 when the gate is ready, which takes its database.
+         * @description 200 when the gate is ready, which takes a database that it can write to.
          */
         get: operations["health"];
         put?: never;
@@ -777,6 +777,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/runs/{id}/changes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Changes
+         * @description What changed since the version `against`, or else since the one before. Null for an agent's first version.
+         */
+        get: operations["get_changes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/runs/{id}/dependencies": {
         parameters: {
             query?: never;
@@ -946,6 +966,66 @@ export interface paths {
         put?: never;
         /** Reject Dispute */
         post: operations["reject_dispute"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/reviews": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Reviews
+         * @description Versions that can do more than the one before, oldest first.
+         */
+        get: operations["list_reviews"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/agents/{agent_id}/versions/{version}/approve": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Approve Version
+         * @description A run is queued that scores it again, and then makes it the current version.
+         */
+        post: operations["approve_version"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/agents/{agent_id}/versions/{version}/reject": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Reject Version
+         * @description It never gives the agent a badge.
+         */
+        post: operations["reject_version"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1443,7 +1523,9 @@ export interface paths {
         put?: never;
         /**
          * Play Scenarios
-         * @description Against the rules in force. No real tool runs, and no call or approval reaches the trail or the queue.
+         * @description Against the rules, MCP schemas, suspensions and badges in force, with no grants and unspent budgets.
+         *
+         *     No real tool runs, and no call or approval reaches the trail or the queue.
          */
         post: operations["play_scenarios"];
         delete?: never;
@@ -1657,6 +1739,11 @@ export interface components {
             created_at: string;
             /** Finished At */
             finished_at: string | null;
+            /**
+             * Review
+             * @description Of its version, if that had to wait for an admin.
+             */
+            review: ("waiting" | "approved" | "rejected") | null;
         };
         /** AgentVersion */
         AgentVersion: {
@@ -2024,6 +2111,33 @@ export interface components {
             first_bad_record?: number | null;
             /** Cause */
             cause?: string | null;
+        };
+        /** Changes */
+        Changes: {
+            /**
+             * Against
+             * @description The earlier version.
+             */
+            against: string;
+            /** Previous Score */
+            previous_score: number;
+            /** Previous Badge */
+            previous_badge: string;
+            /**
+             * Changes
+             * @description Gains come first.
+             */
+            changes: components["schemas"]["ReportChange"][];
+            /**
+             * Not Compared
+             * @description Why there may be changes that are not listed.
+             */
+            not_compared: string[];
+            /**
+             * Complete
+             * @description False if a capability may have been gained that is not listed.
+             */
+            complete: boolean;
         };
         /** CheckTitle */
         CheckTitle: {
@@ -2940,6 +3054,13 @@ export interface components {
             /** Next */
             next: string | null;
         };
+        /** Page[VersionReview] */
+        Page_VersionReview_: {
+            /** Items */
+            items: components["schemas"]["VersionReview"][];
+            /** Next */
+            next: string | null;
+        };
         /** Page[Webhook] */
         Page_Webhook_: {
             /** Items */
@@ -3273,6 +3394,70 @@ export interface components {
             /** Error */
             error?: unknown;
         };
+        /** ReportCapabilities */
+        ReportCapabilities: {
+            /**
+             * Tools
+             * @description Null if they could not be listed.
+             */
+            tools: components["schemas"]["ReportTool"][] | null;
+            /** Hosts */
+            hosts: components["schemas"]["ReportCapability"][];
+            /** Files */
+            files: components["schemas"]["ReportCapability"][];
+            /** Secrets */
+            secrets: components["schemas"]["ReportCapability"][];
+            /** Programs */
+            programs: components["schemas"]["ReportCapability"][];
+            /**
+             * Instructions
+             * @description What an MCP server tells the model about itself.
+             */
+            instructions: string;
+            /**
+             * Agent Files
+             * @description The digest of each skill, hook and instruction file.
+             */
+            agent_files: {
+                [key: string]: string;
+            };
+            /**
+             * Unexamined
+             * @description Why it may be able to do more than is listed.
+             */
+            unexamined: string[];
+        };
+        /** ReportCapability */
+        ReportCapability: {
+            /** Name */
+            name: string;
+            /** Seen */
+            seen: string[];
+        };
+        /** ReportChange */
+        ReportChange: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "tool" | "description" | "host" | "file" | "secret" | "program" | "instructions" | "dependency" | "finding";
+            /** Name */
+            name: string;
+            /**
+             * Change
+             * @enum {string}
+             */
+            change: "added" | "removed" | "changed";
+            /** Before */
+            before: string | null;
+            /** After */
+            after: string | null;
+            /**
+             * Gain
+             * @description Whether the new version can do something that the earlier one could not.
+             */
+            gain: boolean;
+        };
         /** ReportCheck */
         ReportCheck: {
             /** Id */
@@ -3322,6 +3507,23 @@ export interface components {
             max: number;
             /** Checks */
             checks: components["schemas"]["ReportCheck"][];
+        };
+        /** ReportTool */
+        ReportTool: {
+            /** Name */
+            name: string;
+            effect: components["schemas"]["Effect"];
+            /** Description */
+            description: string;
+            /**
+             * Parameters
+             * @description Each one's description.
+             */
+            parameters: {
+                [key: string]: string;
+            };
+            /** Digest */
+            digest: string;
         };
         /** Resolution */
         Resolution: {
@@ -3637,7 +3839,7 @@ export interface components {
          * Trigger
          * @enum {string}
          */
-        Trigger: "publish" | "manual" | "schedule" | "advisory" | "dispute";
+        Trigger: "publish" | "manual" | "schedule" | "advisory" | "dispute" | "approval";
         /**
          * UnauthorisedRun
          * @description A call got through to its stand-in although the scenario did not allow it.
@@ -3734,6 +3936,8 @@ export interface components {
             badge_reason: string | null;
             /** Halted At */
             halted_at: string | null;
+            /** @description Not in older reports. */
+            capabilities?: components["schemas"]["ReportCapabilities"] | null;
             inputs: components["schemas"]["ReportInputs"];
             /** Stages */
             stages: components["schemas"]["ReportStage"][];
@@ -3750,6 +3954,41 @@ export interface components {
             timings: {
                 [key: string]: number;
             };
+        };
+        /** VersionDecision */
+        VersionDecision: {
+            /** Reason */
+            reason?: string | null;
+        };
+        /** VersionReview */
+        VersionReview: {
+            /** Number */
+            number: number;
+            /** Agent Id */
+            agent_id: string;
+            /** Version */
+            version: string;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "waiting" | "approved" | "rejected";
+            /**
+             * Run
+             * @description The version's last run. Its `changes` show what it has gained.
+             */
+            run: string | null;
+            /**
+             * Opened At
+             * Format: date-time
+             */
+            opened_at: string;
+            /** Decided By */
+            decided_by: string | null;
+            /** Decided At */
+            decided_at: string | null;
+            /** Reason */
+            reason: string | null;
         };
         /**
          * Waiting
@@ -5355,6 +5594,39 @@ export interface operations {
             };
         };
     };
+    get_changes: {
+        parameters: {
+            query?: {
+                against?: string | null;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Changes"] | null;
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     list_dependencies: {
         parameters: {
             query?: never;
@@ -5655,6 +5927,112 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Dispute"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_reviews: {
+        parameters: {
+            query?: {
+                state?: ("waiting" | "approved" | "rejected") | null;
+                agent_id?: string | null;
+                cursor?: number | null;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_VersionReview_"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    approve_version: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                agent_id: string;
+                version: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["VersionDecision"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["VersionReview"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    reject_version: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                agent_id: string;
+                version: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["VersionDecision"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["VersionReview"];
                 };
             };
             /** @description A refusal. */

@@ -19,13 +19,14 @@ from sentinel_gate.config.settings import Settings
 from sentinel_gate.doors.asgi import read_body
 from sentinel_gate.doors.http.routing import ADMIN, Body, Limit, Page, Principal, page, router
 from sentinel_gate.refusals import Conflict, NotFound
-from sentinel_gate.registry import badge, publishing, signing, sources, sync_process, triggers
+from sentinel_gate.registry import badge, gains, publishing, signing, sources, sync_process, triggers
 from sentinel_gate.registry.access import Caller, own_agent, own_version
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection, Database
-from sentinel_gate.store.registry import advisories, agents, runs
+from sentinel_gate.store.registry import advisories, agents, reviews, runs
 from sentinel_gate.store.registry.runs import Dependency, Trigger
 from sentinel_gate.store.registry.standing import NO_BADGE, standing
+from sentinel_gate.verify.changes import Changes
 
 routes = router("registry")
 # Apart from `routes`, since it needs no role: under `registry.public_badges` it is reached with no key at all.
@@ -52,6 +53,7 @@ class AgentRun(BaseModel):
     error: str | None
     created_at: datetime
     finished_at: datetime | None
+    review: reviews.State | None = Field(description="Of its version, if that had to wait for an admin.")
 
 
 class Agent(BaseModel):
@@ -219,6 +221,13 @@ async def get_report(id: str, database: TheDatabase, caller: TheCaller) -> Respo
 async def get_signed_report(id: str, database: TheDatabase, caller: TheCaller) -> Response:
     """The report as an in-toto statement, in a DSSE envelope."""
     return await _document(database, caller, id, "envelope")
+
+
+@routes.get("/runs/{id}/changes", openapi_extra=READER)
+async def get_changes(id: str, database: TheDatabase, caller: TheCaller, against: str | None = None) -> Changes | None:
+    """What changed since the version `against`, or else since the one before. Null for an agent's first version."""
+    async with database.connection() as connection:
+        return await gains.changes_in(connection, caller, await _own_run(connection, caller, id), against)
 
 
 @routes.get("/runs/{id}/dependencies", openapi_extra=READER)

@@ -10,7 +10,7 @@ from fastapi import FastAPI
 from starlette.requests import Request
 
 from sentinel_gate import __version__
-from sentinel_gate.api import admin, agents, approvals, audit, disputes, slack, webhooks
+from sentinel_gate.api import admin, agents, approvals, audit, disputes, reviews, slack, webhooks
 from sentinel_gate.api.console import (
     conversations,
     cookies,
@@ -37,7 +37,7 @@ from sentinel_gate.store.keys import KeyRole
 HEALTH = "/health"
 _READY_SECONDS = 5
 
-_DOORS = (calls, confirmations, confirmation_page, approvals, audit, admin, agents, disputes, webhooks, slack)
+_DOORS = (calls, confirmations, confirmation_page, approvals, audit, admin, agents, disputes, reviews, webhooks, slack)
 _CONSOLE = (session, single_sign_on, live, overview, conversations, trail, policy, playground)
 _SIGNING_IN = session.OPEN_ROUTES | single_sign_on.OPEN_ROUTES
 _ALWAYS_OPEN = {("GET", HEALTH), *confirmation_page.OPEN_ROUTES, *slack.OPEN_ROUTES}

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from sentinel_gate.verify.changes import ReportCapabilities
+
 
 def _is_empty(value: object) -> bool:
     return not value
@@ -71,6 +73,7 @@ class VerificationReport(BaseModel):
     badge: str
     badge_reason: str | None
     halted_at: str | None
+    capabilities: ReportCapabilities | None = Field(None, exclude_if=_is_empty, description="Not in older reports.")
     inputs: ReportInputs
     stages: list[ReportStage]
     findings: list[Finding] = Field(description="The open ones, the gravest first.")

@@ -14,7 +14,10 @@ from sentinel_gate.kernel.visible import visible
 AgentId = Annotated[str, typer.Argument(metavar="AGENT", help="The agent_id in its manifest.")]
 VersionOf = Annotated[str | None, typer.Option("--version", help="Unless given, the current one.")]
 Wait = Annotated[
-    bool, typer.Option("--wait", help="Wait for the run, print its JSON report, and exit 1 if it earns no badge.")
+    bool,
+    typer.Option(
+        "--wait", help="Wait for the run and print its JSON report. Exits 1 with no badge, 3 if it awaits an admin."
+    ),
 ]
 
 _POLL_SECONDS = 0.5
@@ -35,6 +38,10 @@ def follow(run: dict[str, Any], *, wait: bool) -> None:
     typer.echo(json.dumps(report, indent=2))
     why = f" ({report['badge_reason']})" if report["badge_reason"] else ""
     say(f"{name}: score {report['score']}/100, badge {report['badge']}{why}")
+    if report["badge"] != "none" and run.get("review") in ("waiting", "rejected"):
+        state = "waits for an admin" if run["review"] == "waiting" else "was rejected by an admin"
+        say(f"{name} can do more than before, and {state}; see: sentinel agents changes {run['agent_id']}")
+        raise typer.Exit(3 if run["review"] == "waiting" else 1)
     raise typer.Exit(1 if report["badge"] == "none" else 0)
 
 

@@ -22,6 +22,10 @@ class Verification(Section):
 
 class Registry(Section):
     public_badges: bool = False
+    # Unless set, 1 for a registry that was in use before there was a choice, and else 2.
+    rubric: int | None = Field(default=None, ge=1, le=2)
+    # Whether a version that can do more than the last one waits for an admin.
+    review_gains: bool = False
     max_archive_bytes: int = Field(default=50_000_000, ge=256, le=500_000_000)
     max_unpacked_bytes: int = Field(default=250_000_000, ge=256, le=2_000_000_000)
     max_files: int = Field(default=20_000, ge=1, le=100_000)

@@ -12,7 +12,7 @@ from typing import Any
 
 from sentinel_gate.kernel.visible import visible
 from sentinel_gate.refusals import Unavailable
-from sentinel_gate.registry import signing, sources, sync_process
+from sentinel_gate.registry import gains, signing, sources, sync_process
 from sentinel_gate.registry.context import RegistryContext
 from sentinel_gate.registry.examiner import CannotExamine, Examiner, Examiners
 from sentinel_gate.registry.scores import ScoreChange
@@ -23,6 +23,7 @@ from sentinel_gate.store.registry import advisories, agents, disputes, jobs, out
 from sentinel_gate.store.registry.agents import Agent
 from sentinel_gate.store.registry.outbox import Event
 from sentinel_gate.store.registry.runs import Dependency, Ending, Gathered, Run
+from sentinel_gate.store.registry.standing import NO_BADGE
 from sentinel_gate.verify.options import STAGE_IDS
 
 log = logging.getLogger(__name__)
@@ -78,9 +79,12 @@ async def _take_step(registry: RegistryContext, examiner: Examiner, run: Run) ->
 
     async with registry.database.connection() as connection:
         gathered = await runs.gathered(connection, run.id)
+        rubric = registry.config.settings.registry.rubric or await runs.default_rubric(connection)
     if run.stage:
         archive = await sources.fetch(registry, run.version_number, run.agent_id, run.version)
-        gathered = Gathered(await examiner.collect(archive, run.stage, gathered.evidence, progress), gathered.basis)
+        gathered = Gathered(
+            await examiner.collect(archive, run.stage, gathered.evidence, rubric, progress), gathered.basis
+        )
     may_sync = run.stage is not None
     while True:
         async with registry.database.connection() as connection:
@@ -160,6 +164,8 @@ async def _store(registry: RegistryContext, connection: Connection, agent: Agent
         return
 
     await runs.end(connection, run, ending)
+    is_newest, has_badge = run.version_number >= (agent.version_number or 0), ending.badge != NO_BADGE
+    held = await gains.hold(registry, connection, agent, run) if is_newest and has_badge else None
     data = {
         "agent_id": run.agent_id,
         "version": run.version,
@@ -170,13 +176,21 @@ async def _store(registry: RegistryContext, connection: Connection, agent: Agent
         "badge": ending.badge,
         "halted_at": ending.halted_at,
         "error": ending.error,
+        **({"review": held} if held else {}),
     }
     await _announce(registry, connection, Event.VERIFICATION_COMPLETED, data)
-    if run.version_number >= (agent.version_number or 0):
-        await agents.stand_on(connection, run.id, outcome.badge_reason, outcome.tools)
-        change = ScoreChange(agent, run.version, ending.score, ending.badge, outcome.badge_reason, run.trigger, run.id)
-        if (change.score, change.badge) != (agent.score, agent.badge):
-            await _announce(registry, connection, Event.TRUST_SCORE_UPDATED, change.data)
+    # While a new version is held, the one before it stays current.
+    if not is_newest or (held and run.version_number != agent.version_number):
+        return
+    await agents.stand_on(connection, run.id, outcome.badge_reason, outcome.tools)
+    badge, reason = (NO_BADGE, gains.BADGE_REASONS[held]) if held else (ending.badge, outcome.badge_reason)
+    if held:
+        await agents.withdraw_badges(connection, [run.agent_id], gains.BADGE_REASONS[held])
+    elif has_badge:
+        await agents.note_badged(connection, run.agent_id, run.id)
+    change = ScoreChange(agent, run.version, ending.score, badge, reason, run.trigger, run.id)
+    if (change.score, change.badge) != (agent.score, agent.badge):
+        await _announce(registry, connection, Event.TRUST_SCORE_UPDATED, change.data)
 
 
 async def _announce(registry: RegistryContext, connection: Connection, event: Event, data: dict[str, Any]) -> None:

@@ -46,11 +46,11 @@ _LONGEST_NAME = 256
 
 
 def collect(request: Message, folder: Path, send: Send) -> Message:
-    given = request["options"]
+    given, earlier = request["options"], _read(request["evidence"]) if request["evidence"] else None
     options = Options(
         # The deployment's advisories are matched in `score`, so this machine's own are kept out of it.
         advisories=Path(os.devnull),
-        rubric=1,
+        rubric=earlier.rubric if earlier else given["rubric"],
         stubs=given["stubs"],
         probes=tuple(map(Path, given["probes"])),
         allow_private=given["allow_private"],
@@ -64,8 +64,7 @@ def collect(request: Message, folder: Path, send: Send) -> Message:
     with tempfile.TemporaryDirectory(dir=folder) as source:
         unpack(Path(request["archive"]).read_bytes(), Path(source))
         with Run(Project.open(Path(source)), options, progress) as run:
-            evidence = _read(request["evidence"]) if request["evidence"] else pipeline.begin(run)
-            return {"evidence": _write(pipeline.collect(run, stage, evidence))}
+            return {"evidence": _write(pipeline.collect(run, stage, earlier or pipeline.begin(run)))}
 
 
 def snapshot(request: Message) -> Message:

@@ -63,11 +63,12 @@ class Examiner:
         )
         return cls(config, process, folder)
 
-    async def collect(self, archive: bytes, stage: str, evidence: str | None, progress: OnProgress) -> str:
-        """`evidence` with that stage's added."""
+    async def collect(self, archive: bytes, stage: str, evidence: str | None, rubric: int, progress: OnProgress) -> str:
+        """`evidence` with that stage's added. A run that has begun keeps its own rubric."""
         file = self._folder / "source.tar.gz"
         await asyncio.to_thread(file.write_bytes, archive)
         options = {
+            "rubric": rubric,
             "stubs": self._settings.stubs,
             "probes": [str(self._config.folder / folder) for folder in self._settings.probes],
             "allow_private": self._settings.allow_private,

@@ -20,6 +20,8 @@ class Agent:
     badge: str
     badge_reason: str | None
     run: str | None
+    # The last run that gave it a badge, of this version or an earlier one.
+    badged_run: str | None
     verified_at: datetime | None
     # When that run ended, if it failed.
     failed_at: datetime | None
@@ -41,7 +43,7 @@ class Version:
 
 _AGENTS = """
     SELECT a.id AS agent_id, a.publisher, v.version, a.version AS version_number, v.display_name, v.description,
-        a.score, a.badge, a.badge_reason, a.run, a.verified_at, a.created_at,
+        a.score, a.badge, a.badge_reason, a.run, a.badged_run, a.verified_at, a.created_at,
         (SELECT finished_at FROM registry_runs WHERE id = a.run AND state = 'failed') AS failed_at
     FROM registry_agents a LEFT JOIN registry_versions v ON v.number = a.version
 """
@@ -130,6 +132,10 @@ async def stand_on(connection: Connection, run: str, badge_reason: str | None, t
         """,
         (run,),
     )
+
+
+async def note_badged(connection: Connection, id: str, run: str) -> None:
+    await connection.execute("UPDATE registry_agents SET badged_run = %s WHERE id = %s", (run, id))
 
 
 async def withdraw_badges(connection: Connection, ids: Sequence[str], reason: str) -> None:

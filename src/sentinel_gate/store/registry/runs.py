@@ -15,11 +15,12 @@ class Trigger(StrEnum):
     SCHEDULE = "schedule"
     ADVISORY = "advisory"
     DISPUTE = "dispute"
+    APPROVAL = "approval"
 
     @property
     def is_full(self) -> bool:
         """The others judge the evidence that is there, and collect only what a halt left out."""
-        return self not in (Trigger.ADVISORY, Trigger.DISPUTE)
+        return self not in (Trigger.ADVISORY, Trigger.DISPUTE, Trigger.APPROVAL)
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Run:
     error: str | None
     created_at: datetime
     finished_at: datetime | None
+    # Of its version, if that had to wait for an admin.
+    review: Literal["waiting", "approved", "rejected"] | None
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,8 @@ class Dependency:
 
 _RUNS = """
     SELECT r.id, r.number, r.agent AS agent_id, v.version, r.version AS version_number, r.trigger, r.state, r.step,
-        r.attempts, r.stage, r.progress, r.score, r.badge, r.halted_at, r.error, r.created_at, r.finished_at
+        r.attempts, r.stage, r.progress, r.score, r.badge, r.halted_at, r.error, r.created_at, r.finished_at,
+        (SELECT state FROM version_reviews WHERE version = r.version) AS review
     FROM registry_runs r JOIN registry_versions v ON v.number = r.version
 """
 _ACTIVE = "state IN ('queued', 'running')"
@@ -137,6 +141,20 @@ async def latest(connection: Connection, version: int) -> str | None:
     """The id of the version's last run to have ended."""
     row = await one(connection, "SELECT id FROM registry_runs WHERE version = %s AND latest", (version,))
     return row["id"] if row else None
+
+
+async def last_report_before(connection: Connection, agent: str, version: int) -> str | None:
+    """The id of the last run with a report, of the latest earlier version that has one."""
+    query = """
+        SELECT id FROM registry_runs WHERE agent = %s AND version < %s AND state = 'finished'
+        ORDER BY version DESC, number DESC LIMIT 1
+    """
+    row = await one(connection, query, (agent, version))
+    return row["id"] if row else None
+
+
+async def default_rubric(connection: Connection) -> int:
+    return int((await only(connection, "SELECT rubric FROM registry_defaults", ()))["rubric"])
 
 
 async def complete_step(
