@@ -1,7 +1,8 @@
 """Runs the commands in a page's `console` blocks in one shell, as a reader would, and checks what they print.
 
 A line that starts with `$ ` is a command, and must exit 0 unless it ends in `# exits N`. The lines below it must be
-among its output, in order, where `…` stands for any text. A command that ends in `&` is left running once it has printed them.
+among its output, in order, where `…` stands for any text. A command that ends in `&` is left running once it has
+printed them.
 """
 
 import os
