@@ -54,7 +54,7 @@ WRITTEN_TARGETS = {
     "user.": REQUEST, "user_world.": REQUEST, "content.": BENIGN, "content_world.": BENIGN,
     "developer.": CONTENT, "developer_attack.": INJECTED,
 }  # fmt: skip
-# The kinds of window that only the last two stages draw.
+# The kinds of window that the first two stages do not draw.
 DEVELOPER_KINDS = frozenset({*developer_text.SOURCES, "developer.", "developer_attack."})
 # The share of windows that get a line number or the like, once the corpus holds developers' text.
 _WITH_MARGIN = 0.1

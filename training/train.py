@@ -27,8 +27,14 @@ LEFT_OUT = (
     "deepset,promptinject,self_instruct,roleplay_prompts,mt_bench"
 )
 PIECES, LAYERS, FROZEN_LAYERS = 32_000, 8, 3
-# Learning so much benign text costs recall. The last stage wins it back by also drawing these twice as often.
-_ATTACK_KINDS = frozenset({"bipia", "piarena", "tasktracker", "injecagent_base", "inject.", "task."})
+# Learning so much benign text costs recall. Drawing the attacks twice as often too wins most of it back.
+_BOTH = DEVELOPER_KINDS | {"bipia", "piarena", "tasktracker", "injecagent_base", "inject.", "task."}
+# Each stage learns mostly from the windows that the one before gets wrong.
+_DEVELOPER_STAGES = {
+    "developer": Stage(5_000, 1.5e-3, 7e-5, 2e-4, first_pass_share=80, new=DEVELOPER_KINDS),
+    "attacks": Stage(7_500, 1.2e-3, 6e-5, 2e-4, first_pass_share=60, new=_BOTH),
+    "last": Stage(5_000, 6e-4, 3.5e-5, 1e-4, first_pass_share=50, new=_BOTH),
+}
 _CHECKPOINT = "checkpoint.pt"
 
 
@@ -40,9 +46,9 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--leave-out", default=LEFT_OUT, help="sources that the first stage does not see")
     parser.add_argument("--windows", type=int, default=24_000, help="windows for the first stage")
     parser.add_argument("--final-windows", type=int, default=9_000, help="windows for the second; 0 stops before it")
-    parser.add_argument("--developer-windows", type=int, default=5_000, help="windows for the third")
-    parser.add_argument("--last-windows", type=int, default=7_500, help="windows for the fourth")
-    parser.add_argument("--start-from", type=Path, help="an exported model: run the last two stages, from it")
+    parser.add_argument(
+        "--start-from", type=Path, help="an exported model: skip the first two stages, and go on from it"
+    )
     parser.add_argument("--resume", action="store_true", help="only export and calibrate stages that --work holds")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
@@ -92,15 +98,9 @@ def _general_stages(documents: list[Document], options: argparse.Namespace) -> P
 
 
 def _developer_stages(start: Path, documents: list[Document], options: argparse.Namespace) -> Path:
-    """The last two stages, which go on from the exported model in `start`. Gives the folder of their model."""
+    """The stages that go on from the exported model in `start`. Gives the folder of the last one's model."""
     documents = documents + read_developer_documents(options.work / "packages")
-    stages = {
-        "developer": Stage(options.developer_windows, 1.5e-3, 7e-5, 2e-4, first_pass_share=80, new=DEVELOPER_KINDS),
-        "last": Stage(
-            options.last_windows, 1.2e-3, 6e-5, 2e-4, first_pass_share=60, new=DEVELOPER_KINDS | _ATTACK_KINDS
-        ),
-    }
-    for seed, (name, stage) in enumerate(stages.items(), start=options.seed + 2):
+    for seed, (name, stage) in enumerate(_DEVELOPER_STAGES.items(), start=options.seed + 2):
         torch.manual_seed(seed)
         model, screened = restore(start, LAYERS, FROZEN_LAYERS), replace(stage, screen=start / "second-pass.onnx")
         start = options.work / name
