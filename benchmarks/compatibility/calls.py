@@ -4,7 +4,9 @@ Each list ends with a call that fails, where the server has one, since an error 
 """
 
 PAGES = {
-    "index.html": "<!doctype html><title>Shop</title><h1>Grüße</h1><p>Tea costs 3 €.</p><button>Buy</button>",
+    # Without an icon, a browser's failed request for one is reported with whichever call is running then.
+    "index.html": '<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,">'
+    "<title>Shop</title><h1>Grüße</h1><p>Tea costs 3 €.</p><button>Buy</button>",
     "notes.txt": "Line one\nLine two: 日本語\n",
 }
 _REPO = {"repo_path": "{work}"}
