@@ -95,7 +95,7 @@ def test_the_demo_holds_every_step_and_leaves_an_approval_to_try(open_folder):
         try:
             eventually(lambda: demo.poll() is not None or "Ctrl-C" in log.read_text(), 220)
             told = log.read_text()
-            assert "scripted" in told
+            assert "scripted" in told and "The upload waits for the developer" in told
             assert "Every step held." in told, told
             assert "badge premium" in told or "cannot be verified on this machine" in told
             url, key = (re.search(rf"SENTINEL_{name}=(\S+)", told)[1] for name in ("URL", "API_KEY"))

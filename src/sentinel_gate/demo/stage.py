@@ -18,6 +18,7 @@ import uvloop
 
 from sentinel_gate.config.load import load
 from sentinel_gate.demo.caller import Caller
+from sentinel_gate.demo.coding import coding_agent
 from sentinel_gate.demo.narration import Narration
 from sentinel_gate.demo.story import Story
 from sentinel_gate.demo.verification import Started, tell_verification
@@ -77,6 +78,7 @@ async def _play(
         fooled = await story.poisoned_mail()
         waiting = [fooled] if fooled else []
         await story.sensitive_call()
+        await coding_agent(location, made["approver"], tell)
         await story.audit_trail(server.runtime.keyring.public_key)
         if not once:
             await asyncio.to_thread(_conclude, verifications, tell)
