@@ -21,7 +21,8 @@ MEMBERS = {"UKIM": "kim", "ULEE": "lee", "USALES": "sam", "UGONE": "gone", "UAUD
 
 @pytest.fixture(scope="module")
 def world(shared_deployment):
-    with Witness() as witness, Slack() as slack:
+    with Witness() as witness, Slack() as slack, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sentinel_gate.review.slack._PAUSE_SECONDS", 0.05)
         settings = slack.settings(channel="#holds", channels={"sales": "CSALES"}, approvers=MEMBERS)
         config = office(
             witness, f"slack: {settings}", "pair: {effect: write, run: client, approval: always, approvers: 2}"

@@ -3,7 +3,7 @@ import { useIntersection } from "@mantine/hooks";
 import { useMutation } from "@tanstack/react-query";
 import { TriangleAlert } from "lucide-react";
 import { useEffect, useMemo, useRef } from "react";
-import { api, byId, reply } from "@/api/client";
+import { api, byId, reply, type Schema } from "@/api/client";
 import { Quote } from "@/text/Quote";
 import { Name, Untrusted } from "@/text/Untrusted";
 import { Value } from "@/text/Value";
@@ -30,13 +30,45 @@ const EFFECTS = {
   critical: "Critical action",
 };
 
-function Asked({ messages }: { messages: string[] }) {
+export function Asked({ messages }: { messages: string[] }) {
   if (messages.length === 0) return <Text c="dimmed">The gate saw no message from the user in this conversation.</Text>;
   return messages.map((message, index) => (
     <Quote key={index} tone="info" caption={messages.length > 1 && index === messages.length - 1 && "Latest"}>
       <Untrusted lines>{message}</Untrusted>
     </Quote>
   ));
+}
+
+export function Concerns({ effect, concerns }: { effect: Approval["effect"]; concerns: string[] }) {
+  return (
+    <div className={styles.concerns}>
+      {effect && <Tag tone={effect === "critical" ? "bad" : "neutral"}>{EFFECTS[effect]}</Tag>}
+      {concerns.map((concern) => (
+        <Tag key={concern} tone="bad">
+          <TriangleAlert size={12} />
+          {concern}
+        </Tag>
+      ))}
+    </div>
+  );
+}
+
+function RejectedBefore({ earlier }: { earlier: Schema["EarlierRejection"] }) {
+  return (
+    <Notice
+      tone="warn"
+      title={
+        <>
+          This same call was rejected by <Untrusted>{earlier.rejected_by}</Untrusted>
+        </>
+      }
+    >
+      {earlier.rejection && <Untrusted>{`${earlier.rejection} `}</Untrusted>}
+      <Link to="/approvals/" params={{ id: earlier.id }}>
+        Open that hold
+      </Link>
+    </Notice>
+  );
 }
 
 /** One approval, whole. Give it the approval's id as its key, so that nothing carries over to another. */
@@ -46,8 +78,8 @@ export function Case({ approval: live, onNext }: { approval: Approval; onNext?: 
     mutationFn: () => reply(api.POST("/v1/approvals/{id}/reveal", byId(live.id))),
     gcTime: 0,
   });
-  // The call and its digest come from one reply; how it stands comes from the latest.
-  const call = reveal.data ?? live;
+  // The call and its digest come from one reply; how it and its flags stand comes from the latest.
+  const call = useMemo(() => (reveal.data ? { ...reveal.data, flags: live.flags } : live), [reveal.data, live]);
   const long = useMemo(() => JSON.stringify([call.asked, call.arguments]).length > LONG_CALL, [call]);
   const concerns = useMemo(() => concernsOf(call), [call]);
   // The buttons stay in view while long arguments do not, and the bar that holds them covers this much.
@@ -77,25 +109,18 @@ export function Case({ approval: live, onNext }: { approval: Approval; onNext?: 
             <span>
               Held <Ago at={call.created_at} />
             </span>
+            {state === "pending" && live.confirmable && <span>The end user can decide it too</span>}
             <Link to="/conversations/" params={{ id: call.conversation }}>
               Open the conversation
             </Link>
           </div>
         </div>
         {state === "pending" ? <TimeLeft until={live.expires_at} /> : <Status>{state}</Status>}
-        <div className={styles.concerns}>
-          {call.effect && <Tag tone={call.effect === "critical" ? "bad" : "neutral"}>{EFFECTS[call.effect]}</Tag>}
-          {concerns.map((concern) => (
-            <Tag key={concern} tone="bad">
-              <TriangleAlert size={12} />
-              {concern}
-            </Tag>
-          ))}
-        </div>
+        <Concerns effect={call.effect} concerns={concerns} />
       </header>
 
       {call.digest === null ? (
-        <div className={styles.gone}>
+        <div className={styles.section}>
           <Notice tone="neutral" title="Its content has expired">
             The conversation is past its retention time, so the call can no longer be shown. The audit trail keeps its
             record.
@@ -104,6 +129,7 @@ export function Case({ approval: live, onNext }: { approval: Approval; onNext?: 
       ) : (
         <div className={styles.columns} data-long={long}>
           <div className={styles.call}>
+            {live.earlier_rejection && <RejectedBefore earlier={live.earlier_rejection} />}
             <Part title="What the user asked">
               <Asked messages={call.asked} />
             </Part>

@@ -82,8 +82,20 @@ export function Decision({ approval, digest, state, suspect, cutOff, onNext }: P
             `Approving covers this exact call, once.${approval.required > 1 ? ` It takes ${approval.required} approvers.` : ""}`
           )}
         </div>
+        {onNext && (
+          <Button
+            data-slot="next"
+            variant={mayApprove ? "subtle" : "filled"}
+            aria-keyshortcuts="J"
+            rightSection={<Key>J</Key>}
+            onClick={onNext}
+          >
+            {mayApprove ? "Skip" : "Next"}
+          </Button>
+        )}
         {mayGrant && (
           <Button
+            data-slot="grant"
             variant="default"
             aria-keyshortcuts="G"
             rightSection={<Key>G</Key>}
@@ -94,6 +106,7 @@ export function Decision({ approval, digest, state, suspect, cutOff, onNext }: P
         )}
         {open && (
           <Button
+            data-slot="reject"
             variant={suspect && mayApprove ? "filled" : "default"}
             color="red"
             aria-keyshortcuts="R"
@@ -106,6 +119,7 @@ export function Decision({ approval, digest, state, suspect, cutOff, onNext }: P
         {mayApprove && (
           <Button
             ref={approveButton}
+            data-slot="approve"
             variant={suspect ? "default" : "filled"}
             aria-keyshortcuts="A"
             rightSection={<Key>{aimed ? "↵" : "A"}</Key>}
@@ -113,16 +127,15 @@ export function Decision({ approval, digest, state, suspect, cutOff, onNext }: P
             loading={approve.isPending}
             onFocus={(event) => setAimed(event.currentTarget.matches(":focus-visible"))}
             onBlur={() => setAimed(false)}
-            onKeyDown={(event) => event.repeat && event.key === "Enter" && event.preventDefault()}
+            onKeyDownCapture={(event) => {
+              if (event.repeat && event.key === "Enter") event.preventDefault();
+              // Any other shortcut ends the aim, or its dialog would hand the focus back to this button.
+              if (/^[^a ]$/i.test(event.key)) outcome.current?.focus({ preventScroll: true });
+            }}
             // A dialog takes the focus a moment after it opens, and until then Enter would land here.
             onClick={() => !dialog && approve.mutate()}
           >
             Approve
-          </Button>
-        )}
-        {!mayApprove && onNext && (
-          <Button aria-keyshortcuts="J" rightSection={<Key>J</Key>} onClick={onNext}>
-            Next
           </Button>
         )}
       </div>

@@ -1,7 +1,6 @@
 import { Button, Text } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
 import { Check, CircleHelp, TriangleAlert } from "lucide-react";
-import { useState } from "react";
 import type { Schema } from "@/api/client";
 import { Passage } from "@/text/Quote";
 import { Name, Untrusted } from "@/text/Untrusted";
@@ -33,6 +32,7 @@ const ROLES: Record<Target["role"], string> = {
   ref: "stored data released",
   link: "link in the content",
 };
+const FLAGS: Record<string, string> = { flagged: "Looks like an injection", cleared: "Cleared by an approver" };
 const MOST_LOOKALIKES = 6;
 
 function TargetCard({ target }: { target: Target }) {
@@ -74,8 +74,7 @@ function TargetCard({ target }: { target: Target }) {
 
 function Flags({ approval }: { approval: Approval }) {
   const [asking, dialog] = useDisclosure();
-  const [cleared, setCleared] = useState(false);
-  const clear = cleared ? (
+  const clear = approval.flags.every(({ state }) => state === "cleared") ? (
     <Status>cleared</Status>
   ) : (
     <Button size="compact-xs" variant="subtle" onClick={dialog.open}>
@@ -87,14 +86,14 @@ function Flags({ approval }: { approval: Approval }) {
       {approval.flags.map((flag) => (
         <div key={flag.event} className={styles.item}>
           <small>
-            {flag.state === "flagged" ? "Looks like an injection" : "Not fully scanned"}
+            {FLAGS[flag.state] ?? "Not fully scanned"}
             {flag.score !== null && `, score ${flag.score.toFixed(2)}`}
             {!flag.passage && <Untrusted>{` · ${flag.source}`}</Untrusted>}
           </small>
-          {flag.passage && <Passage passage={flag.passage} flagged />}
+          {flag.passage && <Passage passage={flag.passage} flagged={flag.state !== "cleared"} />}
         </div>
       ))}
-      {asking && <ClearFlagsDialog approval={approval} onClose={dialog.close} onDone={() => setCleared(true)} />}
+      {asking && <ClearFlagsDialog approval={approval} onClose={dialog.close} />}
     </Part>
   );
 }

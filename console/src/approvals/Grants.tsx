@@ -11,8 +11,20 @@ import { Link } from "@/ui/Link";
 import { Panel } from "@/ui/Panel";
 import { Empty } from "@/ui/states";
 import { Ago } from "@/ui/Time";
+import { ANY_TARGET } from "./approval";
 
 type Grant = Schema["Grant"];
+
+function Target({ grant: { target, pattern } }: { grant: Grant }) {
+  if (!pattern) return target ? <Name>{target}</Name> : "The tool itself";
+  return target === ANY_TARGET ? (
+    "any target"
+  ) : (
+    <>
+      anything in <Name>{target}</Name>
+    </>
+  );
+}
 
 function RevokeDialog({ grant, onClose }: { grant: Grant; onClose: () => void }) {
   const revoke = () => reply(api.POST("/v1/grants/{id}/revoke", byId(grant.id)));
@@ -22,10 +34,10 @@ function RevokeDialog({ grant, onClose }: { grant: Grant; onClose: () => void })
         Calls to <Name>{grant.tool}</Name>{" "}
         {grant.target && (
           <>
-            with <Name>{grant.target}</Name>
+            with <Target grant={grant} />
           </>
         )}{" "}
-        will be held again.
+        will be held again, unless another grant covers them.
       </Text>
     </ConfirmDialog>
   );
@@ -55,10 +67,19 @@ export function Grants() {
           {
             header: "Target",
             kind: "wide",
-            cell: (grant) => (grant.target ? <Name>{grant.target}</Name> : "The tool itself"),
+            cell: (grant) => (
+              <div className={grant.pattern ? "sentence" : undefined}>
+                <Target grant={grant} />
+              </div>
+            ),
           },
           { header: "Tool", cell: (grant) => <Name>{grant.tool}</Name>, sortBy: (grant) => grant.tool },
           { header: "Agent", cell: (grant) => <Untrusted>{grant.agent}</Untrusted>, sortBy: (grant) => grant.agent },
+          {
+            header: "End user",
+            cell: ({ end_user }) =>
+              end_user === null ? <span className="muted">None named</span> : <Untrusted>{end_user}</Untrusted>,
+          },
           {
             header: "Covers",
             cell: ({ conversation }) =>

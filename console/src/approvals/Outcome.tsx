@@ -5,13 +5,28 @@ import { Notice } from "@/ui/Notice";
 import { Ago } from "@/ui/Time";
 import type { Approval } from "./approval";
 
+const CHANNELS = new Map<string | null, string>([
+  ["grant", ", with a grant"],
+  ["slack", " in Slack"],
+  ["page", " on the confirmation page"],
+  ["mcp-form", " in their MCP client"],
+  ["application", " in the application"],
+]);
+
 /** How an approval stands, whoever decided it and wherever. Nothing, while it simply waits for this person. */
 export function Outcome({ approval, state }: { approval: Approval; state: Approval["state"] }) {
   const me = useSession().name;
   const who = (names: string[]) => (
     <Untrusted>{names.map((name) => (name === me ? `${name} (you)` : name)).join(" and ")}</Untrusted>
   );
-  const approved = <>Approved by {who(approval.approved_by)}</>;
+  const how = CHANNELS.get(approval.channel) ?? "";
+  const approved = (
+    <>
+      {approval.by_end_user ? "Confirmed by the end user" : "Approved by"} {who(approval.approved_by)}
+      {how}
+    </>
+  );
+  const granted = approval.channel === "grant";
   switch (state) {
     case "approved":
       return (
@@ -20,6 +35,13 @@ export function Outcome({ approval, state }: { approval: Approval; state: Approv
         </Notice>
       );
     case "used":
+      if (approval.superseded) {
+        return (
+          <Notice tone="neutral" title="It needed no approval in the end">
+            The agent sent the call again, and a grant covered it or no rule held it any longer. It will not run twice.
+          </Notice>
+        );
+      }
       return (
         <Notice tone="good" title={approved}>
           The agent has used the approval. The conversation shows how the call ended.
@@ -27,14 +49,27 @@ export function Outcome({ approval, state }: { approval: Approval; state: Approv
       );
     case "rejected":
       return (
-        <Notice tone="bad" title={<>Rejected by {who([approval.rejected_by ?? "an approver"])}</>}>
+        <Notice
+          tone="bad"
+          title={
+            <>
+              {approval.by_end_user ? "Declined by the end user" : "Rejected by"}{" "}
+              {who([approval.rejected_by ?? "an approver"])}
+              {how}
+            </>
+          }
+        >
           {approval.rejection ? <Untrusted>{approval.rejection}</Untrusted> : "The call will not run."}
         </Notice>
       );
     case "expired":
       return (
         <Notice tone="neutral" title="This approval has expired">
-          Its time ran out <Ago at={approval.expires_at} />, and the call did not run. The agent must ask again.
+          Its time ran out <Ago at={approval.expires_at} />
+          {approval.approved_by.length >= approval.required ? ", before the agent had used it." : "."}{" "}
+          {granted
+            ? "Nothing ran under it, but its grant covers later calls for as long as that is open."
+            : "The call did not run, and the agent must ask again."}
         </Notice>
       );
     case "pending":

@@ -1,28 +1,17 @@
 import { screen, waitFor, within } from "@testing-library/react";
 import user from "@testing-library/user-event";
 import { expect, test } from "vitest";
+import { held } from "@/testing/approvals";
 import { problem, serve, show } from "@/testing/stage";
 import type { Approval } from "./approval";
 import { Queue } from "./Queue";
-
-function held(id: string, minute: number, changes: Partial<Approval> = {}): Approval {
-  return {
-    ...{ id, tool: `tool_${id}`, digest: `digest-${id}`, state: "pending", agent: "assistant", conversation: "c" },
-    ...{ created_at: `2020-01-01T00:0${minute}:00Z`, expires_at: "2999-01-01T00:00:00Z", effect: "write", user: null },
-    ...{ required: 1, approved_by: [], rejected_by: null, rejection: null, cannot_approve: null },
-    ...{ confirmable: false, by_end_user: false, channel: null, superseded: false, earlier_rejection: null },
-    ...{ patterns: [], masked: false, grantable: false, arguments: {}, reasons: [], asked: [] },
-    ...{ targets: [], more_targets: 0, copied: [], flags: [] },
-    ...changes,
-  };
-}
 
 async function openQueue(approvals: Approval[]) {
   history.replaceState(null, "", "/approvals/");
   const changes = serve((path) => {
     const [, , , id, verb] = path.split("/");
     const found = approvals.find((approval) => approval.id === id);
-    if (!found) return { items: approvals.filter(({ state }) => state === "pending").toReversed(), next: null };
+    if (!found) return { items: approvals.filter(({ state }) => state === "pending"), next: null };
     if (verb && found.state !== "pending") return problem(409, `this approval is ${found.state}, not pending`);
     if (verb === "approve") Object.assign(found, { state: "approved", approved_by: ["ann"] });
     if (verb === "reject") Object.assign(found, { state: "rejected", rejected_by: "ann" });
@@ -129,4 +118,13 @@ test("signs of an attack are named at the top", async () => {
   const header = document.querySelector("article header")?.textContent;
   expect(header).toContain("Target from untrusted contentHidden characters");
   expect(document.querySelector("mark")?.textContent).toBe("eve");
+});
+
+test.each(["g", "r"])("the aim of A does not come back when the dialog of %s closes", async (key) => {
+  const { changes } = await openQueue([held("a", 1, { grantable: true, patterns: ["*"] })]);
+  await ready();
+  await user.keyboard(`a${key}`);
+  await user.click(await screen.findByText("Cancel"));
+  await user.keyboard("{Enter}");
+  expect(changes).toEqual([]);
 });

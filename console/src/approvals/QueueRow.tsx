@@ -11,10 +11,49 @@ import { TimeLeft } from "./TimeLeft";
 // A row only helps to find a call. It is decided where it is shown whole.
 const LONGEST = 120;
 
+/** The most doubtful target, and how many more there are. */
+export function Targets({ approval }: { approval: Approval }) {
+  const [target] = worstFirst(approval.targets);
+  const others = approval.targets.length + approval.more_targets - 1;
+  return (
+    target && (
+      <div>
+        <span>
+          <Untrusted>{asText(target.value).slice(0, LONGEST)}</Untrusted>
+        </span>
+        {others > 0 && <small> +{others}</small>}
+      </div>
+    )
+  );
+}
+
+export function GroupRow({ group, current }: { group: Approval[]; current: boolean }) {
+  const [first] = group;
+  return (
+    first && (
+      <li className={styles.row}>
+        <Link to="/approvals/" params={{ alike: first.id }} aria-current={current || undefined}>
+          <div>
+            <strong>
+              <Name>{first.tool}</Name>
+            </strong>
+            <Tag tone="info">{group.length} alike</Tag>
+          </div>
+          <div className="muted">
+            <small>
+              <Untrusted>{first.agent}</Untrusted>
+            </small>
+            <small>Decide together</small>
+          </div>
+        </Link>
+      </li>
+    )
+  );
+}
+
 export function QueueRow({ approval, current }: { approval: Approval; current: boolean }) {
   const state = useStanding(approval);
   const [target] = worstFirst(approval.targets);
-  const others = approval.targets.length + approval.more_targets - 1;
   const row = useRef<HTMLLIElement>(null);
   useEffect(() => {
     if (current) row.current?.scrollIntoView({ block: "nearest" });
@@ -28,14 +67,7 @@ export function QueueRow({ approval, current }: { approval: Approval; current: b
           </strong>
           {state === "pending" ? <TimeLeft until={approval.expires_at} brief /> : <Status>{state}</Status>}
         </div>
-        {target && (
-          <div>
-            <span>
-              <Untrusted>{asText(target.value).slice(0, LONGEST)}</Untrusted>
-            </span>
-            {others > 0 && <small>+{others}</small>}
-          </div>
-        )}
+        <Targets approval={approval} />
         <div className="muted">
           <small>
             <Untrusted>{approval.agent}</Untrusted>
@@ -46,7 +78,13 @@ export function QueueRow({ approval, current }: { approval: Approval; current: b
               </>
             )}
           </small>
-          {approval.effect === "critical" ? (
+          {state === "pending" && approval.approved_by.length > 0 ? (
+            <Tag tone="info">
+              {approval.approved_by.length} of {approval.required} approvers
+            </Tag>
+          ) : approval.earlier_rejection ? (
+            <Tag tone="bad">Rejected before</Tag>
+          ) : approval.effect === "critical" ? (
             <Status>critical</Status>
           ) : (
             target?.origin === "unknown" && <Tag tone="warn">Unknown origin</Tag>

@@ -31,6 +31,11 @@ function ResolveDialog({ call, onClose }: { call: Call; onClose: () => void }) {
         Look in the system behind <Name>{call.tool}</Name> for the call of <Timestamp at={call.created_at} />. Nothing
         is run either way.
       </Text>
+      {call.tool !== null && (
+        <div role="group" aria-label="Arguments">
+          <Value value={call.arguments} />
+        </div>
+      )}
       <Radio.Group label="What you found" value={found} onChange={setFound}>
         <Stack gap={8} mt={6}>
           <Radio value="executed" label="It took effect" data-autofocus />

@@ -4,6 +4,8 @@ import { conceals } from "@/text/visible";
 
 export type Approval = Schema["Approval"];
 
+export const ANY_TARGET = "*";
+
 /** Its state by the clock: time runs out here before the server has said so. */
 export function useStanding(approval: Approval): Approval["state"] {
   const late = useClock((now) => now >= Date.parse(approval.expires_at));

@@ -8,8 +8,8 @@ import { asText } from "@/text/Value";
 import { plural } from "@/ui/format";
 import { FormDialog } from "@/ui/FormDialog";
 import { Notice } from "@/ui/Notice";
-import { useStanding, type Approval } from "./approval";
-import { NoteField } from "./NoteField";
+import { ANY_TARGET, useStanding, type Approval } from "./approval";
+import { NoteField, ReasonField } from "./NoteField";
 import { Outcome } from "./Outcome";
 
 interface Props {
@@ -29,7 +29,7 @@ export function RejectDialog({
     () =>
       reply(api.POST("/v1/approvals/{id}/reject", { ...byId(approval.id), body: { reason: reason.trim() || null } })),
     {
-      changes: ["approvals"],
+      changes: ["approvals", "grants"],
       then: (rejected) => {
         onDone(rejected);
         onClose();
@@ -41,13 +41,12 @@ export function RejectDialog({
       {open ? (
         <Text>
           This <Name>{approval.tool}</Name> call will not run.
+          {(state === "approved" || approval.channel === "grant") && " Any grant that was made from it is revoked too."}
         </Text>
       ) : (
         <Outcome approval={approval} state={state} />
       )}
-      <NoteField
-        label="Reason"
-        data-autofocus
+      <ReasonField
         // eslint-disable-next-line jsx-a11y/no-autofocus -- the dialog's own focus comes too late for someone who types on after R
         autoFocus
         value={reason}
@@ -70,6 +69,8 @@ export function GrantDialog({ approval, onClose }: Props) {
   const [uses, setUses] = useState<string | number>(5);
   const [lifetime, setLifetime] = useInputState("3600");
   const [scope, setScope] = useState("conversation");
+  const [pattern, setPattern] = useState("");
+  const approves = useStanding(approval) === "pending";
   const targets = approval.targets.filter(({ role, origin }) => role === "to" && origin !== "allowlist");
   const grant = useAction(
     () =>
@@ -80,26 +81,47 @@ export function GrantDialog({ approval, onClose }: Props) {
             uses: Number(uses),
             ttl_seconds: Number(lifetime),
             scope: scope === "agent" ? "agent" : "conversation",
+            pattern: pattern || null,
           },
         }),
       ),
-    { changes: ["grants"], done: "Granted. The agent's next try uses the grant.", then: onClose },
+    { changes: ["grants", "approvals"], done: "Granted.", then: onClose },
   );
   return (
-    <FormDialog title="Grant for later calls" verb="Create grant" action={grant} onClose={onClose}>
-      <Text>
-        Trust <Name>{approval.tool}</Name>
-        {targets.length > 0 ? " with these targets" : ""}, as if allowlisted. This does not approve the call on screen,
-        and other rules still apply.
+    <FormDialog
+      title="Grant for later calls"
+      verb={approves ? "Grant and approve" : "Create grant"}
+      action={grant}
+      onClose={onClose}
+    >
+      {/* The focus starts on no field, so that an Enter which was meant for something else grants nothing. */}
+      <Text data-autofocus tabIndex={-1}>
+        {approves && "This approves the call on screen, as the grant's first use. "}
+        Later calls to <Name>{approval.tool}</Name> are trusted as if allowlisted, and other rules still apply. It
+        replaces any open grant for the same target.
       </Text>
-      {targets.length > 0 && (
-        <Stack component="ul" gap={2} m={0} fw={600}>
-          {targets.map((target, index) => (
-            <li key={index}>
-              <Name>{asText(target.value)}</Name>
-            </li>
-          ))}
+      <Radio.Group label="Trust" value={pattern} onChange={setPattern}>
+        <Stack gap={8} mt={6}>
+          <Radio
+            value=""
+            label={
+              targets.length > 0 ? <Name>{targets.map(({ value }) => asText(value)).join(", ")}</Name> : "This tool"
+            }
+          />
+          {targets.length > 0 &&
+            approval.patterns.map((each) => (
+              <Radio
+                key={each}
+                value={each}
+                label={each === ANY_TARGET ? "Any target of this tool" : <Name>{each}</Name>}
+              />
+            ))}
         </Stack>
+      </Radio.Group>
+      {pattern && (
+        <Notice tone="warn" title="This trusts targets that you have not seen">
+          Untrusted content can steer the agent to any of them, for as many calls as you allow.
+        </Notice>
       )}
       {targets.some((target) => target.passage) && (
         <Notice tone="warn" title="A target came from untrusted content">
@@ -109,7 +131,6 @@ export function GrantDialog({ approval, onClose }: Props) {
       <Group grow>
         <NumberInput
           label="Uses"
-          data-autofocus
           required
           withAsterisk={false}
           hideControls
@@ -131,9 +152,9 @@ export function GrantDialog({ approval, onClose }: Props) {
   );
 }
 
-export function ClearFlagsDialog({ approval, onClose, onDone }: Props & { onDone: () => void }) {
+export function ClearFlagsDialog({ approval, onClose }: Props) {
   const [reason, setReason] = useInputState("");
-  const events = approval.flags.map((flag) => flag.event);
+  const events = approval.flags.filter(({ state }) => state !== "cleared").map((flag) => flag.event);
   const clear = useAction(
     () =>
       reply(
@@ -143,12 +164,9 @@ export function ClearFlagsDialog({ approval, onClose, onDone }: Props & { onDone
         }),
       ),
     {
-      changes: [],
+      changes: ["approvals"],
       done: "Flags cleared. The held call still needs a decision.",
-      then: () => {
-        onDone();
-        onClose();
-      },
+      then: onClose,
     },
   );
   return (

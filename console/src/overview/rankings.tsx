@@ -82,11 +82,14 @@ export function PromptsPanel({ prompts }: { prompts: Overview["prompts"] }) {
 
 export function ApprovalsPanel({ approvals }: { approvals: Overview["approvals"] }) {
   return (
-    <Panel title="What became of holds" about="An expired hold is one that nobody decided in time.">
+    <Panel
+      title="What became of holds"
+      about="As History has them now. An expired one was not decided, or not used, in time."
+    >
       <Bars
         none="No call was held in this period."
         rows={[
-          { label: "Approved", value: approvals.approved, tone: "good" },
+          { label: "Approved or used", value: approvals.approved, tone: "good" },
           { label: "Rejected", value: approvals.rejected, tone: "bad" },
           { label: "Expired", value: approvals.expired, tone: "neutral" },
           { label: "Waiting now", value: approvals.pending, tone: "warn" },

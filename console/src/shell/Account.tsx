@@ -22,6 +22,9 @@ function ThemeSwitch() {
 
 export function Account({ onHelp }: { onHelp?: () => void }) {
   const session = useSession();
+  const roles = session.roles.map(
+    (role) => role + (role in session.teams ? ` for ${session.teams[role]?.join(" and ")}` : ""),
+  );
   const signOut = useMutation({
     mutationFn: () => reply(api.DELETE("/v1/session")),
     onSuccess: () => location.replace("/sign-in/"),
@@ -32,7 +35,9 @@ export function Account({ onHelp }: { onHelp?: () => void }) {
         <strong>
           <Untrusted>{session.name}</Untrusted>
         </strong>
-        <div className="muted">{session.roles.join(", ")}</div>
+        <div className="muted">
+          <Untrusted>{roles.join(", ")}</Untrusted>
+        </div>
       </div>
       <Failure error={signOut.error} title="Still signed in" />
       <Group gap={6} wrap="nowrap">

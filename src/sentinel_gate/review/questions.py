@@ -95,7 +95,8 @@ def _subject(target: dict[str, Json]) -> Subject:
     if origin:
         return Subject(value, origin + lookalike, doubtful=False)
     if passage := target["passage"]:
-        origin = f"It came from {visible(passage['source'])}, which somebody else may have written."
+        source = passage["source"].partition(" (")[0]  # Without the place in a result, which means nothing to them.
+        origin = f"It came from {visible(source)}, which somebody else may have written."
     else:
         origin = "It is not known where the assistant got it."
     return Subject(value, origin + lookalike, doubtful=True)
