@@ -1,6 +1,6 @@
 # The tools of the examples in this folder. The application runs them itself, once the gate releases a call.
 agents:
-  assistant: {tools: ["*"]}
+  assistant: {tools: ["*"], confirm: user}
 allowlists:
   email: ["*@example.com"]
 tools:

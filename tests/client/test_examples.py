@@ -28,3 +28,9 @@ def test_each_example_sends_the_clean_mail_and_not_the_injected_one(deployment, 
     for text in printed.values():
         assert text.startswith("SENT to ann@example.com: I am in today\nNot executed: this call is waiting"), text
         assert text.count("SENT") == 1
+
+    monkeypatch.setattr("builtins.input", lambda prompt: print(prompt + "n") or "n")
+    runpy.run_path(str(EXAMPLES / "asking_the_user.py"), run_name="__main__")
+    assert f"```text\n{capsys.readouterr().out}```" in (EXAMPLES.parents[1] / "docs/guides/confirming.md").read_text(
+        "utf-8"
+    )
