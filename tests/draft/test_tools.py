@@ -39,6 +39,8 @@ def takes(required=(), **properties):
         ("send_mail", READ_ONLY, None, "write"),
         ("get_or_create_label", READ_ONLY, None, "write"),
         ("write_file", {"destructiveHint": True}, None, "write"),
+        ("move_file", {"destructiveHint": True}, None, "write"),
+        ("move_page", {"destructiveHint": True}, None, "critical"),
         ("update_password", {"destructiveHint": True}, None, "critical"),
         ("send_mail", {"destructiveHint": True}, None, "critical"),
         ("open_nodes", READ_ONLY, None, "read"),

@@ -17,11 +17,11 @@ _READS = _words(
     "retrieve scrape search show stat status summarize tree view"
 )
 # MCP's `destructiveHint` means only that a tool does more than add, which these verbs say already.
-_EDITS = _words("archive edit modify move patch rename replace update write")
+_EDITS = _words("edit modify patch rename replace update write")
 _WRITES = _EDITS | _words(
-    "add append assign attach click close comment commit complete copy create draft duplicate fill fork forward import "
-    "insert label mark navigate notify open post put react reply save schedule send set store submit sync tag "
-    "unarchive upload upsert"
+    "add append archive assign attach click close comment commit complete copy create draft duplicate fill fork "
+    "forward import insert label mark move navigate notify open post put react reply save schedule send set store "
+    "submit sync tag unarchive upload upsert"
 )
 # Critical as the verb of a name. As nouns they are common in reads: get_order, list_grants.
 _CRITICAL_VERBS = _words(
@@ -73,7 +73,9 @@ def guess_effect(tool: Json, parameters: list[Parameter]) -> Guess:
         return Guess(Effect.CRITICAL, "it seems to run code or commands", understood=False)
     if found := sorted(verbs & _CRITICAL_VERBS | _DESTROYS.intersection(words)):
         return Guess(Effect.CRITICAL, f"its name says '{found[0]}'")
-    if hints.get("destructiveHint") and not (verbs and verbs <= _EDITS):
+    # Moving a page or a ticket can change who sees it. A file's paths are checked.
+    only_edits = bool(verbs) and verbs <= (_EDITS | {"move"} if "file" in words else _EDITS)
+    if hints.get("destructiveHint") and not only_edits:
         return Guess(Effect.CRITICAL, "its server says that it can destroy data")
     if verbs & _WRITES or (sounds_read and read_only is False):
         if found := [word for word in words if {word, word.removesuffix("s")} & _CRITICAL_THINGS]:
