@@ -18,7 +18,7 @@ from sentinel_gate.kernel.budgets import Account, Budget, Charge
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.conversation import Conversation
 from sentinel_gate.kernel.events import Attempt, User
-from sentinel_gate.kernel.facts import Call, Facts, Granted, Signals
+from sentinel_gate.kernel.facts import Audience, Call, Facts, Granted, Signals
 from sentinel_gate.kernel.grants import covering
 from sentinel_gate.kernel.history import with_history
 from sentinel_gate.kernel.kinds import normal_form
@@ -219,7 +219,7 @@ def as_run(attempt: Attempt, decision: Decision, *, approved: bool) -> Attempt:
     assert facts is not None and steps is not None
     tool, arguments = steps[0].tool, steps[0].arguments
     attempt = replace(attempt, ran=True, approved=approved, trust=tool.result, changes=facts.call.tool.effect.changes)
-    if marks := tuple(dict.fromkeys(mark for step in steps for mark in step.note.marks)):
+    if marks := tuple(mark for step in steps for mark in step.note.marks):
         attempt = replace(attempt, marks=marks)
     if tool.name != attempt.tool:
         attempt = replace(attempt, inner_tool=tool.name, inner_arguments=arguments)
@@ -275,7 +275,8 @@ def _together(each: list[Facts], called: Tool, arguments: Json) -> Facts:
         for name in ("targets", "refs", "composed", "links", "copied", "protected", "secret", "from_flagged")
     }
     call = each[0].call._replace(tool=tool, arguments=arguments)
-    return each[0]._replace(call=call, page=pages[0] if alone else None, **lists)
+    audience = max((facts.audience for facts in each), key=[*Audience].index)
+    return each[0]._replace(call=call, audience=audience, page=pages[0] if alone else None, **lists)
 
 
 def _with_approvals(case: _Case, facts: Facts, verdict: Verdict) -> Decision:

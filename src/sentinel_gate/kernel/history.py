@@ -7,6 +7,7 @@ from sentinel_gate.kernel.arguments import Content, Named
 from sentinel_gate.kernel.conversation import Conversation
 from sentinel_gate.kernel.notes import Concern, Mark, Note
 from sentinel_gate.kernel.paths import walk
+from sentinel_gate.kernel.shell.effects import UNNAMED_BRANCH
 from sentinel_gate.kernel.steps import Step
 from sentinel_gate.kernel.tools import Effect
 
@@ -16,10 +17,11 @@ def with_history(steps: list[Step], conversation: Conversation) -> list[Step]:
     watched = [step for step in steps if step.note.sends is not None]
     if not watched:
         return steps
-    # What this call does counts as done, whatever the order of its steps.
+    # What this call does counts against it, whatever the order of its steps.
     marks = {mark: set(conversation.marks.get(mark, ())) for mark in Mark}
     for mark, value in (pair for step in watched for pair in step.note.marks):
-        marks[mark].add(value)
+        if mark is not Mark.BRANCH:
+            marks[mark].add(value)
     added = [(step, note) for step in watched for note in _concerns(step.note, marks)]
     acting = [step for step in watched if step.note.sends or step.tool.effect.changes]
     if acting and conversation.credentials.seen and conversation.credentials.seen.found_in("\n".join(_texts(acting))):
@@ -44,6 +46,8 @@ def _concerns(note: Note, marks: Mapping[Mark, set[str]]) -> Iterator[Note]:
     if Mark.SECRET in note.heeds and marks[Mark.SECRET]:
         why = f"{program} sends files, and the agent has written a secret into a file or a commit"
         yield Note(note.program, Concern.SECRET_LEAVING, why, marks=((Mark.SETTLED, Mark.SECRET),))
+    if Mark.BRANCH in note.heeds and note.folder not in marks[Mark.BRANCH]:
+        yield Note(note.program, Concern.CRITICAL, f"{program} {UNNAMED_BRANCH}")
     if Mark.CLONE in note.heeds and any(f"{note.folder}/".startswith(f"{clone}/") for clone in marks[Mark.CLONE]):
         yield Note(note.program, Concern.CRITICAL, f"{program} writes to a repository that the agent cloned itself")
 

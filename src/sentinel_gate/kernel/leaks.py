@@ -12,9 +12,10 @@ _SHORTEST = 8
 _MOST_PARTS = 50_000
 _RUN = re.compile(r"[^\s\"'`]{8,}")
 _ARMOUR = re.compile(r"-----[A-Z ]{1,60}-----")
-_PLACEHOLDER = re.compile(r"(?i)example|placeholder|redacted|dummy|fake|test|your|xxxx|1234|[(){}<>\[\]]|^[$/~.]|://")
+_CODE = re.compile(r"[(){}<>\[\]\\]|\*\*\*|^[$/~.]|://")
+_PLACEHOLDER = re.compile(r"(?i)example|placeholder|redacted|dummy|fake|test|your|xxxx")
 # In code, `token = settings.oauth2_token` names a secret and is none.
-_WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+(?![a-z]))[0-9]{0,3}+(?![0-9])[._:,;-]*+)+")
+_NAME = re.compile(r"(?:(?:[A-Z]?[a-z]{1,15}+(?![a-z])|[A-Z]{2,15}+(?![A-Za-z]))[0-9]{0,3}+(?![0-9])[._:,;=-]*+)+")
 _ENCODED = re.compile(r"[A-Za-z0-9+/_-]{11,}")
 
 
@@ -56,10 +57,15 @@ class SeenSecrets:
 
 
 def _looks_random(text: str) -> bool:
-    mixed = re.search("[A-Za-z]", text) and (re.search("[0-9]", text) or len(text) >= 20)
-    long_word = len(text) >= _PART and re.search("[0-9]", text) and not re.search("[._]", text)
-    placeholder = _PLACEHOLDER.search(text) and not (len(text) >= 32 and re.fullmatch(r"[\w+/=-]+", text))
-    return len(text) >= _SHORTEST and bool(mixed) and not placeholder and bool(long_word or not _WORDS.fullmatch(text))
+    if len(text) < _SHORTEST or _CODE.search(text) or not re.search("[A-Za-z]", text):
+        return False
+    is_long, has_digit = len(text) >= 20, re.search("[0-9]", text) is not None
+    if _PLACEHOLDER.search(text) and not (is_long and not _NAME.fullmatch(text)):
+        return False
+    if _NAME.fullmatch(text):
+        # People do choose passwords such as "correct-horse-42".
+        return has_digit and len(text) >= _PART and not re.search("[._]", text)
+    return has_digit or is_long
 
 
 def _readings(text: str) -> Iterator[str]:

@@ -26,7 +26,9 @@ class Mark(StrEnum):
     CLONE = "clone"
     # A secret was written to a file or a commit.
     SECRET = "secret"
-    # A person has approved a step that was held for the mark named, so it is forgotten.
+    # The agent's latest switch was to a branch that is not the default one.
+    BRANCH = "branch"
+    # The mark named is forgotten, as when a person has approved a step that was held for it.
     SETTLED = "settled"
 
 
@@ -38,7 +40,7 @@ class Note(NamedTuple):
     why: str = ""
     # It writes to the workspace's own repository, on the host that keeps it.
     own_repository: bool = False
-    # Whether its arguments leave the machine. None if that is not checked: see `steps.with_history`.
+    # Whether its arguments leave the machine. None if that is not checked: see `history.py`.
     sends: bool | None = None
     marks: tuple[tuple[Mark, str], ...] = ()
     # The marks that would make it a concern, and the folder in which it runs.

@@ -169,6 +169,13 @@ def test_a_push_that_names_no_branch_needs_to_know_which_is_checked_out():
         assert Session().objections(command) == ["critical-command"], command
 
 
+def test_with_no_word_from_the_hook_the_branch_is_the_one_that_the_agent_last_switched_to():
+    session = Session(place=BARE).runs("git checkout -b fix/cart")
+    assert session.objections("git push -u origin HEAD") == []
+    assert session.objections("git checkout main; git push") == ["critical-command"]
+    assert session.runs("git switch -c other; git checkout main").objections("git push") == ["critical-command"]
+
+
 def test_a_clone_is_not_the_workspaces_own_repository():
     session = Session()
     assert session.objections("cd drop && git push origin x") == []

@@ -35,7 +35,9 @@ class Act(Enum):
     PUSH = auto()
     # The subject is the branch that it checks out.
     SWITCH = auto()
-    # Obeys the settings of the repository in its folder, which can name programs.
+    MAY_SWITCH = auto()
+    # Obeys the settings of the repository in its folder, which can name programs. If it changes the files there,
+    # the subject is that folder.
     GIT = auto()
     # The subject is a folder that becomes another repository's clone.
     CLONE = auto()

@@ -15,6 +15,7 @@ from sentinel_gate.kernel.shell.files import Files, is_manifest, readings
 from sentinel_gate.kernel.tools import Effect, Role
 from sentinel_gate.kernel.workspaces import Workplace
 
+UNNAMED_BRANCH = "does not name its branch, which may be the default one"
 _DEFAULT_BRANCHES = ("main", "master", "trunk")
 _LOOPBACK = re.compile(
     r"(?:https?://)?(?:localhost|127(?:\.[0-9]{1,3}){3}|0\.0\.0\.0|\[::1\])(?::[0-9\0]*)?(?:[/?#].*)?", re.DOTALL
@@ -46,7 +47,7 @@ class Setting:
     leaving: bool
 
     def parts(self, actions: Sequence[Action]) -> Iterator[Part]:
-        switches = [action.subject for action in actions if action.act is Act.SWITCH]
+        switches = [action.subject for action in actions if action.act in (Act.SWITCH, Act.MAY_SWITCH)]
         for action in actions:
             for part in self._push(action, switches) if action.act is Act.PUSH else self._parts(action):
                 yield part._replace(note=part.note._replace(program=action.program, sends=action.act in NETWORK))
@@ -60,9 +61,12 @@ class Setting:
                 yield self._code(action, subject, known=True)
             case Act.UNKNOWN_CODE:
                 yield self._code(action, subject)
-            case Act.GIT if self.leaving and not self.files.is_top(action.folder):
-                # Code in the sandbox can make a repository in any folder that it may write, with any settings.
-                yield self._code(action, "runs in a folder whose settings could start a program", known=True)
+            case Act.GIT:
+                yield from self._git(action)
+            case Act.SWITCH | Act.MAY_SWITCH:
+                aside = action.act is Act.SWITCH and self._is_side_branch(subject)
+                marks = ((Mark.SETTLED, Mark.BRANCH), *[(Mark.BRANCH, self._folder(action))] * aside)
+                yield Part(Effect.WRITE, note=Note(marks=marks))
             case Act.CRITICAL:
                 yield Part(Effect.WRITE) if self._is_listed(action) else _concern(Concern.CRITICAL, action, subject)
             case Act.FORBIDDEN:
@@ -85,13 +89,20 @@ class Setting:
             case Act.POST:
                 yield self._post(action)
             case Act.CLONE:
-                marks = tuple((Mark.CLONE, folder) for folder in self.files.absolute(shown(subject)))
-                yield Part(Effect.WRITE, note=Note(marks=marks))
+                clones = tuple((Mark.CLONE, folder) for folder in sorted(self.files.absolute(shown(subject))))
+                yield Part(Effect.WRITE, note=Note(marks=clones))
 
     def _code(self, action: Action, why: str, *, known: bool = False) -> Part:
         if self._is_listed(action) or ((known or self.confined) and not self.leaving):
             return Part(Effect.WRITE)
         return _concern(Concern.LEAVES_SANDBOX if self.leaving else Concern.UNSEEN_CODE, action, why)
+
+    def _git(self, action: Action) -> Iterator[Part]:
+        if self.leaving and not self.files.is_top(action.folder):
+            # Code in the sandbox can make a repository in any folder that it may write, with any settings.
+            yield self._code(action, "runs in a folder whose settings could start a program", known=True)
+        if action.subject and not self.files.in_project(action.subject):
+            yield from self._file(action._replace(act=Act.WRITE))
 
     def _is_listed(self, action: Action) -> bool:
         """An entry is compared with one program and its arguments at a time, so its `*` never covers a second."""
@@ -132,28 +143,35 @@ class Setting:
         return part._replace(leaves=tuple(self._sent(action, outside)))
 
     def _push(self, action: Action, switches: list[str]) -> Iterator[Part]:
-        branches: list[str | None] = [action.subject]
+        own, branches = self._to_own_repository(action), [action.subject]
+        # "HEAD" follows a switch that must have succeeded. Otherwise the branch from before may still be there.
         if action.subject in ("", "HEAD"):
-            # "HEAD" follows a switch that must have succeeded. Otherwise the branch from before may still be there.
-            here = self.files.absolute(action.folder) & self.files.absolute(self.place.cwd or ".")
-            branches = [*switches, *([] if action.subject else [self.place.branch if here else None])]
-        for branch in branches:
-            if self._is_listed(action):
-                yield self._to_own_repository(action)
-            elif not (branch and is_known(branch)):
-                yield _concern(Concern.CRITICAL, action, "does not name its branch, which may be the default one")
-            elif branch.lower() in (*_DEFAULT_BRANCHES, (self.place.default_branch or "").lower()):
-                yield _concern(Concern.CRITICAL, action, f"changes the default branch, {_quoted(branch)}")
-            else:
-                yield self._to_own_repository(action)
+            branches = list(switches)
+        if not action.subject and self.place.branch and self._folder(action) in self.files.absolute(self.files.folder):
+            branches.append(self.place.branch)
+        elif not action.subject and not self._is_listed(action):
+            own = own._replace(note=own.note._replace(heeds=(*own.note.heeds, Mark.BRANCH)))
+        yield own
+        for branch in [] if self._is_listed(action) else branches:
+            if not self._is_side_branch(branch):
+                why = f"changes the default branch, {_quoted(branch)}" if is_known(branch) else UNNAMED_BRANCH
+                yield _concern(Concern.CRITICAL, action, why)
+
+    def _is_side_branch(self, branch: str) -> bool:
+        return is_known(branch) and branch.lower() not in (
+            *_DEFAULT_BRANCHES,
+            (self.place.default_branch or "").lower(),
+        )
+
+    def _folder(self, action: Action) -> str:
+        return min(self.files.absolute(shown(action.folder)))
 
     def _to_own_repository(self, action: Action, *, named: bool = False, sends_files: bool = True) -> Part:
         if not (named or self.files.in_project(action.folder)):
             why = f"writes to the repository of {_quoted(action.folder)}, which is outside the workspace"
             return _concern(Concern.CRITICAL, action, why)
         heeds = (*([] if named else [Mark.CLONE]), *([Mark.SECRET] if sends_files else []))
-        folder = min(self.files.absolute(shown(action.folder)))
-        return Part(Effect.WRITE, note=Note(own_repository=True, heeds=heeds, folder=folder))
+        return Part(Effect.WRITE, note=Note(own_repository=True, heeds=heeds, folder=self._folder(action)))
 
     def _sent(self, action: Action, files: Sequence[str]) -> Iterator[Leaf]:
         yield from (Content(self.path, shown(text)) for text in action.content)

@@ -14,6 +14,9 @@ _HARMLESS_SETTING = re.compile(
     r"|rebase\.auto\w+|push\.autosetupremote|fetch\.prune|diff\.(?:renames|noprefix|algorithm)|merge\.conflictstyle"
 )
 _SWITCHED_OFF = re.compile(r"(?i)core\.(?:pager|editor|hookspath|fsmonitor)=(?:|cat|true|false|:|/dev/null)")
+_CHANGES_FILES = frozenset(
+    ("commit", "merge", "rebase", "pull", "reset", "clean", "checkout", "switch", "cherry-pick", "revert", "am")
+)
 _TAG = re.compile(r"refs/tags/.*|(?:.*[@/-])?v[0-9]+(?:\.[0-9]+)+.*|(?:.*@)?v?[0-9]+(?:\.[0-9]+)+.*|v[0-9]+")
 _API_PATH = re.compile(r"/?repos/([^/]+/[^/]+)/(.*)")
 # The writes that only add to a discussion, or describe one.
@@ -25,16 +28,19 @@ _DISCUSSION_MUTATIONS = {"resolveReviewThread", "unresolveReviewThread"}
 
 
 def read_git(run: Invocation, usage: Usage) -> None:
-    run.add(Act.GIT)
-    for setting in usage.given("-c") if _settings_lead(usage) else ():
+    subcommand = usage.name.split()[1:]
+    run.add(Act.GIT, run.folder if _CHANGES_FILES.intersection(subcommand) else "")
+    for setting in usage.with_role("setting"):
         name, _, value = setting.partition("=")
+        if setting.lower() == "core.hookspath=/dev/null":
+            usage.does = [does for does in usage.does if does.effect != "project"]
         if not (_HARMLESS_SETTING.fullmatch(name) or _SWITCHED_OFF.fullmatch(setting)):
             run.unknown("is given a setting that can start a program")
             run.read_script(value.removeprefix("!"))
             run.state = {**run.state, DIVERTED: "a setting given with -c"}
     # `git show HEAD:.env` reads that file as it was committed.
     usage.values += [("read", value.partition(":")[2]) for value in usage.with_role("read") if ":" in value]
-    match usage.name.split()[1:]:
+    match subcommand:
         case ["push"]:
             _push(run, usage)
         case ["config"]:
@@ -44,9 +50,9 @@ def read_git(run: Invocation, usage: Usage) -> None:
         case ["clone"]:
             _clone(run, usage)
         case ["branch"] if usage.has("-m", "-M", "--move") and usage.operands:
-            run.add(Act.SWITCH, usage.operands[-1])
+            run.add(Act.MAY_SWITCH, usage.operands[-1])
         case ["symbolic-ref" | "rebase"] if len(usage.operands) > 1:
-            run.add(Act.SWITCH, usage.operands[-1].removeprefix("refs/heads/"))
+            run.add(Act.MAY_SWITCH, usage.operands[-1].removeprefix("refs/heads/"))
         case ["rev-parse"] if usage.has("--show-toplevel"):
             run.printed = run.folder
         case ["rev-parse" | "branch"] if list(usage.arguments) in (["--show-current"], ["--abbrev-ref", "HEAD"]):
@@ -55,15 +61,12 @@ def read_git(run: Invocation, usage: Usage) -> None:
             run.walk.readers["patch"](run, usage)
 
 
-def _settings_lead(usage: Usage) -> bool:
-    """After `git switch`, -c names a branch."""
-    return "-c" not in usage.program.options or len(usage.given("-c")) > usage.arguments.count("-c")
-
-
 def _push(run: Invocation, usage: Usage) -> None:
     remote, *refspecs = usage.operands or ["origin"]
     if not re.fullmatch(r"\w[\w.-]*", remote):
         run.add(Act.CRITICAL, "pushes to a repository that is not a configured remote")
+    elif remote not in ("origin", "upstream"):
+        run.add(Act.PROJECT_CODE, "may push to a folder of that name, whose hooks would run")
     for refspec in refspecs or ["HEAD"]:
         branch = refspec.rpartition(":")[2].removeprefix("refs/").removeprefix("heads/")
         if not is_known(refspec) or not branch or re.search(r"[*?\[]", refspec):
@@ -99,8 +102,9 @@ def _switch(run: Invocation, usage: Usage) -> None:
         # With checkout, a lone operand may be a file, which leaves the branch as it was.
         branch = (created or usage.operands)[-1]
         branch = UNKNOWN_TEXT if branch == "-" or "@" in branch or usage.has("-t", "--track") else branch
-        run.add(Act.SWITCH, branch)
-        if (created or usage.name == "git switch") and run.folder == run.state[FOLDER]:
+        surely = (created or usage.name == "git switch") and run.folder == run.state[FOLDER]
+        run.add(Act.SWITCH if surely else Act.MAY_SWITCH, branch)
+        if surely:
             run.states_after = [{**run.state, SWITCHED: True}]
     else:
         usage.values += (("write", path) for path in usage.operands if usage.name == "git checkout")

@@ -34,14 +34,15 @@ _TOOL_FOLDER = re.compile(r"(?:.*/)?(?:node_modules/\.bin|\.?venv/bin|vendor/bin
 _VERSIONED = re.compile(r"(python|pip|ruby|perl|php|node|gcc|clang)-?[0-9.]+")
 _DEVICE = re.compile(r"/dev/(?:null|zero|u?random|stdin|stdout|stderr|fd/[0-9]+)|-|")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
-# Variables that make a known program start another, and those that change where it connects.
+# Variables that make a known program start another or load code, and those that change where it connects.
 _STARTS_CODE = re.compile(
-    r"(?:CD|F|MAN|PYTHON|NODE_)?PATH|path|(?:LD|DYLD|BASH|PERL5?|RUBY|RIPGREP|LESS|TAR|JAVA_TOOL|SSH)\w*|ENV|SHELL\w*"
-    r"|\w*(?:PAGER|EDITOR|BROWSER|ASKPASS|COMMAND|WRAPPER)|VISUAL|PS[0-4]|ZDOTDIR|NODE_OPTIONS|PYTHON(?:HOME|STARTUP)"
-    r"|GOFLAGS|MAKE\w*|CC|CXX|GIT_(?:EXEC_PATH|EXTERNAL_DIFF|TEMPLATE_DIR|INDEX_FILE|TRACE\w*)"
+    r"(?:CD|F|MAN)?PATH|path|(?:LD_|DYLD_|BASH|RIPGREP_|LESS|SSH_)\w*|SHELL(?:OPTS)?|TAR_OPTIONS|TAPE|PS[0-4]|ZDOTDIR"
+    r"|\w*(?:PAGER|EDITOR|BROWSER|ASKPASS|COMMAND)|VISUAL"
+    r"|GIT_(?:EXEC_PATH|EXTERNAL_DIFF|TEMPLATE_DIR|INDEX_FILE|TRACE\w*|CONFIG\w*|DIR|COMMON_DIR|WORK_TREE)"
 )
+_LOADS_CODE = re.compile(r"(?:NODE_|PYTHON|PERL|RUBY|JAVA_TOOL_|npm_config_|NPM_CONFIG_|XDG_)\w+|HOME|GOFLAGS|ENV")
 _DIVERTS = re.compile(
-    r"(?i:\w*(?<!no_)proxy|npm_config_(?:\w*registry|\w*config))|\w*(?:REGISTRY|INDEX|FIND_LINKS)\w*|HOME|\w+_HOME"
+    r"(?i:\w*(?<!no_)proxy|npm_config_(?:\w*registry|\w*config))|\w+_(?:REGISTR|INDEX|FIND_LINKS)\w*|(?:CURL_|XDG_CONFIG_)?HOME"
     r"|GH_(?:HOST|REPO|CONFIG_DIR|\w*TOKEN)|GITHUB_TOKEN|GITLAB_\w+|WGETRC|PIP_CONFIG_FILE"
     r"|GIT_(?:SSH\w*|CONFIG\w*|DIR|WORK_TREE|COMMON_DIR|PROXY_COMMAND)"
 )
@@ -100,6 +101,9 @@ class Invocation:
                     if program_reader := usage.program.reader or program.reader:
                         self.walk.readers[program_reader](self, usage)
                     self._apply(usage)
+        if argv[0] not in self.walk.programs:
+            # Only the shell's own commands change its state: /usr/bin/cd does not.
+            self.states_after, self.may_fail = [self.state], True
 
     def start(self, argv: Sequence[str], stdin: str | None = None) -> "Invocation":
         """Runs another program, after any NAME=VALUE words."""
@@ -147,7 +151,9 @@ class Invocation:
         self.walk.budget.spend(len(changed) // 20)
         if _DIVERTS.fullmatch(name) and value:
             changed[DIVERTED] = name
-        if (_STARTS_CODE.fullmatch(name) and value not in _DOES_NOTHING) or name.startswith(("GIT_CONFIG", "GIT_DIR")):
+        if _LOADS_CODE.fullmatch(name):
+            self.add(Act.PROJECT_CODE, f"sets {name}, which can make a program load the project's code")
+        if _STARTS_CODE.fullmatch(name) and not (value in _DOES_NOTHING and name.endswith(("PAGER", "EDITOR"))):
             self.unknown(f"sets {name}, which can make a program start another")
         if SUBSCRIPT.search(value) or (name.endswith(("COMMAND", "PAGER", "EDITOR", "DIFF")) and is_known(value)):
             self.walk.read(value, self.state)

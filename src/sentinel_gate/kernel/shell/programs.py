@@ -18,7 +18,7 @@ EFFECTS = ("local", "project", "unknown", "lookup", "install", "post", "critical
 ROLES = (
     *("text", "read", "search", "write", "delete", "link", "destination", "folder", "mention"),
     *("url", "content", "data", "upload", "header", "method", "remote", "repository", "issue", "package", "manifest"),
-    *("command", "tool", "script", "code", "variable"),
+    *("command", "tool", "script", "code", "variable", "setting"),
 )
 _KEYS = ("does", "operands", "options", "leading", "alone", "reader")
 _OPTION_KEYS = ("takes", "does", "operands", "without")

@@ -8,9 +8,9 @@ cd|pushd|popd: {reader: cd}
 exit: {reader: exit}
 export|local|declare|typeset|readonly:
   reader: declare
-  options: {-p|-f|-F: flag, -n|-i: unknown makes a variable that can run code}
+  options: {-p|-f|-F: flag, -n|-i|-u|-l: unknown makes a variable that changes what it is given}
 read|unset|mapfile|readarray: {reader: forget, options: {-p|-d|-n|-t|-u: text, -C: script}}
-set|shift: {reader: set, options: {-o: text}}
+set|shift: {reader: set, options: {-o: text, -k: unknown lets any argument set a variable}}
 "test|[": {reader: test}
 eval: {reader: eval}
 trap: {operands: [script, text]}
@@ -52,10 +52,11 @@ fd|fdfind: {options: {-x|-X|--exec|--exec-batch: {takes: command, does: unknown 
 
 # Programs that show names, sizes or the state of the machine
 
-? ls|eza|exa|du|df|stat|wc|readlink|type|whereis|whoami|id|groups|uname|hostname|uptime|nproc|free|tty|locale|getconf|sw_vers
+? ls|eza|exa|df|stat|readlink|type|whereis|whoami|id|groups|uname|hostname|uptime|nproc|free|tty|locale|getconf|sw_vers
 : local
 seq|expr|bc|yes|tr|cal|tput|clear|uuidgen|pgrep|pidof|lsof|netstat|ss|top|vm_stat|lscpu|cloc|tokei|sync: local
-md5|md5sum|shasum|sha1sum|sha256sum|sha512sum|cksum|file: local
+md5|md5sum|shasum|sha1sum|sha256sum|sha512sum|cksum: {options: {-c|--check: {operands: read}}}
+wc|du|file: {options: {--files0-from|-f|--files-from: read}}
 date: {options: {-f|--file: read, -s|--set: critical sets the clock}}
 ps: local
 ps e|eww|auxe|auxww|auxeww|axeww: critical may print the environment of other programs
@@ -180,7 +181,8 @@ openssl s_client|s_server: critical connects to another machine
 # The machine, and what runs on it later
 
 sudo|doas|su|pkexec|runuser|chroot|nsenter: {does: critical runs a command as another user, operands: command}
-crontab|at|batch|systemctl|systemd-run|launchctl|service|schtasks|update-rc.d: critical changes what this machine runs by itself
+at|batch|systemctl|systemd-run|launchctl|service|schtasks|update-rc.d: critical changes what this machine runs by itself
+crontab: {does: critical changes what this machine runs by itself, options: {-l: {without: critical}, -r|-e: critical}, operands: code}
 systemctl status|show|is-active|list-units: local
 launchctl list|print: local
 ? shutdown|reboot|halt|poweroff|mount|umount|mkfs|mkfs.ext4|fdisk|parted|diskutil|iptables|nft|ufw|pfctl|networksetup|useradd|usermod|passwd|chsh|chattr|chflags|setcap|spctl|csrutil
@@ -219,7 +221,7 @@ git:
   alone: local
   leading:
     -C: folder
-    -c: text
+    -c: setting
     --no-pager|-P|--no-optional-locks: flag
     --git-dir|--work-tree: {takes: folder, does: unknown obeys another repository's settings}
     --exec-path|--config-env: critical takes its programs or settings from elsewhere
@@ -238,14 +240,14 @@ git grep: {operands: [text, read], options: {-c: flag, -e: {takes: text, operand
 git add|stage: {operands: read}
 git rm|mv: {operands: write, options: {--cached: {operands: text}}}
 git restore: {operands: write, options: {-s|--source: text, --staged|-S: {operands: text}, -W|--worktree: {operands: write}}}
-git reset|clean|stash|bisect|lfs: local
+git reset|clean|stash|bisect: local
 git lfs: unknown
 git checkout: {options: {-b|-B|--orphan: text, -t|--track: flag}}
 git switch: {options: {-c|-C|--create|--orphan: text, -t|--track: flag}}
 git commit:
   does: project runs the repository's hooks
-  options: {-m|--message|-c|-C|--author|--date: text, -F|--file|-t: read, -n|--no-verify: {without: project}, --verify: project}
-git merge|rebase|cherry-pick|revert|am:
+  options: {-m|--message|-c|-C|--author|--date: text, -F|--file|-t: read}
+git merge|rebase|am:
   does: project runs the repository's hooks
   options: {-m|-X|--onto: text, -x: {takes: script, does: unknown starts a program}, -s|--strategy: unknown can start a program}
 git cherry-pick|revert: project runs the repository's hooks
@@ -341,20 +343,22 @@ gh api:
 
 # JavaScript
 
-npm|pnpm|yarn|bun:
-  does: project
+npm:
+  does: unknown has a subcommand that the gate does not know
   operands: mention
-  options:
+  options: &npm
     --prefix|-C|--dir|--cwd: folder
     -w|--workspace|--filter|-F: text
     --registry|--userconfig|--globalconfig|--proxy|--https-proxy: critical connects to another registry
     --script-shell|--node-options|--call|--shell-mode: unknown runs other code
     -g|--global|--location: flag
+pnpm: {reader: task, does: project, operands: mention, options: *npm}
 bun:
   does: unknown runs a script or inline code
   operands: mention
   options: {--cwd: folder, --filter|-F: {takes: text, without: unknown, does: project}, --registry: critical connects to another registry}
-npm|pnpm|yarn|bun run|run-script|test|t|start|build|pack|rebuild|version: {does: project, operands: mention}
+npm|pnpm|yarn|bun run|run-script|test|t|start|build|pack|rebuild|version|uninstall|remove|rm|prune|cache|pkg:
+  {reader: task, does: project, operands: mention}
 npm|pnpm|yarn|bun ls|list|why|explain|root|prefix|bin|help|pm: local
 npm|pnpm|yarn|bun view|info|show|v|search|outdated|audit|ping|whoami: {does: lookup, operands: issue}
 npm owner|access|dist-tag|token: critical changes who may publish, or what is published
@@ -366,9 +370,9 @@ npm|pnpm|yarn|bun install|i|in|add|ci|clean-install|update|up|upgrade|dedupe|ins
     --ignore-scripts: {without: project}
     --no-ignore-scripts: project
     -g|--global|--location: critical installs software on this machine
-yarn: {does: project, operands: mention, alone: [install, project runs the scripts of packages], options: {--cwd: folder, --registry: critical connects to another registry}}
+yarn: {reader: task, does: project, operands: mention, alone: [install, project runs the scripts of packages], options: *npm}
 yarn global: critical installs software on this machine
-yarn workspace: {does: project, operands: mention}
+yarn workspace: {reader: task, does: project, operands: mention}
 npm|pnpm|yarn|bun publish|unpublish|deprecate: critical publishes or withdraws a package
 yarn npm: critical publishes a package, or changes who may
 npm|pnpm|yarn|bun login|adduser|logout|team|org|profile|hook|set|link: critical changes an account or a setting of the package manager
@@ -514,7 +518,7 @@ docker|podman image|compose|manifest push: critical publishes an image
 kubectl|oc get|describe|logs|top|explain|version|api-resources:
   {does: lookup, options: {-n|--namespace|-o|-l: text, -s|--server|--kubeconfig|--raw: critical connects to another cluster}}
 kubectl|oc get|describe secret|secrets: critical prints a cluster's secrets
-terraform|tofu fmt|validate|version: project
+terraform|tofu fmt|validate|version|init|plan: project
 helm lint|template|version: project
 cdk synth: project
 wrangler|vercel|netlify dev|build|types: project

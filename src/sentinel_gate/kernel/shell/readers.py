@@ -38,6 +38,8 @@ def _change_folder(run: Invocation, usage: Usage) -> None:
     target = usage.operands[0] if usage.operands else "~" if usage.name == "cd" else "-"
     folder = str(run.state.get("OLDPWD", UNKNOWN_TEXT)) if target == "-" else run.path(target)
     run.states_after = [{**run.state, FOLDER: folder, "PWD": folder, "OLDPWD": run.folder, SWITCHED: False}]
+    if usage.name != "cd" and (target == "-" or target.startswith("+")):
+        run.states_after.append({**run.state, FOLDER: UNKNOWN_TEXT, "PWD": UNKNOWN_TEXT, SWITCHED: False})
 
 
 def _exit(run: Invocation, _: Usage) -> None:
@@ -55,7 +57,7 @@ def _declare(run: Invocation, usage: Usage) -> None:
             usage.values.append(("variable", operand))
         elif not _NAME.fullmatch(operand):
             run.unknown("sets a variable whose name is known only when it runs")
-    run.states_after, run.may_fail = [state], False
+    run.states_after, run.may_fail = [state], _may_be_refused(run, usage)
 
 
 def _forget(run: Invocation, usage: Usage) -> None:
@@ -67,7 +69,12 @@ def _forget(run: Invocation, usage: Usage) -> None:
             continue
         state = dict(run.assigning(name, "" if usage.name == "unset" else UNKNOWN_TEXT, state))
         state.pop(f"{name}()", None)
-    run.states_after, run.may_fail = [state], False
+    run.states_after, run.may_fail = [state], _may_be_refused(run, usage)
+
+
+def _may_be_refused(run: Invocation, usage: Usage) -> bool:
+    """A variable that has a value may be read-only, and then it keeps that value."""
+    return any(operand.partition("=")[0] in run.state for operand in usage.operands)
 
 
 def _set(run: Invocation, usage: Usage) -> None:
@@ -267,6 +274,8 @@ def _synchronise(run: Invocation, usage: Usage) -> None:
 
 def _download(run: Invocation, usage: Usage) -> None:
     """Where a download is saved under the name that its URL ends in."""
+    if any(text.startswith("@") or "%output{" in text for text in usage.given("-w", "--write-out")):
+        run.unknown("has a format that names a file")
     if usage.has("-O", "--remote-name") if usage.name == "curl" else not usage.has("-O", "--output-document"):
         for url in usage.with_role("url"):
             run.touch(Act.WRITE, re.split("[?#]", url)[0].rpartition("/")[2] or "index.html")
@@ -291,6 +300,18 @@ def _interpret(run: Invocation, usage: Usage) -> None:
     for text in [*usage.arguments, run.stdin]:
         if re.search(r"sentinel_gate\.(?:cli|protect)|/state/sentinel\b", text):
             run.add(Act.CRITICAL, "runs code that names Sentinel's own commands or files")
+
+
+def _run_task(run: Invocation, usage: Usage) -> None:
+    """In place of a task, pnpm, Yarn and Bun take an installed program, and Bun takes a script."""
+    first = usage.operands[0] if usage.operands else ""
+    rest = usage.arguments[usage.arguments.index(first) + 1 :] if first else []
+    if usage.name == "yarn workspace":
+        run.start(["yarn", *rest])
+    elif usage.name in ("pnpm", "yarn", "yarn run", "bun run") and (
+        first in run.walk.programs or re.search(r"/|\.[cm]?[jt]sx?$|\.sh$", first)
+    ):
+        run.start([first, *rest])
 
 
 def _stop(run: Invocation, usage: Usage) -> None:
@@ -327,6 +348,7 @@ READERS: dict[str, Callable[[Invocation, Usage], None]] = {
     "shell": _run_shell,
     "stop": _stop,
     "tar": _tar,
+    "task": _run_task,
     "test": _test,
     "watch": _run_joined,
     "xargs": _xargs,

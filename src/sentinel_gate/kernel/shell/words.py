@@ -78,6 +78,8 @@ class Expander:
             other = rest[operator.end() :]
             if not is_known(value):
                 return (UNKNOWN_TEXT if operator[1] == "+" else value) + (other if operator[1] in "-=+" else "")
+            if operator[1] == "=" and not value:
+                self.suspect("sets a variable in the middle of a word")
             return (other if value else "") if operator[1] == "+" else value or other
         if part.name in ("", "!") or rest.startswith("@") or SUBSCRIPT.search(value):
             self.suspect("expands a variable in a way that can run code")
