@@ -2,8 +2,12 @@ import random
 
 import pytest
 
+from sentinel_gate.config.tools import ToolSettings
+from sentinel_gate.kernel.allowlists import Allowlists
 from sentinel_gate.kernel.sql import LONGEST, statements
+from sentinel_gate.kernel.steps import Toolbox, expand
 from sentinel_gate.kernel.tools import worst
+from sentinel_gate.kernel.workspaces import Workplace
 
 CASES = {
     "read": [
@@ -79,3 +83,14 @@ def test_joining_statements_never_lowers_the_effect():
         texts = [*choose.sample(CASES["read"] + CASES["write"], 2), choose.choice(CASES["critical"][:-3])]
         choose.shuffle(texts)
         assert effect_of(choose.choice([";", ";\n", " ;; "]).join(texts)) == "critical", texts
+
+
+def test_a_call_has_few_steps_and_one_limit_however_its_sql_is_divided():
+    tool = ToolSettings(effect="read", run="client", args={"sql.*": "sql"}).declare("query")
+    box = Toolbox({"query": tool}, {}, Allowlists({}))
+
+    def effects(texts):
+        return [step.tool.effect for step in expand(box, "agent", "query", {"sql": texts}, frozenset(), Workplace())]
+
+    assert effects([f"SELECT {n}; INSERT INTO t VALUES ({n})" for n in range(20)]) == ["read", "write"]
+    assert effects(["SELECT 1" + " " * (LONGEST // 2)] * 2) == ["critical"]

@@ -70,7 +70,7 @@ def expand(
     if tool.dispatches:
         return _dispatched(box, agent, rest, depth)
     statements = [program for program in programs if program.role is Role.SQL]
-    steps = [step for program in statements for step in _sql(rest, program, box.allowlists)]
+    steps = list(_sql(rest, statements, box.allowlists)) if statements else []
     try:
         commands = list(_commands(box, agent, whole)) if len(statements) < len(programs) else []
     except TooComplex as error:
@@ -100,16 +100,22 @@ def _of_coding_agent(box: Toolbox, step: Step) -> Step:
     return step._replace(place=place, note=part.note)
 
 
-def _sql(rest: Step, program: Program, allowlists: Allowlists) -> Iterator[Step]:
-    from sentinel_gate.kernel.sql import Statement, statements  # Its parser takes 0.2 s to load.
+def _sql(rest: Step, programs: list[Program], allowlists: Allowlists) -> Iterator[Step]:
+    """Statements with the same effect share a step, so that a call has few steps however many statements it has."""
+    from sentinel_gate.kernel import sql  # Its parser takes 0.2 s to load.
 
-    path, text = program.path, program.value
-    for statement in statements(text) if isinstance(text, str) else [Statement("", Effect.CRITICAL, understood=False)]:
-        # An entry is compared with one statement at a time, so its `*` never covers a second one.
-        listed = statement.understood and allowlists.allows("sql", statement.text)
-        leaf = Named(path, Role.TARGET, "sql", statement.text) if listed else Content(path, statement.text)
-        tool = replace(rest.tool, effect=statement.effect, self_audience=rest.tool.self_audience or listed)
-        yield rest._replace(tool=tool, leaves=(*rest.leaves, leaf))
+    too_long = sum(len(str(program.value)) for program in programs) > sql.LONGEST
+    groups: dict[tuple[Effect, bool], list[Leaf]] = {}
+    for path, _, text in programs:
+        unread = [sql.Statement(str(text), Effect.CRITICAL, understood=False)]
+        for statement in unread if too_long or not isinstance(text, str) else sql.statements(text):
+            # An entry is compared with one statement at a time, so its `*` never covers a second one.
+            listed = statement.understood and allowlists.allows("sql", statement.text)
+            leaf = Named(path, Role.TARGET, "sql", statement.text) if listed else Content(path, statement.text)
+            groups.setdefault((statement.effect, listed), []).append(leaf)
+    for (effect, listed), found in groups.items():
+        tool = replace(rest.tool, effect=effect, self_audience=rest.tool.self_audience or listed)
+        yield rest._replace(tool=tool, leaves=(*rest.leaves, *found))
 
 
 def _dispatched(box: Toolbox, agent: str, outer: Step, depth: int) -> list[Step] | Verdict:

@@ -139,8 +139,7 @@ class Workspace:
                 root = max((root for root in roots if _is_under(found, root)), key=len, default=None)
                 inside &= root is not None
                 names = _names(found, root, place.home)
-                # A file called HEAD can make its folder a bare repository, whose settings tell git what to run.
-                protected |= changed and (self._protected.match(names, changed) or names.below_root.endswith("/head"))
+                protected |= changed and self._protected.match(names, changed)
                 # A file named HEAD can make its folder a repository, whose `config` names commands for git to run.
                 protected |= changed and names.below_root.endswith("/head")
                 secret |= self._secret.match(names, changed) or self._is_secret_by_default(names, changed)
