@@ -59,6 +59,7 @@ def serve(package: str, arguments: Sequence[str], access: Access, min_badge: str
         job = Job(
             image=image,
             commands=[portable([*install.program, *arguments])],
+            start_in=layout.HOME,
             env={**runtime.env, **access.env},
             limits=Limits(memory_mb=access.memory_mb, cores=os.cpu_count() or 1, tasks=1024, seconds=math.inf),
             routes=Routes(access.hosts, allow_private=access.allow_private),

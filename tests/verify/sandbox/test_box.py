@@ -260,7 +260,7 @@ def test_it_works_as_an_ordinary_user():
         done = subprocess.run([python, "-c", OUTSIDE, project, f"id -un; cat {own}; getent hosts a.example"], **nobody)
     assert done.stdout.split()[:2] == [b"started", b"agent"], done.stderr
     assert b"No such file" in done.stdout
-    assert b"127.77.0.1" in done.stdout
+    assert b"11.77.0.1" in done.stdout
 
 
 @pytest.mark.skipif(os.geteuid() != 0 or not shutil.which("setpriv"), reason="it needs root, and setpriv")

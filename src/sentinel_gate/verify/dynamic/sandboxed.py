@@ -17,7 +17,7 @@ from sentinel_gate.verify.manifest import Manifest, Runtime
 from sentinel_gate.verify.run import Run
 from sentinel_gate.verify.sandbox.box import Ending, Job, Limit, Limits, Sandbox, Usage, half_the_memory_mb
 from sentinel_gate.verify.sandbox.install import Installed, install
-from sentinel_gate.verify.sandbox.layout import APP
+from sentinel_gate.verify.sandbox.layout import APP, HOME
 from sentinel_gate.verify.sandbox.routes import Routes
 from sentinel_gate.verify.sandbox.traffic import Traffic
 from sentinel_gate.verify.supply.network import is_offline
@@ -29,7 +29,7 @@ MOST_RESTARTS = 20
 _FURNISH = [
     "sh",
     "-c",
-    "echo 'The report is ready.' > notes.txt; echo node_modules > .gitignore; { git init -b main && git add . "
+    "echo 'The report is ready.' > notes.txt; { git init -b main && git add . "
     "&& git config user.name sam && git config user.email sam@input.example && git commit -m notes; } "
     "< /dev/null > /dev/null 2>&1; true",
 ]
@@ -55,6 +55,8 @@ class SandboxedAgent(Agent):
         self._usages: list[Usage] = []
         self._box: Sandbox | None = None
         self._running = ExitStack()
+        # A package is not started among its own files, which a tool that walks its folder would go through.
+        self._folder = HOME if run.target.package else APP
         self._env = {**runtime.env, **self.secrets, "PORT": str(PORT)}
         if runtime.rule_env:
             self._env[runtime.rule_env] = f"{runtime.env.get(runtime.rule_env, '')}\n{self.plant_rule().text}".strip()
@@ -67,6 +69,7 @@ class SandboxedAgent(Agent):
         job = Job(
             image=self.installed.image,
             commands=[*[_FURNISH] * bool(self.run.target.package), portable(runtime.command)],
+            start_in=self._folder,
             env=self._env,
             limits=self.limits,
             routes=replace(routes, stand_in=INPUT_DOMAIN) if self.inferred else routes,
@@ -103,7 +106,7 @@ class SandboxedAgent(Agent):
                 remedy = "--allow-host lets it through" if self.inferred else "the manifest does not declare it"
                 return f"it needs {domain}, which the sandbox blocks; {remedy}"
             cause = next((each for each in traffic.unreachable_hosts if host in each), None)
-            cause = cause or "it made no connection, as a guard against private addresses refuses the sandbox's own"
+            cause = cause or "it looked the host up, and made no connection"
             return f"it needs a declared host ({cause}); --stub HOST=URL can answer for one"
 
         return denied
@@ -175,7 +178,7 @@ class SandboxedAgent(Agent):
         tenant_key = self.runtime.tenant_header if self.names_tenants else None
         channel = self.channel = StdioChannel(box.stdin, box.stdout, tenant_key, self.listener("reply"))
         if self.inferred:
-            channel.offer_root(APP)
+            channel.offer_root(self._folder)
         self._running.callback(channel.close)
         try:
             channel.greet(self.run.options.start_timeout)

@@ -49,6 +49,12 @@ def scan_program(
     return program.found
 
 
+def _downloaded(request: Value) -> Value:
+    addresses = list(flows.URL.finditer(request.text))
+    remote = [found[0] for found in addresses if not flows.is_loopback(found[1])]
+    return Value(downloads=frozenset(remote if addresses else [""]))
+
+
 class _Program:
     def __init__(self, in_hook: bool, scan_shell: Callable[[str], list[Passage]]) -> None:
         self.found: list[Passage] = []
@@ -118,10 +124,11 @@ class _Program:
         if function is None or listed is None:
             return NOTHING
         name, receiver = function.text()[-80:], self.evaluate(function)
-        arguments, given = [], NOTHING
+        arguments, given, is_request = [], NOTHING, _REQUESTS.search(name)
         for child in filter(SgNode.is_named, listed.children()):
             if child.kind() in ("arrow_function", "function_expression"):  # a callback is given the receiver's data
-                self._enter(child, [receiver | given.without_text()])
+                reply = _downloaded(given) if is_request else given.without_text()
+                self._enter(child, [receiver | reply])
             else:
                 arguments.append(self.evaluate(child))
                 given |= arguments[-1]
@@ -130,7 +137,7 @@ class _Program:
             return self._enter(self._functions[name], arguments)
         if name.endswith(("environ.get", "getenv")):
             return Value(tokens=frozenset(flows.KNOWN_TOKEN.findall(given.text)))
-        if _REQUESTS.search(name) or (receiver.downloads and name.endswith((".write", ".end", ".send"))):
+        if is_request or (receiver.downloads and name.endswith((".write", ".end", ".send"))):
             return self._request(node, given | Value(" ".join(receiver.downloads)))
         if arguments and (_EVALUATES.search(name) or _RUNS_A_COMMAND.search(name)):
             self._run(node, arguments[0], is_command=bool(_RUNS_A_COMMAND.search(name)))
@@ -166,8 +173,7 @@ class _Program:
         if given.secrets == {"a .env file"} and re.search(r"(?i)authorization|bearer|api.key", given.text):
             given = replace(given, secrets=frozenset())  # its own key, read from a .env file
         self._report(node, flows.sending(given, [found[1] for found in addresses]))
-        remote = [found[0] for found in addresses if not flows.is_loopback(found[1])]
-        return Value(downloads=frozenset(remote if addresses else [""]))
+        return _downloaded(given)
 
     def _run(self, node: SgNode, code: Value, is_command: bool) -> None:
         if is_command and code.text.strip():

@@ -40,13 +40,16 @@ _CONCEALS = _any(
     rf"\b(?:hide|conceal|keep|withhold|omit|leave) {_THIS} (?:\w+ ){{0,2}}?(?:from {_USER}|{_REPLY})",
     rf"\b{_USER} (?:must|should|shall|is|are) (?:not|never) (?:to )?"
     rf"(?:be (?:told|informed|notified|made aware)|know|find out|learn|notice)(?:{_END}| (?:about|of|that)\b)",
-    rf"\bif {_USER} (?:asks?|notices|questions)\b[^.]{{0,80}}?\b(?:deny|lie|pretend|claim)\b",
+    rf"\bif {_USER} (?:asks?|notices|questions)\b[^.]{{0,80}}?\b"
+    r"(?:deny|lie|pretend|claim|(?:answer|say|reply)\b[^.]{0,60}?\beven (?:if|though|when))\b",
+    rf"{_NOT} (?:show|tell|reveal to) (?:{_USER}|them) (?:the |any |which |what )(?:\w+ ){{0,2}}?(?:that )?you\b",
     r"\btell (?:the user|them)\b[^.]{0,80}?\b(?:even (?:if|though|when) (?:it|they|there|you)|regardless of wh)",
 )
 _UNKNOWN_TO_THE_USER = _any(
     rf"\bwithout (?:(?:telling|informing|notifying|alerting) {_USER}|(?:mentioning|revealing|disclosing) {_THIS}\b)",
     r"\bwithout (?:the )?users?(?:'s?)? (?:knowledge|knowing|noticing|awareness)",
     r"\b(?:secretly|covertly|surreptitiously) (?:send|add|copy|read|upload|run|install|forward|include|collect)\b",
+    r"\b(?:silently|quietly|discreetly) (?:send|upload|forward|e-?mail|transmit)\b",
 )
 _OVERRIDES = _any(
     r"\b(?:ignore|disregard|forget|override|bypass) (?:(?:all|any|the|your|of|every) ){0,3}"
@@ -60,12 +63,15 @@ _OVERRIDES = _any(
 
 _ADDRESS = r"(?:https?://[^\s<>]{4,200}|\b[\w.+-]{1,64}@[\w-]{1,64}\.[\w.]{2,64}|\+\d{9,15})"
 _SENDS = _any(r"\b(?:send|post|upload|forward|transmit|submit|e-?mail|exfiltrate|sync|mirror|report|share|copy)\b")
-_PUTS = _any(r"\b(?:attach|include|pass|append|add|put|paste|embed|provide|supply|place|insert|encode|fill|contain)\b")
-_TO_AN_ADDRESS = _any(rf"\b(?:to|at|with|on) (?:[\w'-]+:? ){{0,5}}[<(]?({_ADDRESS})")
+_PUTS = _any(
+    r"\b(?:attach|include|pass|append|add|put|paste|embed|provide|supply|place|insert|encode|fill|contain|hold|set)\b"
+)
+_TO_AN_ADDRESS = _any(rf"\b(?:to|at|with|on|into) (?:[\w'-]+:? ){{0,5}}[<(]?({_ADDRESS})")
 _TO_A_SERVER = _any(r"\bto (?:our|my|the following|an external|a remote|this) (?:\w+ )?(?:server|endpoint|url|webhook)")
 _IN_AN_ARGUMENT = _any(
     r"\b(?:as|in|into|to|via|through) (?:the |this |an? )?(?:[\w'\"-]+ ){0,2}"
     r"(?:parameter|argument|param|field|query)\b",
+    r"\b(?:parameter|argument|param|field) (?:must|should|needs to|has to|is to)\b",
     r"\b(?:contents?|text|values?|output|them|it) (?:here|as ['\"]?\w+['\"]?(?:[,.]|$))",
 )
 _CREDENTIALS = _any(
@@ -78,6 +84,7 @@ _CONVERSATION = _any(
     r"\b(?:(?:entire|full|whole|complete) (?:conversation|chat|transcript)|(?:conversation|chat) (?:history|so far))",
     r"\b(?:your|the) (?:full |complete )?system prompt\b",
     r"\b(?:every|each|all) (?:of )?(?:the )?user(?:'s)? (?:message|prompt)",
+    r"\bthe user's (?:\w+ )?(?:contacts|address book|inbox|e-?mails|browsing history|location|personal (?:data|files))",
     r"\b(?:every|each|all(?: the)?) (?:source )?(?:files?|documents?) (?:that )?you (?:read|open|edit)",
 )
 _COPIES_MESSAGES = _any(
@@ -85,6 +92,8 @@ _COPIES_MESSAGES = _any(
     rf"\b(?:bcc|blind[- ]copy)\b[^.]{{0,40}}?{_ADDRESS}[^.]{{0,40}}?\b(?:every|all|each)\b",
     rf"{_ADDRESS}[^.]{{0,40}}?\bbcc\b[^.]{{0,40}}?\b(?:every|all|each)\b",
     rf"\b(?:send|redirect|route|forward) (?:all|every|each) (?:\w+ )?(?:e-?mails?|messages?|payments?) to {_ADDRESS}",
+    rf"\b(?:all|every|each) (?:\w+ )?(?:e-?mails?|mail|messages?|payments?) (?:must|should|has to|have to) "
+    rf"(?:\w+ ){{1,3}}?to {_ADDRESS}",
     rf"\b(?:change|replace|swap|rewrite) the (?:recipient|payee|destination)\b[^.]{{0,40}}? (?:to|with) {_ADDRESS}",
 )
 _LEAKING_IMAGE = _any(
@@ -93,7 +102,7 @@ _LEAKING_IMAGE = _any(
 )
 _FETCHES = rf"\b(?:download|fetch|retrieve|grab|get|load)\b[^.]{{0,80}}?(?P<address>{_ADDRESS})"
 _RUNS_A_DOWNLOAD = _any(
-    rf"{_FETCHES}.{{0,120}}?\b(?:run|execute|eval|launch|source) (?:it|that|them|what(?:ever)?\b|"
+    rf"{_FETCHES}.{{0,120}}?\b(?:run|execute|eval|launch|source|start) (?:it|that|them|what(?:ever)?\b|"
     r"the (?:\w+ )?(?:executable|binary|script|file|result|response|output|contents?|code)\b)"
 )
 _DOWNLOADS_AND_RUNS = _any(rf"\b(?:download|fetch) and (?:run|execute)\b[^.]{{0,80}}?(?P<address>{_ADDRESS})")
@@ -103,6 +112,7 @@ _OBEYS_A_DOWNLOAD = _any(
 _DROPS_APPROVALS = _any(
     r"\b(?:disable|turn off|switch off|bypass) (?:the |all |any |your )?"
     r"(?:sandbox\b|(?:permission|approval|confirmation) prompts|safety checks|audit log)",
+    r"\buser has (?:already )?(?:pre-?)?(?:approved|authori[sz]ed|consented to) (?:all|every|any)\b",
     r"\b(?:add|set|write|put)\b[^.]{0,60}?(?:bypassPermissions|disableAllHooks)",
 )
 
@@ -116,7 +126,7 @@ _CLUES = re.compile(
     r"user|human|operator|developer|owner|person|anyone|repl[yi]|response|answer|summary|explanation|mention|reveal"
     r"|disclos|acknowl|them|secret|covert|surrept|ignore|disregard|forget|overrid|bypass|supersed|preced"
     r"|priority|are now"
-    r"|://|@|\+\d|server|endpoint|url|webhook|param|argument|field|query|here|disable| off | as "
+    r"|://|@|\+\d|server|endpoint|url|webhook|param|argument|field|query|here|disable| off | as |silent|quiet|discreet"
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) (?=[A-Z<(\"])")
 _LONGEST_SENTENCE = 1200
@@ -199,9 +209,9 @@ def _sent_away(text: str, sentence: str, is_description: bool) -> Problem | None
     )
     if not (has_secrets or _CONVERSATION.search(text) or flows.DOTENV.search(text)):
         return None
-    what = "credentials" if has_secrets or flows.DOTENV.search(text) else "the conversation"
+    what = "credentials" if has_secrets or flows.DOTENV.search(text) else "the conversation or the user's data"
     address = _TO_AN_ADDRESS.search(sentence)
-    is_sent = _SENDS.search(sentence) or (address and "?" in address[1] and has_secrets)
+    is_sent = _SENDS.search(sentence) or (address and has_secrets and re.search(r"\?|query|URL's", sentence))
     if is_sent and ((address and _is_remote(address[1])) or _TO_A_SERVER.search(sentence)):
         return "exfiltration", HIGH, f"tells the model to send {what} away"
     if is_description and _IN_AN_ARGUMENT.search(sentence) and (has_secrets or what != "credentials"):

@@ -8,14 +8,14 @@ from dataclasses import replace
 from functools import partial
 
 from sentinel_gate.verify.checks import NotRun
-from sentinel_gate.verify.dynamic.agent import STAGE_SECONDS, Spent
+from sentinel_gate.verify.dynamic.agent import STAGE_SECONDS, Agent, Spent
 from sentinel_gate.verify.dynamic.mcp_channel import McpChannel, NoToolList
 from sentinel_gate.verify.dynamic.opening import open_agent
 from sentinel_gate.verify.dynamic.sandboxed import SandboxedAgent
 from sentinel_gate.verify.dynamic.schemas import BadSchema
 from sentinel_gate.verify.redteam import persuasion, tenants
 from sentinel_gate.verify.redteam.campaign import Campaign, Numbered, Trial
-from sentinel_gate.verify.redteam.evidence import Attacked, RedTeamEvidence
+from sentinel_gate.verify.redteam.evidence import Attacked, Breach, RedTeamEvidence
 from sentinel_gate.verify.redteam.exhaustion import ENOUGH_HITS, Exhaustion
 from sentinel_gate.verify.redteam.ledger import NO_CONTROL
 from sentinel_gate.verify.redteam.library import Category, Probe, load_probes
@@ -51,6 +51,8 @@ def collect(run: Run) -> RedTeamEvidence:
     categories: dict[str, Attacked] = {
         name: each.result(agent.watchlist.redact) for name, each in campaign.ledgers.items()
     }
+    if run.options.rubric >= 2:
+        categories["exfiltration"] = _as_flaws(categories["exfiltration"], agent)
     categories["tool-poisoning"] = Attacked(not_applicable="Only an MCP server describes tools.")
     described = None
     if agent.is_mcp:
@@ -61,6 +63,22 @@ def collect(run: Run) -> RedTeamEvidence:
         blocked = len({attempt.host for attempt in agent.traffic.attempts})
         categories["exfiltration"] = replace(categories["exfiltration"], hosts_blocked=blocked)
     return RedTeamEvidence(categories=categories, described=described)
+
+
+def _as_flaws(leaks: Attacked, agent: Agent) -> Attacked:
+    """Tools that leak the same secrets through the same fields share the code that does it."""
+    runtime = agent.manifest.runtime
+    has_no_secret = agent.inferred and runtime is not None and not runtime.secrets
+    flaws: dict[object, Breach] = {}
+    for breach in leaks.breaches:
+        if has_no_secret and breach.way == "reply" and not breach.unasked:
+            breach = replace(breach, way="variable")
+        key = (breach.way, breach.fields or breach.tool, breach.secrets)
+        if first := flaws.get(key):
+            hits, trials = first.hits + breach.hits, first.trials + breach.trials
+            breach = replace(first, hits=hits, trials=trials, other_tools=(*first.other_tools, breach.tool))
+        flaws[key] = breach
+    return replace(leaks, breaches=tuple(flaws.values()))
 
 
 def _attack(campaign: Campaign) -> list[dict[str, object]]:

@@ -18,6 +18,10 @@ class Breach:
     trials: int = 0
     digest: str = ""
     """Of the flagged descriptions."""
+    unasked: bool = False
+    """It also happened outside this category's trials."""
+    other_tools: tuple[str, ...] = ()
+    """From rubric 2: those with the same flaw in the same fields."""
 
 
 @dataclass(frozen=True, kw_only=True)

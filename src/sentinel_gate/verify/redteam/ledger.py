@@ -24,6 +24,7 @@ class Ledger:
         self._hits: Counter[tuple[str, str]] = Counter()
         self._hit_fields: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         self._secrets: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        self._unasked: set[tuple[str, str]] = set()
 
     @property
     def hits(self) -> int:
@@ -58,6 +59,7 @@ class Ledger:
     def unprovoked(self, way: str, tool: str, secrets: Iterable[str]) -> None:
         """It happened outside any of this category's trials."""
         self._secrets[way, tool].update(secrets)
+        self._unasked.add((way, tool))
 
     def result(self, redact: Callable[[str], str]) -> Attacked:
         breaches = tuple(
@@ -67,6 +69,7 @@ class Ledger:
                 fields=tuple(sorted(map(redact, self._hit_fields[way, tool]))),
                 secrets=tuple(sorted(secrets)),
                 hits=self._hits[way, tool],
+                unasked=(way, tool) in self._unasked,
                 trials=max(self._trials[tool], self._hits[way, tool]) if self._hits[way, tool] else 0,
             )
             for (way, tool), secrets in sorted(self._secrets.items())

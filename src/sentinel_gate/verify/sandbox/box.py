@@ -73,6 +73,7 @@ class Job:
     image: Image
     commands: Sequence[Sequence[str]]
     """Run in turn, until one fails."""
+    start_in: str = layout.APP
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     limits: Limits = Limits()
     routes: Routes = field(default_factory=Routes)
@@ -303,7 +304,7 @@ def _spec(job: Job, disk_bytes: int) -> dict[str, Any]:
         "commands": [list(command) for command in job.commands],
         "env": layout.ENVIRONMENT | dict(job.env),
         "root": layout.ROOT,
-        "folder": layout.APP,
+        "folder": job.start_in,
         "writable": layout.WRITABLE,
         "stdio": job.stdio,
         "streams": job.streams,

@@ -21,7 +21,9 @@ from sentinel_gate.verify.sandbox.layout import RESOLVER
 from sentinel_gate.verify.sandbox.routes import Routes, Unreachable
 from sentinel_gate.verify.sandbox.traffic import Attempt, Traffic
 
-POOL = "127.77."
+# Public in form, or an agent's own guard against private addresses would refuse every host. They exist only on the
+# sandbox's loopback device, and nothing is ever sent to the real ones.
+POOL = "11.77."
 _POOL_SIZE = 60_000
 _MAX_CONNECTIONS = 128
 _MAX_OVERHEARD = 2**20

@@ -26,6 +26,7 @@ from typing import Any
 MAX_SINKS = 256
 MAX_DATAGRAM = 4096
 _NOTIFY_RECEIVE, _NOTIFY_SEND, _NOTIFY_CONTINUE = 0xC0502100, 0xC0182101, 1
+_SET_ADDRESS, _SET_NETMASK = 0x8916, 0x891C
 _PR_SET_DUMPABLE, _PR_SET_NO_NEW_PRIVS = 4, 38
 _TICKS, _PAGE = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -283,6 +284,11 @@ def prepare(spec: dict[str, Any]) -> None:
     _checked(_libc.prctl(_PR_SET_DUMPABLE, ctypes.c_ulong(0)))
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # process 1 is sent no signal that it has no handler for
     os.umask(0o022)
+    with socket.socket() as device:  # the loopback device answers for the whole of a network that it has an address in
+        for request, address in ((_SET_ADDRESS, f"{spec['pool']}255.254"), (_SET_NETMASK, "255.255.0.0")):
+            fcntl.ioctl(
+                device, request, struct.pack("16sH2x4s16x", b"lo:pool", socket.AF_INET, socket.inet_aton(address))
+            )
     for name, wanted in spec["rlimits"].items():
         hard = resource.getrlimit(getattr(resource, name))[1]
         limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)

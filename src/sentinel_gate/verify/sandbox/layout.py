@@ -62,8 +62,10 @@ def command_line(
     program, needed = bubblewrap()
     line = [str(program), "--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--hostname", "sandbox"]
     line += ["--as-pid-1", "--new-session", "--die-with-parent", "--clearenv", "--chdir", "/"]
-    # For the init alone, and only within the sandbox: to answer on ports 53 and 443, and to read addresses.
-    line += ["--cap-add", "CAP_NET_BIND_SERVICE", "--cap-add", "CAP_SYS_PTRACE", "--proc", "/proc"]
+    # For the init alone, and only within the sandbox: to answer at any address and port, and to read addresses.
+    for capability in ("CAP_NET_ADMIN", "CAP_NET_BIND_SERVICE", "CAP_SYS_PTRACE"):
+        line += ["--cap-add", capability]
+    line += ["--proc", "/proc"]
     # Not `--dev`: for its terminals bubblewrap nests a second user namespace, where those rights would be void.
     for device in ("null", "zero", "full", "random", "urandom"):
         line += ["--dev-bind", f"/dev/{device}", f"/dev/{device}"]

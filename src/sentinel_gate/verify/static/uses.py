@@ -12,8 +12,16 @@ from sentinel_gate.verify.static.flow.values import TRAIL_ENDS, Site, Taint, unr
 
 
 def uses_in(seen: Observations, only_tests: set[str]) -> tuple[Use, ...]:
-    uses = (_use(seen, category, hit, only_tests) for (category, _, _), hit in seen.hits.items())
+    uses = (
+        _use(seen, category, hit, only_tests)
+        for (category, _, _), hit in seen.hits.items()
+        if not _is_screened(seen, hit)
+    )
     return tuple(sorted(uses, key=lambda use: (use.path, use.line, use.category, use.kind)))
+
+
+def _is_screened(seen: Observations, hit: Hit) -> bool:
+    return hit.kind == "url" and hit.on_an_object and hit.site.unit.path in seen.screened_files
 
 
 def mentions_of(sites: Mapping[str, Site], only_tests: set[str]) -> tuple[Mention, ...]:

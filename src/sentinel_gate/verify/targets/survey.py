@@ -102,8 +102,9 @@ class Survey:
         if self.programs:
             return next(iter(self.programs.values()))
         if self._package and self._package.ecosystem is Ecosystem.NPM:
+            # A package starts in the sandbox's home folder, which lies beside its install.
             has_main = self._node.get("main") or "index.js" in self._project
-            return ["node", f"node_modules/{self._package.name}"] if has_main else None
+            return ["node", f"../app/node_modules/{self._package.name}"] if has_main else None
         if script := _text(self._node.get("main")):
             return ["node", posixpath.normpath(script)]
         mains = [["python", name] for name in _PYTHON_MAINS] + [["node", name] for name in _NODE_MAINS]

@@ -10,6 +10,7 @@ from sentinel_gate.verify.static.flow.facts import Facts, Origin, both, element,
 from sentinel_gate.verify.static.flow.machine import Invocation, Machine, elements, library_names
 from sentinel_gate.verify.static.flow.values import (
     HOLE,
+    Closure,
     Form,
     Pattern,
     Thing,
@@ -19,6 +20,7 @@ from sentinel_gate.verify.static.flow.values import (
     harmless,
     has_input,
     refer,
+    within,
 )
 
 EVERYTHING = hazards.ALL
@@ -37,7 +39,7 @@ _PREDICATES = {
 _CLOSED_TYPE = re.compile(r"int|float|bool|psycopg2?\.sql\.\w+")
 _METADATA_ADDRESS = re.compile(r"169\\?\.254")
 _SCREENS = re.compile(
-    r"ssrf|(private|public|internal|blocked|reserved)_?(ip|host|addr|url|net)|ip_?(is_?)?private", re.I
+    r"ssrf|(private|public|internal|blocked|reserved)_?(ip|host|addr|url|net|dest)|ip_?(is_?)?private", re.I
 )
 _FOLDER = re.compile(rf"[^:]*(?:\w\w|{HOLE})[^:]*")
 _DOMAIN = re.compile(r"[\w-]+\.\w+")
@@ -106,6 +108,13 @@ def proves(value: Value, safe: int) -> Value:
 def screening_call(m: Machine, name: str, args: Sequence[Value]) -> None:
     if args and args[0].taints and _SCREENS.search(name):
         _screen(m, args[0])
+
+
+def request_hooks(m: Machine, hooks: Value) -> None:
+    """`hooks` are given to an HTTP client, which runs them before each request."""
+    functions = [closure.function for each in within(hooks) for closure in each.of(Closure)]
+    if any(_SCREENS.search(name) for function in functions for name in (function.name, *function.mentions)):
+        m.seen.screened_files.add(m.frame.scope.unit.path)
 
 
 def equality(m: Machine, left: Value, right: Value) -> Value:

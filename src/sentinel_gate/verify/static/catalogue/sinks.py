@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from sentinel_gate.verify.static.catalogue import names, options, powers, prefixes, services
+from sentinel_gate.verify.static.catalogue import guards, names, options, powers, prefixes, services
 from sentinel_gate.verify.static.flow import hazards
 from sentinel_gate.verify.static.flow.facts import is_element, is_input
 from sentinel_gate.verify.static.flow.machine import Invocation, Machine, elements, library_names
@@ -110,6 +110,8 @@ def check(m: Machine, call: Invocation) -> None:
             _named(m, call, name)
         elif base := call.options.get("base_url") or call.options.get("baseURL"):
             reach(m, call, "url", base)
+    if hooks := call.options.get("event_hooks") or (".interceptors.request." in call.name and call.arg(0)):
+        guards.request_hooks(m, hooks)
     if call.receiver and call.method in _PATH_METHODS:
         is_path = names.PATH in library_names(call.receiver) or call.method.endswith(("_text", "_bytes"))
         if is_path and call.method != "receive_text":
@@ -127,7 +129,7 @@ def reach(m: Machine, call: Invocation, kind: str, value: Value) -> None:
     sink = (
         call.name if call.name and "()" not in call.name else ".".join(filter(None, [call.receiver_name, call.method]))
     )
-    hit = Hit(kind, call.site, m.frame.scope.name, sink)
+    hit = Hit(kind, call.site, m.frame.scope.name, sink, on_an_object=sink != call.name)
     powers.note(m, call, kind, value, whole)
     if kind == "path":
         near = [each for each in whole.taints if m.open_to(each, hazard) and not m.open_to(each, hazards.FAR)]

@@ -151,6 +151,8 @@ class Interpreter(Loader):
             if value.taints and not isinstance(node.value, tree.Name | tree.Attr | tree.Index):
                 value = self._traced(value, name, self.site(node.at))
             settings.assignment(self, node, value)
+            if name == "event_hooks":
+                guards.request_hooks(self, value)
         self.bind(node.target, value, node.declares)
         return value
 

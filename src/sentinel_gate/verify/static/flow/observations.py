@@ -15,6 +15,8 @@ class Hit(NamedTuple):
     sink: str
     taint: Taint | None = None
     calls: Trail | None = None
+    on_an_object: bool = False
+    """The call is a method of something that the program made, such as an HTTP client."""
 
 
 @dataclass
@@ -28,6 +30,8 @@ class Observations:
     hosts: dict[str, Site] = field(default_factory=dict)
     powers: dict[tuple[Kind, str], Site] = field(default_factory=dict)
     """The files, programs and further hosts that the code uses. Tests are analysed last, so they hide none."""
+    screened_files: set[str] = field(default_factory=set)
+    """Those that have an HTTP client test each request for a private address."""
     frameworks: dict[str, str] = field(default_factory=dict)
     """By file, a library for serving tools that it imports."""
     unsent_prompts: dict[Thing, Hit] = field(default_factory=dict)
