@@ -41,6 +41,10 @@ def test_only_the_health_check_and_signing_in_are_open_without_a_key(world):
         ("post", "/v1/session"),
         ("get", "/v1/session/oidc"),
         ("get", "/v1/session/oidc/callback"),
+        ("get", "/v1/identity/keys"),
+        ("post", "/v1/confirmation/question"),
+        ("post", "/v1/confirmation/answer"),
+        ("post", "/v1/slack/interactions"),
     }
     others = [
         ("GET", "/openapi.json", {}),

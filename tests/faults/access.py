@@ -13,6 +13,7 @@ _TABLE = {
         POST /v1/confirmation/question
         POST /v1/confirmation/answer
         POST /v1/slack/interactions
+        GET /v1/identity/keys
     """,
     ROLES: """
         GET /v1/agents
@@ -30,6 +31,11 @@ _TABLE = {
         GET /v1/calls/{id}/question
         POST /v1/calls/{id}/confirm
         POST /v1/calls/{id}/decline
+    """,
+    ("agent", "admin"): """
+        GET /v1/accounts
+        POST /v1/accounts/link
+        POST /v1/accounts/disconnect
     """,
     ("approver", "admin"): """
         GET /v1/approvals
@@ -131,6 +137,7 @@ FOR_TEAMS = {
 BESIDES = {
     "GET /health/live": ANYBODY,
     "GET /confirm": ANYBODY,
+    "GET /connect/client.json": ANYBODY,
     "GET /openapi.json": ROLES,
     "GET /metrics": ("auditor", "admin"),
     "GET /v1/status": ("auditor", "admin"),

@@ -25,11 +25,12 @@ class World:
         witness.replies["/refund"] = lambda _: (504, {})
         more = (
             "registry: {sync_minutes: 0, verification: {niceness: 0}}\nwebhooks: {allow_private: true}\n"
-            f'upstreams: {{files: {{url: "{upstream.url}/mcp"}}}}\ndetection: {{enabled: false}}\n'
+            f'upstreams: {{files: {{url: "{upstream.url}/mcp"}}, notes: {{url: "{witness.url}", sign_in: true}}}}\n'
+            "detection: {enabled: false}\n"
             f'providers: {{main: {{api: openai, url: "{witness.url}"}}}}'
         )
         config = office(witness, more, tools="file: {effect: write, run: {mcp: files}}")
-        config = config.replace('assistant: {tools: ["*"]}', "assistant: {confirm: user}")
+        config = config.replace('assistant: {tools: ["*"]}', "assistant: {confirm: user, resources: [files, notes]}")
 
         self._connect(first := deployment.serve(config, worker=True))
         self._hook = self._new_webhook()
@@ -109,6 +110,8 @@ class World:
                 body = {"name": f"spare-{next(self._numbers)}", "role": "auditor", "ttl_seconds": 60}
                 more = {"body": {"overlap_seconds": 1}} if action == "rotate" else {}
                 return {"id": admin.ok("POST", "/v1/keys", body)["key"]["id"], **more} if action else {"body": body}
+            case "accounts", _:
+                return {"body": {"upstream": "notes", "agent": "assistant", "user": "kim"}}
             case "tools", _:
                 (tool,) = [each for each in admin.ok("GET", "/v1/tools")["items"] if each["upstream"]]
                 return {"body": {"tool": tool["name"], "digest": tool["digest"]}}

@@ -29,6 +29,7 @@ PLACES = {
     ("deployment", "sealed_inheritance"): "'deployment/inheritance'",
     ("disputes", "sealed"): "id",
     ("events", "sealed"): "conversation || '/' || seq",
+    ("oauth_values", "sealed"): "id",
     ("proxy_holds", "sealed"): "'hold/' || encode(request, 'hex')",
     ("proxy_replies", "sealed"): "conversation || '/owed'",
     ("webhooks", "sealed"): "id",
@@ -74,6 +75,7 @@ def opened_by(secret, deployment):
 
 def test_everything_goes_on_working_and_no_old_key_opens_anything(released, rotate):
     run("keys", "list")
+    released.sql("INSERT INTO oauth_values VALUES ('oauth_1', %s)", (Keyring(OLD_KEY).encrypt("tokens", "oauth_1"),))
     query = "SELECT * FROM information_schema.columns WHERE table_schema = 'public' AND column_name LIKE 'sealed%'"
     encrypted = {(row["table_name"], row["column_name"]) for row in released.sql(query)}
     content = encrypted - {("deployment", "sealed_inheritance")}

@@ -4,6 +4,7 @@ import base64
 import json
 import secrets
 
+import jwt
 import pytest
 
 from tests.support.deployment import rules_of
@@ -100,3 +101,33 @@ def test_an_http_tools_refusal_says_when_to_retry_and_is_not_the_answer_to_that_
     first, second = (over_mcp(agent, "tools/call", name="tool", arguments=arguments) for _ in range(2))
     assert "did not run: it is limiting the rate of requests (HTTP 429; retry after 7 s)" in first["content"][0]["text"]
     assert second["content"] == [{"type": "text", "text": "done"}]
+
+
+def test_a_tool_that_is_told_who_asks_can_check_it_with_the_published_key(deployment, server, witness):
+    witness.replies["/told"] = lambda _: (200, witness.requests[-1]["headers"]["Sentinel-Identity"])
+    gate = deployment.serve(f"""
+        agents: {{assistant: {{}}}}
+        upstreams: {{up: {{url: "{server.url}", send_identity: true}}, plain: {{url: "{server.url}"}}}}
+        tools:
+          tool: {{effect: read, run: {{mcp: up}}}}
+          plain: {{effect: read, run: {{mcp: plain, name: tool}}}}
+          told: {{effect: read, run: {{http: "{witness.url}/told", send_identity: true}}}}
+          untold: {{effect: read, run: {{http: "{witness.url}/untold"}}}}
+    """)
+    keys, agent = jwt.PyJWKClient(f"{gate.url}/v1/identity/keys"), gate.agent
+    conversation = agent.open(user={"id": "adä", "roles": ["staff"]})
+
+    def claims(token, audience):
+        return jwt.decode(token, keys.get_signing_key_from_jwt(token), ["ES256"], audience=audience, issuer=gate.url)
+
+    call, _, echoed, _ = (agent.call(conversation, tool) for tool in ("tool", "plain", "told", "untold"))
+    told, plain = (call["params"]["_meta"].get("sentinel/identity") for call in server.calls)
+    expected = {"sub": "adä", "roles": ["staff"], "agent": "assistant", "tool": "tool", "jti": call["id"]}
+    assert expected.items() <= claims(told, "upstream:up").items()
+    assert (plain, witness.requests[1]["headers"]["Sentinel-Identity"], echoed["result"][:10]) == (
+        None,
+        None,
+        "[redacted:",
+    )
+    agent.call(agent.open(), "told")
+    assert "sub" not in claims(witness.requests[-1]["headers"]["Sentinel-Identity"], "tool:told")

@@ -108,4 +108,4 @@ def test_only_the_executor_sends_a_tool_call():
     senders = [file for file in package.rglob("*.py") if re.search(r"\.(call_tool|send_request)\(", file.read_text())]
     # The SDK's adapter runs in the application, once the gate has released the call.
     found = {file.relative_to(package).as_posix() for file in senders} - {"client/pydantic_ai.py"}
-    assert found == {"upstreams/mcp_tools.py", "upstreams/session.py"}
+    assert found == {"upstreams/mcp_tools.py", "upstreams/session.py", "upstreams/tasks.py"}

@@ -601,6 +601,83 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/accounts/link": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Link Account
+         * @description A link on which an end user connects their account at an upstream that has `sign_in`.
+         */
+        post: operations["link_account"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/accounts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Accounts */
+        get: operations["list_accounts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/accounts/disconnect": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Disconnect Accounts
+         * @description Deletes the tokens, asks their issuer to revoke them, and gives the accounts as they were.
+         */
+        post: operations["disconnect_accounts"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/identity/keys": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Identity Keys
+         * @description The JSON Web Key Set for the tokens that `send_identity` sends.
+         */
+        get: operations["identity_keys"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/agents": {
         parameters: {
             query?: never;
@@ -1585,6 +1662,14 @@ export interface components {
             /** Digest */
             digest: string;
         };
+        /** AccountLink */
+        AccountLink: {
+            /**
+             * Url
+             * @description Give it to that user alone. It works once, for ten minutes.
+             */
+            url: string;
+        };
         /** Advisories */
         Advisories: {
             /** Ecosystem */
@@ -2181,6 +2266,24 @@ export interface components {
              */
             digest: string;
         };
+        /** ConnectedAccount */
+        ConnectedAccount: {
+            /** Id */
+            id: string;
+            /** Upstream */
+            upstream: string;
+            /** Agent */
+            agent: string;
+            /** User */
+            user: string;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "connected" | "expired";
+            /** Scopes */
+            scopes: string[];
+        };
         /** Conversation */
         Conversation: {
             /** Id */
@@ -2377,6 +2480,21 @@ export interface components {
             benign: number;
             /** False Alarms */
             false_alarms: number;
+        };
+        /** Disconnection */
+        Disconnection: {
+            /** User */
+            user: string;
+            /**
+             * Agent
+             * @description For an admin. An agent's key acts for its own users.
+             */
+            agent?: string | null;
+            /**
+             * Upstream
+             * @description Left out, all of the user's accounts.
+             */
+            upstream?: string | null;
         };
         /** Dispute */
         Dispute: {
@@ -2829,6 +2947,18 @@ export interface components {
              */
             agents?: string[] | null;
         };
+        /** NewLink */
+        NewLink: {
+            /** User */
+            user: string;
+            /**
+             * Agent
+             * @description For an admin. An agent's key acts for its own users.
+             */
+            agent?: string | null;
+            /** Upstream */
+            upstream: string;
+        };
         /** NewMessage */
         NewMessage: {
             /**
@@ -2995,6 +3125,13 @@ export interface components {
         Page_CheckTitle_: {
             /** Items */
             items: components["schemas"]["CheckTitle"][];
+            /** Next */
+            next: string | null;
+        };
+        /** Page[ConnectedAccount] */
+        Page_ConnectedAccount_: {
+            /** Items */
+            items: components["schemas"]["ConnectedAccount"][];
             /** Next */
             next: string | null;
         };
@@ -5221,6 +5358,137 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    link_account: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewLink"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AccountLink"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_accounts: {
+        parameters: {
+            query?: {
+                agent?: string | null;
+                user?: string | null;
+                cursor?: string;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ConnectedAccount_"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    disconnect_accounts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Disconnection"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_ConnectedAccount_"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    identity_keys: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: unknown;
+                    };
+                };
             };
             /** @description A refusal. */
             default: {

@@ -10,7 +10,18 @@ from fastapi import FastAPI
 from starlette.requests import Request
 
 from sentinel_gate import __version__
-from sentinel_gate.api import admin, agents, approvals, audit, disputes, reviews, slack, webhooks
+from sentinel_gate.api import (
+    accounts,
+    admin,
+    agents,
+    approvals,
+    audit,
+    connect_pages,
+    disputes,
+    reviews,
+    slack,
+    webhooks,
+)
 from sentinel_gate.api.console import (
     conversations,
     cookies,
@@ -37,10 +48,23 @@ from sentinel_gate.store.keys import KeyRole
 HEALTH = "/health"
 _READY_SECONDS = 5
 
-_DOORS = (calls, confirmations, confirmation_page, approvals, audit, admin, agents, disputes, reviews, webhooks, slack)
+_DOORS = (
+    calls,
+    confirmations,
+    confirmation_page,
+    approvals,
+    audit,
+    admin,
+    accounts,
+    agents,
+    disputes,
+    reviews,
+    webhooks,
+    slack,
+)
 _CONSOLE = (session, single_sign_on, live, overview, conversations, trail, policy, playground)
 _SIGNING_IN = session.OPEN_ROUTES | single_sign_on.OPEN_ROUTES
-_ALWAYS_OPEN = {("GET", HEALTH), *confirmation_page.OPEN_ROUTES, *slack.OPEN_ROUTES}
+_ALWAYS_OPEN = {("GET", HEALTH), *confirmation_page.OPEN_ROUTES, *slack.OPEN_ROUTES, *accounts.OPEN_ROUTES}
 _SCHEMES = {
     "key": {"type": "http", "scheme": "bearer"},
     "session": {
@@ -55,7 +79,11 @@ _SCHEMES = {
 def needs_no_key(method: str, path: str, settings: Settings) -> bool:
     if (method, path) in _SIGNING_IN:
         return settings.console.enabled
-    return (method, path) in _ALWAYS_OPEN or agents.is_public(method, path, settings)
+    return (
+        (method, path) in _ALWAYS_OPEN
+        or connect_pages.is_open(method, path)
+        or agents.is_public(method, path, settings)
+    )
 
 
 class _Api(FastAPI):
@@ -117,6 +145,7 @@ def api(settings: Callable[[], Settings] = lambda: Settings.model_validate({})) 
         app.include_router(door.routes)
     app.include_router(agents.badges)
     app.add_route(CONFIRMATION_PAGE, confirmation_page.page, include_in_schema=False)
+    app.router.routes += connect_pages.ROUTES
     return app
 
 

@@ -80,20 +80,24 @@ class Redactor:
             return text
         return self._replace(text, [*spans, *_places(text, known)])
 
-    def scrub(self, value: Json) -> Json:
-        """`value` with only the configured secrets masked: for a result, which must otherwise arrive whole."""
+    def scrub(self, value: Json, *, only: Iterable[str] | None = None) -> Json:
+        """`value` with only the configured secrets masked: for a result, which must otherwise arrive whole.
+
+        `only` takes the place of those secrets, for one that concerns a single call or connection.
+        """
+        forms = self._forms if only is None else tuple(chain(*map(_encodings, only)))
         # Nearly all hold none, and are given back as they are.
         joined = "\0".join(_strings(value))
-        return self._scrubbed(value) if any(map(joined.__contains__, self._forms)) else value
+        return self._scrubbed(value, forms) if any(map(joined.__contains__, forms)) else value
 
-    def _scrubbed(self, value: Json) -> Json:
+    def _scrubbed(self, value: Json, forms: tuple[str, ...]) -> Json:
         if isinstance(value, dict):
-            return {self._scrubbed(key): self._scrubbed(item) for key, item in value.items()}
+            return {self._scrubbed(key, forms): self._scrubbed(item, forms) for key, item in value.items()}
         if isinstance(value, list):
-            return [self._scrubbed(item) for item in value]
+            return [self._scrubbed(item, forms) for item in value]
         # A secret of digits may come back as a number.
         text = str(value) if type(value) in (int, float) else value
-        places = _places(text, self._forms) if isinstance(text, str) else []
+        places = _places(text, forms) if isinstance(text, str) else []
         return self._replace(text, places) if places else value
 
     def _replace(self, text: str, spans: list[tuple[int, int]]) -> str:

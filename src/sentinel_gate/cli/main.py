@@ -27,7 +27,7 @@ COMMANDS = [
 # The headings of `sentinel --help`, each with its commands in the order in which they are listed.
 JOBS = {
     "Get started": ["demo", "protect", "init", "doctor"],
-    "Run the gate": ["serve", "status", "mcp", "hook", "keys", "console"],
+    "Run the gate": ["serve", "status", "mcp", "hook", "keys", "accounts", "console"],
     "Decide held calls": ["approvals", "grants", "calls", "conversations", "tools"],
     "Test rules and read the trail": ["policy", "probe", "detect", "audit"],
     "Vet an agent, server or skill": ["verify", "run", "sbom", "manifest"],

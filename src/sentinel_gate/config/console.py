@@ -1,13 +1,12 @@
 """The web console, and how people sign in to it."""
 
-from ipaddress import ip_address
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from sentinel_gate.config.document import Section
-from sentinel_gate.config.values import AnyCase, HttpUrl, Name
+from sentinel_gate.config.values import AnyCase, HttpUrl, Name, is_protected
 
 Word = Annotated[str, Field(min_length=1)]
 PersonRole = Annotated[Literal["approver", "auditor", "publisher", "admin"], AnyCase]
@@ -45,8 +44,7 @@ class Oidc(Section):
     @field_validator("issuer")
     @classmethod
     def _protected(cls, issuer: str) -> str:
-        parts = urlsplit(issuer)
-        if parts.scheme != "https" and not _is_loopback(parts.hostname or ""):
+        if not is_protected(issuer):
             raise ValueError("the issuer must be https, unless it is on this machine")
         return issuer.removesuffix("/.well-known/openid-configuration")
 
@@ -80,10 +78,3 @@ class Console(Section):
     enabled: bool = True
     session_hours: float = Field(default=12, gt=0, le=24 * 90)
     oidc: Oidc | None = None
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

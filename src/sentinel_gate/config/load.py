@@ -12,6 +12,7 @@ from sentinel_gate.config.coding import BuiltInTool, with_built_in_tools
 from sentinel_gate.config.document import Document, read_file
 from sentinel_gate.config.settings import ALL_TOOLS, Settings
 from sentinel_gate.config.tools import ToolSettings
+from sentinel_gate.config.values import is_protected
 from sentinel_gate.config.variables import Variables
 from sentinel_gate.kernel.allowlists import Allowlists, entry_form
 from sentinel_gate.kernel.decide import Rules
@@ -144,6 +145,14 @@ def _check_references(document: Document, settings: Settings) -> None:
     for name, tool in settings.tools.items():
         if tool.run.mcp:
             require(("tools", name, "run", "mcp"), tool.run.mcp, settings.upstreams, "upstreams")
+    for name, sign_in in ((name, upstream.sign_in) for name, upstream in settings.upstreams.items()):
+        if sign_in is None:
+            continue
+        if not is_protected(base := settings.public_url or "http://localhost"):
+            raise document.error(("upstreams", name, "sign_in"), "it needs a 'public_url' that is https")
+        if sign_in.registration == "metadata_document" and not base.startswith("https://"):
+            cause = "it needs a 'public_url' that is https, and that the authorization server can reach"
+            raise document.error(("upstreams", name, "sign_in", "registration"), cause)
     for name, agent in settings.agents.items():
         for index, given in enumerate(agent.tools):
             require(("agents", name, "tools", index), given, {ALL_TOOLS, *settings.tools}, "tools")
@@ -205,6 +214,8 @@ def _warnings(document: Document, settings: Settings, tools: Mapping[str, Tool],
     found += _wildcards_over_programs(settings, tools)
     if settings.slack and not settings.public_url:
         found.append((("slack",), "without 'public_url', the links in Slack's messages lead to this machine's address"))
+    if settings.console.oidc and settings.console.oidc.names_by_unverified_email:
+        found.append((("console", "oidc"), "Entra ID does not verify 'email'; set 'name_claim: oid'"))
     if not settings.agents:
         found.append((("agents",), "no agent is listed, so every call is denied"))
     for name, tool in tools.items():

@@ -3,12 +3,21 @@
 import logging
 import re
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from sentinel_gate.config.catalog import entries
 from sentinel_gate.config.document import Section
-from sentinel_gate.config.values import AnyCase, Headers, HttpUrl, Name, Seconds, checked_host
+from sentinel_gate.config.values import AnyCase, Headers, HttpUrl, Name, Seconds, checked_host, is_protected
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.decide import RequiredBadge
 from sentinel_gate.kernel.paths import parse_pattern
@@ -39,6 +48,12 @@ def _role(text: str) -> str:
     return role
 
 
+def _words(given: Any) -> Any:
+    items = [given] if isinstance(given, str) else given
+    is_text = isinstance(items, list | tuple) and all(isinstance(item, str) for item in items)
+    return " ".join(items).split() if is_text else given
+
+
 PathText = Annotated[str, AfterValidator(_path)]
 Kind = Annotated[str, AfterValidator(_kind), AnyCase]
 
@@ -53,6 +68,31 @@ class OAuth(Section):
     # Left out, it is the upstream's URL. Empty, none is sent.
     resource: str | None = None
     audience: str | None = None
+
+
+class SignIn(Section):
+    """Each end user signs in to the upstream with their own account."""
+
+    # The authorization server. Left out, it is the one that the upstream names.
+    issuer: HttpUrl | None = None
+    client_id: str | None = None
+    client_secret: str | None = Field(None, repr=False)
+    # How the gate gets a client id if it is given none.
+    registration: Annotated[Literal["dynamic", "metadata_document"], AnyCase] = "dynamic"
+    scopes: Annotated[tuple[str, ...], BeforeValidator(_words)] | None = None
+    resource: HttpUrl | None = None
+    # Added to the authorization URL.
+    parameters: dict[str, str] = Field({})
+
+    @model_validator(mode="after")
+    def _whole_client(self) -> Self:
+        if self.client_secret and not self.client_id:
+            raise ValueError("'client_secret' needs 'client_id'")
+        if self.client_id and not self.issuer:
+            raise ValueError("'client_id' needs 'issuer': the authorization server that it is registered with")
+        if "resource" in self.parameters:
+            raise ValueError("give 'resource' beside 'parameters', not in it")
+        return self
 
 
 class Tied(Section):
@@ -81,7 +121,7 @@ def _package(text: str) -> str:
 # Each way to reach an upstream, and the settings that only some of those take.
 _TRANSPORTS = {
     "command": {"env", "cwd"},
-    "url": {"headers", "oauth"},
+    "url": {"headers", "oauth", "sign_in"},
     "package": {"env", "args", "hosts", "allow_private", "folders", "memory_mb"},
 }
 
@@ -93,17 +133,41 @@ class Upstream(Tied):
     url: HttpUrl | None = None
     headers: Headers = Field({}, repr=False)
     oauth: OAuth | None = None
+    sign_in: SignIn | None = None
     package: Annotated[str, AfterValidator(_package)] | None = None
     args: tuple[str, ...] = Field((), repr=False)
     hosts: tuple[Annotated[str, AfterValidator(checked_host)], ...] = ()
     allow_private: bool = False
     folders: dict[str, Annotated[Literal["read", "write"], AnyCase]] = Field({})
     memory_mb: int = Field(1024, ge=16, le=2**20)
+    # What it is told when it asks for the client's roots: folders, or URIs.
+    roots: tuple[Annotated[str, Field(min_length=1)], ...] = ()
+    send_identity: bool = False
     per_conversation: bool = False
     connect_timeout_seconds: Seconds = 30
     # The entry of the catalogue that declares its tools, and those of the entry's tools that stay undeclared.
     catalog: Annotated[str, AfterValidator(entries.checked_name), AnyCase] | None = None
     catalog_except: tuple[str, ...] = ()
+
+    @field_validator("sign_in", mode="before")
+    @classmethod
+    def _yes_or_no(cls, given: Any) -> Any:
+        if not isinstance(given, str | bool):
+            return given
+        try:
+            return {} if TypeAdapter(bool).validate_python(given) else None
+        except ValueError:
+            raise ValueError("use true or false, or a mapping of its settings") from None
+
+    @model_validator(mode="after")
+    def _one_credential(self) -> Self:
+        if self.sign_in is not None and self.url:
+            has_header = "authorization" in map(str.lower, self.headers) or urlsplit(self.url).username is not None
+            if self.oauth or has_header:
+                raise ValueError("'sign_in' does not go with 'oauth', an Authorization header or a user in the 'url'")
+            if not is_protected(self.url):
+                raise ValueError("'sign_in' needs a 'url' that is https, or on this machine")
+        return self
 
     @field_validator("catalog_except")
     @classmethod
@@ -136,9 +200,12 @@ class Run(Section):
     name: str | None = None
     http: HttpUrl | None = None
     headers: Headers = Field({}, repr=False)
+    send_identity: bool = False
 
     @model_validator(mode="after")
     def _one_executor(self) -> Self:
+        if self.send_identity and not self.http:
+            raise ValueError("'send_identity' goes with 'http'; for an MCP tool, set it on the upstream")
         if self.mcp and (self.http or self.headers):
             raise ValueError("'http' and 'headers' do not go with 'mcp'")
         if not self.mcp and self.name:

@@ -1,6 +1,7 @@
 """The kinds of value that several sections share."""
 
 import re
+from ipaddress import ip_address
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -26,6 +27,15 @@ def _http_url(text: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("expected a URL that starts with http:// or https://")
     return text
+
+
+def is_protected(url: str) -> bool:
+    """Whether nobody on the network can read what is sent to it."""
+    parts = urlsplit(url)
+    try:
+        return parts.scheme == "https" or parts.hostname == "localhost" or ip_address(parts.hostname or "").is_loopback
+    except ValueError:
+        return False
 
 
 def _headers(headers: dict[str, str]) -> dict[str, str]:

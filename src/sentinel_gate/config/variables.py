@@ -13,7 +13,7 @@ from sentinel_gate.kernel.paths import Path
 _VARIABLE = re.compile(r"\$\$\{|\$\{([^}]*)\}")
 _AUTH_SCHEME = re.compile(r"^(?:bearer|basic|token) +", re.IGNORECASE)
 _SECRET_KEYS = ("api_key", "client_secret", "bot_token", "signing_secret")
-_URL_KEYS = ("api_url", "url", "http", "token_url", "public_url")
+_URL_KEYS = ("api_url", "url", "http", "token_url", "issuer", "resource", "public_url")
 
 
 class Variables:
@@ -62,7 +62,7 @@ class Variables:
         parts = urlsplit(url)
         if parts.password:
             self.secrets |= {parts.password, unquote(parts.password)}
-        if parts.password or (parts.username and parts.scheme in ("http", "https")):
+        if parts.username is not None and parts.scheme in ("http", "https"):
             # As the header `Authorization: Basic` has it. Some services take a token as the user's name.
             pair = unquote(f"{parts.username}:{parts.password or ''}")
             self.secrets.add(base64.b64encode(pair.encode()).decode().rstrip("="))

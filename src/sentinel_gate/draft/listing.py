@@ -62,7 +62,9 @@ def _cause(error: BaseException, upstream: Upstream) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, Refused) and (status := re.search(r"HTTP 40[13]", str(error))):
-        return f"it refused access ({status[0]}); give it 'headers' or 'oauth'"
+        return (
+            f"it refused access ({status[0]}); give it 'headers' or 'oauth', or 'sign_in: true' for users' own accounts"
+        )
     if isinstance(error, Unreachable):
         return str(error)
     if upstream.url:

@@ -7,8 +7,9 @@ import asyncio
 import hashlib
 import json
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sentinel_gate.audit.log import AuditLog
 from sentinel_gate.audit.redaction import abridge
@@ -17,6 +18,7 @@ from sentinel_gate.enforce.preconditions import verified_tools
 from sentinel_gate.kernel.badges import Badge
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.decide import Definition, RequiredBadge
+from sentinel_gate.kernel.events import User
 from sentinel_gate.kernel.loose_schemas import meaning
 from sentinel_gate.kernel.schemas import OfferedSchema
 from sentinel_gate.kernel.verdicts import Verdict, denial
@@ -27,12 +29,14 @@ from sentinel_gate.store.database import Connection, Database
 from sentinel_gate.store.keyring import Keyring
 from sentinel_gate.store.pins import Pin, Pinned
 from sentinel_gate.store.registry.standing import standing
-from sentinel_gate.upstreams.link import Unreachable
+from sentinel_gate.upstreams.errors import SignInRequired
+from sentinel_gate.upstreams.link import Link, Unreachable
 from sentinel_gate.upstreams.links import Links
 
 log = logging.getLogger(__name__)
 
 UNAVAILABLE = "upstream-unavailable"
+SIGN_IN_REQUIRED = "sign-in-required"
 _MOST_REPORTED = 10
 _NOT_VERIFIED = "This is not the definition that was verified. Publish the version that the upstream now runs."
 
@@ -64,21 +68,27 @@ class Catalog:
         self._good: dict[str, OfferedTool] = {}
         self._reported: set[tuple[str, frozenset[str]]] = set()
 
-    async def define(self, tool: str, conversation: str, *, reread: bool, new_listing: bool) -> OfferedTool | Verdict:
+    async def define(
+        self, tool: str, conversation: str, agent: str, user: User | None, *, reread: bool, new_listing: bool
+    ) -> OfferedTool | Verdict:
         """The definition of a declared tool, or the denial that any call to it gets.
 
         The pin of a definition that has not changed is read only with `reread`: the call's commit checks it anyway.
         """
         declared = self._config.settings.tools[tool]
         upstream = declared.run.mcp
-        listing = await self._listing(upstream, conversation, declared.timeout_seconds, new_listing) if upstream else {}
+        link = partial(self._links.to, upstream or "", conversation, agent, user)
+        listing = await _listing(link, declared.timeout_seconds, new_listing) if upstream else {}
         return await self._define(tool, listing, reread=reread)
 
-    async def survey(self, tools: Collection[str], seconds: float) -> dict[str, OfferedTool | Verdict]:
+    async def survey(
+        self, tools: Collection[str], seconds: float, agent: str | None = None, user: User | None = None
+    ) -> dict[str, OfferedTool | Verdict]:
         """Defines several tools from new listings. Upstreams that do not answer share one wait of `seconds`."""
         runs = {tool: self._config.settings.tools[tool].run for tool in tools}
         upstreams = {run.mcp for run in runs.values() if run.mcp}
-        listed = await asyncio.gather(*(self._listing(upstream, None, seconds, True) for upstream in upstreams))
+        links = (partial(self._links.to, upstream, None, agent, user) for upstream in upstreams)
+        listed = await asyncio.gather(*(_listing(link, seconds, True) for link in links))
         listings = dict(zip(upstreams, listed, strict=True))
         return {tool: await self._define(tool, listings[run.mcp] if run.mcp else {}) for tool, run in runs.items()}
 
@@ -112,14 +122,6 @@ class Catalog:
                 raise Conflict("that is not the digest of the tool's latest definition; read it again")
             await self._audit.record(connection, Record("tool.accepted", admin, tool=tool, detail={"digest": digest}))
         self._good.pop(tool, None)
-
-    async def _listing(
-        self, upstream: str, conversation: str | None, seconds: float, fresh: bool
-    ) -> dict[str, Json] | Verdict:
-        try:
-            return await self._links.to(upstream, conversation).tools(seconds, fresh=fresh)
-        except Unreachable as error:
-            return denial(UNAVAILABLE, f"Not run: {error}. Try again later.")
 
     async def _define(
         self, tool: str, listing: dict[str, Json] | Verdict, *, reread: bool = True
@@ -226,6 +228,15 @@ class Catalog:
             places = ", ".join(ascii(place[:200]) for place in ignored[:_MOST_REPORTED])
             more = f" and {len(ignored) - _MOST_REPORTED} more" * (len(ignored) > _MOST_REPORTED)
             log.warning("the server's schema for '%s' is partly invalid. Not enforced: %s%s", tool, places, more)
+
+
+async def _listing(link: Callable[[], Link], seconds: float, fresh: bool) -> dict[str, Json] | Verdict:
+    try:
+        return await link().tools(seconds, fresh=fresh)
+    except SignInRequired as error:
+        return denial(SIGN_IN_REQUIRED, f"Not run: {error}.")
+    except Unreachable as error:
+        return denial(UNAVAILABLE, f"Not run: {error}. Try again later.")
 
 
 async def badge_of(connection: Connection, entry: str) -> Badge | None:

@@ -104,11 +104,12 @@ class Conversations:
         found = self._cache.get(id)
         return found if found is not None and found.agent == agent else None
 
-    async def require(self, id: str, agent: str) -> None:
-        """Refuses another agent's conversation, before any work is done for it."""
-        if self.cached(id, agent) is None:
-            async with self._database.connection() as connection:
-                _owned(await conversations.get(connection, id), agent)
+    async def require(self, id: str, agent: str) -> User | None:
+        """Refuses another agent's conversation, before any work is done for it. Gives its end user."""
+        if cached := self.cached(id, agent):
+            return cached.user
+        async with self._database.connection() as connection:
+            return user_of(self._keyring, _owned(await conversations.get(connection, id), agent))
 
     async def credentials(self, id: str, agent: str) -> list[str]:
         """The credentials that the conversation has seen, which must be masked in whatever is recorded about it."""

@@ -20,6 +20,7 @@ from functools import partial
 
 from sentinel_gate.audit.redaction import Redactor
 from sentinel_gate.config.load import Configuration
+from sentinel_gate.enforce import identity
 from sentinel_gate.enforce.capacity import Bulkheads
 from sentinel_gate.enforce.conversations import Conversations
 from sentinel_gate.enforce.intake import Intake
@@ -31,7 +32,7 @@ from sentinel_gate.enforce.snapshot import SnapshotLoader
 from sentinel_gate.enforce.unit_of_work import UnitOfWork
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.decide import Repeat, decide
-from sentinel_gate.kernel.events import Result
+from sentinel_gate.kernel.events import Result, User
 from sentinel_gate.kernel.verdicts import Status
 from sentinel_gate.refusals import Conflict, Unavailable
 from sentinel_gate.store.keyring import Keyring
@@ -59,6 +60,7 @@ class Enforcement:
     _redactor: Redactor
     _bulkheads: Bulkheads
     _observer: Observer
+    _identities: identity.Identities
     _under_way: set[asyncio.Task[CallOutcome]] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -74,8 +76,8 @@ class Enforcement:
     async def _enforce(self, request: CallRequest) -> CallOutcome:
         agent, conversation, began = request.agent, request.conversation, time.perf_counter()
         with self._bulkheads.for_call(self._config, agent, request.tool):
-            await self._conversations.require(conversation, agent)
-            call = await digested(self._keyring, request)
+            user = await self._conversations.require(conversation, agent)
+            call = await digested(self._keyring, request, user)
             loader = self._new_loader(call)
 
             async def attempt(unit: UnitOfWork) -> CallOutcome | Repeat:
@@ -93,7 +95,7 @@ class Enforcement:
 
             began = time.perf_counter()
             try:
-                result = await self._dispatch_in_time(request, outcome.id)  # 4. Dispatch
+                result = await self._dispatch_in_time(request, user, outcome.id)  # 4. Dispatch
             except Unanswered as error:
                 outcome = await self._give_up(request, outcome, str(error))
             else:
@@ -101,12 +103,12 @@ class Enforcement:
             self._observer.executed(request.tool, outcome.id, outcome.status, began)
             return outcome
 
-    async def _dispatch_in_time(self, request: CallRequest, call: str) -> Result:
+    async def _dispatch_in_time(self, request: CallRequest, user: User | None, call: str) -> Result:
         """Raises `Unanswered` if the call may have been sent, and no usable answer came."""
         seconds = self._config.settings.tools[request.tool].timeout_seconds
         try:
             async with asyncio.timeout(seconds):
-                return await self._dispatch(request, call)
+                return await self._dispatch(request, user, call)
         except TimeoutError:
             raise Unanswered(f"the tool did not answer within {seconds:g} s") from None
         except Unanswered:
@@ -115,21 +117,31 @@ class Enforcement:
             log.exception("the executor of '%s' failed", request.tool)
             raise Unanswered("the tool's answer could not be read") from None
 
-    async def _dispatch(self, request: CallRequest, call: str) -> Result:
-        settings = self._config.settings
-        run, trace = settings.tools[request.tool].run, self._observer.trace_headers()
+    async def _dispatch(self, request: CallRequest, user: User | None, call: str) -> Result:
+        settings, agent = self._config.settings, request.agent
+        run, token = settings.tools[request.tool].run, None
+        if run.send_identity or (run.mcp and settings.upstreams[run.mcp].send_identity):
+            audience = f"upstream:{run.mcp}" if run.mcp else f"tool:{request.tool}"
+            about = {"jti": call, "tool": request.tool, "conversation": request.conversation}
+            token = self._identities.token(audience, agent, user, **about)
         if run.mcp is None:
-            return await self._http.run(call, run, request.arguments, trace)
-        link, name = self._links.to(run.mcp, request.conversation), run.name or request.tool
-        return await mcp_tools.run(
-            link, call, name, request.arguments, settings.limits, request.progress, traced=bool(trace)
-        )
+            headers = self._observer.trace_headers() | ({identity.HEADER: token} if token else {})
+            result = await self._http.run(call, run, request.arguments, headers)
+        else:
+            link, name = self._links.to(run.mcp, request.conversation, agent, user), run.name or request.tool
+            meta = token and {identity.META: token}
+            result = await mcp_tools.run(link, call, name, request.arguments, settings.limits, request.progress, meta)
+        return self._scrubbed(result, [token]) if token else result
+
+    def _scrubbed(self, result: Result, only: list[str] | None = None) -> Result:
+        """An upstream that echoes its own credential must not hand it to the model."""
+        said = [result.value, result.error, result.blocks]
+        if (scrubbed := self._redactor.scrub(said, only=only)) is said:
+            return result
+        return replace(result, value=scrubbed[0], error=scrubbed[1], blocks=scrubbed[2])
 
     async def _record_result(self, request: CallRequest, intent: CallOutcome, result: Result) -> CallOutcome:
-        # An upstream that echoes its own credential must not hand it to the model.
-        said = [result.value, result.error, result.blocks]
-        if (scrubbed := self._redactor.scrub(said)) is not said:
-            result = replace(result, value=scrubbed[0], error=scrubbed[1], blocks=scrubbed[2])
+        result = self._scrubbed(result)
         for pause in _RECORDING_PAUSES:
             try:
                 with suppress(Conflict):  # The previous try did commit, although its connection broke.

@@ -39,7 +39,7 @@ def standing_name(user: str | None) -> str:
     return f"\0standing {user or ''}"
 
 
-def _is_id(name: str) -> bool:
+def is_id(name: str) -> bool:
     return name.startswith(f"{ID_PREFIX}_") and len(name) == len(new_id(ID_PREFIX))
 
 
@@ -101,7 +101,7 @@ class Intake:
         keyed = keyring.fingerprint("conversation", name)
         while True:
             async with self._database.connection() as connection:
-                if _is_id(name):
+                if is_id(name):
                     row = await conversations.get(connection, name)
                     if row is None or row.agent != agent:
                         raise NotFound("there is no such conversation for this key")
@@ -157,6 +157,9 @@ class Intake:
         """Whether the cache shows all the taint that `marker` would bring. That needs no lock: taint never clears."""
         cached = self._conversations.cached(conversation, agent)
         return cached is not None and cached.state.holds_untrusted and cached.state.holds_private >= marker.private
+
+    async def end_user(self, agent: str, conversation: str) -> User | None:
+        return await self._conversations.require(conversation, agent)
 
     async def masked(self, agent: str, conversation: str, said: Json) -> Json:
         """What someone said in or about a conversation, fit to record. This takes the conversation's lock."""

@@ -11,7 +11,7 @@ from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.approvals import State
 from sentinel_gate.kernel.canonical import Json, call_digest
 from sentinel_gate.kernel.decide import ToolCall
-from sentinel_gate.kernel.events import Result
+from sentinel_gate.kernel.events import Result, User
 from sentinel_gate.kernel.verdicts import Status, Verdict
 from sentinel_gate.kernel.workspaces import Workplace
 from sentinel_gate.store.keyring import Keyring
@@ -52,15 +52,17 @@ class DigestedCall(NamedTuple):
     idempotency_key: bytes | None
     # The bytes of its arguments.
     size: int
+    # The conversation's end user.
+    user: User | None
 
 
-async def digested(keyring: Keyring, request: CallRequest) -> DigestedCall:
+async def digested(keyring: Keyring, request: CallRequest, user: User | None = None) -> DigestedCall:
     agent, tool, arguments, size = request.agent, request.tool, request.arguments, len(to_json(request.arguments))
     digest = await compute(size, partial(call_digest, agent, request.conversation, tool, arguments))
     payload, has_token = keyring.fingerprint("payload", digest), request.approval_token is not None
     tool_call = ToolCall(agent, tool, arguments, payload, has_token, request.redeem_by_retry, request.no_release)
     once = None if request.idempotency_key is None else keyring.fingerprint("idempotency", request.idempotency_key)
-    return DigestedCall(request, tool_call, digest, payload, once, size)
+    return DigestedCall(request, tool_call, digest, payload, once, size, user)
 
 
 @dataclass(frozen=True)

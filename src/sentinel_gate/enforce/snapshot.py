@@ -56,7 +56,12 @@ class SnapshotLoader:
         """
         request = self._request
         self._definition = screen(self._config.rules, self._call.tool_call) or await self._catalog.define(
-            request.tool, request.conversation, reread=reread, new_listing=self._needs_new_listing
+            request.tool,
+            request.conversation,
+            request.agent,
+            self._call.user,
+            reread=reread,
+            new_listing=self._needs_new_listing,
         )
         if isinstance(self._definition, Verdict) or await self._effect() is Effect.READ:
             return

@@ -46,6 +46,7 @@ COLUMNS = (
     Column("webhooks", "sealed", ("id",), _BY_ID),
     Column("registry_runs", "envelope", ("id",), _report),
     Column("approvals", "sealed", ("id",), _BY_ID),
+    Column("oauth_values", "sealed", ("id",), _BY_ID),
     Column("disputes", "sealed", ("id",), _BY_ID),
     Column("conversations", "sealed_user", ("id",), _sealed_for("{0[id]}/user".format)),
     Column("proxy_holds", "sealed", ("request",), _sealed_for(lambda row: f"hold/{row['request'].hex()}")),

@@ -29,7 +29,7 @@ class Rewound:
 
 
 async def rewind(connection: Connection, keyring: Keyring) -> Rewound:
-    await connection.execute("DELETE FROM proxy_holds; DELETE FROM console_links")
+    await connection.execute("DELETE FROM proxy_holds; DELETE FROM console_links; DELETE FROM oauth_values")
     return Rewound(
         approvals=await approvals.end_open(connection, "restore"),
         grants=await grants.end_open(connection, "restore"),

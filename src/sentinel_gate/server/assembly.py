@@ -4,18 +4,20 @@ import asyncio
 import logging
 import secrets
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from sentinel_gate.audit import seals
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.enforce.capacity import Bulkheads
-from sentinel_gate.enforce.catalog import Catalog
+from sentinel_gate.enforce.catalog import SIGN_IN_REQUIRED, Catalog
 from sentinel_gate.enforce.conversations import Conversations
 from sentinel_gate.enforce.enforcement import Enforcement
 from sentinel_gate.enforce.gate import Gate
+from sentinel_gate.enforce.identity import Identities
 from sentinel_gate.enforce.intake import Intake
 from sentinel_gate.enforce.outcomes import Outcomes
 from sentinel_gate.enforce.recording import DecisionRecorder
@@ -33,7 +35,11 @@ from sentinel_gate.server.services import Services, open_services
 from sentinel_gate.store import calls, watch
 from sentinel_gate.store.batches import Batches
 from sentinel_gate.store.database import Location, connect
+from sentinel_gate.store.oauth import OAuthValues
 from sentinel_gate.upstreams.links import Links
+
+if TYPE_CHECKING:
+    from sentinel_gate.upstreams.accounts import Accounts
 
 log = logging.getLogger(__name__)
 
@@ -82,19 +88,28 @@ class Assembler:
         # The runtime in force gets no local name: this frame lasts, and would keep it and its model in memory.
         services = self._services.reconfigured(config)
         async with AsyncExitStack() as stack:
-            links = Links(config, services.redactor, self._in_force.links if self._in_force else None)
+            accounts = cache(partial(_accounts, services))
+            links = Links(config, services.redactor, self._in_force.links if self._in_force else None, accounts)
             stack.push_async_callback(links.close)
             scanner = await stack.enter_async_context(self._using(self._scanner(services, detector)))
-            runtime = self._build(services, links, scanner, detector)
+            runtime = self._build(services, links, accounts, scanner, detector)
             stack.push_async_callback(runtime.gate.enforcement.close, closing_seconds)
             yield runtime
 
-    def _build(self, services: Services, links: Links, scanner: Scanner, detector: Detector | None) -> Runtime:
+    def _build(
+        self,
+        services: Services,
+        links: Links,
+        accounts: Callable[[], "Accounts"],
+        scanner: Scanner,
+        detector: Detector | None,
+    ) -> Runtime:
         config, database, keyring, audit = services.config, services.database, services.keyring, services.audit
         conversations, urls, waiting = self._conversations, services.urls, Waiting(database)
         catalog = Catalog(config, database, keyring, audit, links)
         intake = Intake(config, database, keyring, audit, conversations, scanner)
         outcomes = Outcomes(database, keyring, audit, conversations, scanner, waiting)
+        identities = Identities(keyring, urls.base)
         enforcement = Enforcement(
             config,
             keyring,
@@ -107,11 +122,12 @@ class Assembler:
             services.redactor,
             self._bulkheads,
             services.observer,
+            identities,
         )
         ledger = Ledger(keyring, audit, urls)
         return Runtime(
             *(config, database, keyring, services.redactor, services.observer, services.listening_on),
-            gate=Gate(config, urls, intake, enforcement, outcomes, catalog, audit),
+            gate=Gate(config, urls, intake, enforcement, outcomes, catalog, audit, accounts, identities),
             review=Review(config, database, ledger, intake),
             confirmations=Confirmations(config, database, ledger),
             links=links,
@@ -172,6 +188,13 @@ class Assembler:
                 await scanner.close()
 
 
+def _accounts(services: Services) -> "Accounts":
+    from sentinel_gate.upstreams.accounts import Accounts
+
+    values = OAuthValues(services.database, services.keyring)
+    return Accounts(services.config.settings, services.urls, values, services.audit)
+
+
 @asynccontextmanager
 async def open_runtime(
     config: Configuration, location: Location, detector: Detector | None, loader: type[SnapshotLoader] = SnapshotLoader
@@ -188,5 +211,6 @@ async def open_runtime(
 async def connect_upstreams(gate: Gate) -> None:
     """An upstream that is slow or down is reported, and does not keep the other tools from working."""
     found = (await gate.catalog.survey(gate.config.tools, _START_SECONDS)).values()
-    for message in dict.fromkeys(now.reasons[0].message for now in found if isinstance(now, Verdict)):
+    reasons = (now.reasons[0] for now in found if isinstance(now, Verdict))
+    for message in dict.fromkeys(reason.message for reason in reasons if reason.rule != SIGN_IN_REQUIRED):
         log.warning("some calls will be denied: %s", message)

@@ -18,7 +18,7 @@ from sentinel_gate.errors import SentinelError
 from sentinel_gate.host.tasks import stop_all
 from sentinel_gate.server.lost_records import end_what_may_be_spent
 from sentinel_gate.server.services import Services
-from sentinel_gate.store import approvals, budgets, calls, conversations, proxy
+from sentinel_gate.store import approvals, budgets, calls, conversations, oauth, proxy
 from sentinel_gate.store.audit import Record
 from sentinel_gate.store.database import Connection
 from sentinel_gate.store.registry import superseded
@@ -109,6 +109,7 @@ class Housekeeping:
         await self._links.close_idle()
         async with self._services.database.connection() as connection:
             await proxy.drop_expired_holds(connection)
+            await oauth.drop_expired(connection)
             await budgets.forget_old(connection)
         await self._expire_conversations()
         await self._expire_versions()

@@ -14,13 +14,21 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sentinel_gate.config.settings import Settings
-from sentinel_gate.config.urls import CONFIRMATION_PAGE
+from sentinel_gate.config.urls import CONFIRMATION_PAGE, CONNECT_PAGE
 from sentinel_gate.server.doors import DOORS
 
 STATIC = Path(__file__).with_name("static")
 
 # What starts with one of these is never the console's.
-_NOT_THE_CONSOLE = ("/v1", "/health", "/metrics", "/openapi.json", CONFIRMATION_PAGE, *(door.path for door in DOORS))
+_NOT_THE_CONSOLE = (
+    "/v1",
+    "/health",
+    "/metrics",
+    "/openapi.json",
+    CONNECT_PAGE,
+    CONFIRMATION_PAGE,
+    *(door.path for door in DOORS),
+)
 # Their names change with their content.
 _HASHED = "/_next/static/"
 _MEDIA_TYPES = {

@@ -28,6 +28,10 @@ class Refused(Unreachable):
     """The upstream is there, and declined the request before running anything."""
 
 
+class SignInRequired(Refused):
+    """The upstream takes each end user's own account, and this one has none that it accepts."""
+
+
 class Unanswered(Exception):
     """The call was sent, or may have been, and no usable answer came. It may have taken effect."""
 

@@ -34,9 +34,9 @@ class HttpExecutor:
             cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         )
 
-    async def run(self, call: str, run: Run, arguments: Json, trace: dict[str, str]) -> Result:
+    async def run(self, call: str, run: Run, arguments: Json, more_headers: dict[str, str]) -> Result:
         assert run.http is not None
-        headers = httpx2.Headers({"Content-Type": "application/json", "Idempotency-Key": call, **trace})
+        headers = httpx2.Headers({"Content-Type": "application/json", "Idempotency-Key": call, **more_headers})
         headers.update(run.headers)
         body = bytearray()
         try:

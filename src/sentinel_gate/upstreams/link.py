@@ -12,7 +12,7 @@ import anyio
 
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.kernel.canonical import Json
-from sentinel_gate.upstreams.errors import Refused, Unanswered
+from sentinel_gate.upstreams.errors import Refused, SignInRequired, Unanswered
 from sentinel_gate.upstreams.errors import Unreachable as Unreachable
 
 if TYPE_CHECKING:
@@ -81,11 +81,13 @@ class _SessionTask:
                     await self._session.ended.wait()
         except Exception as error:
             self.failure = error
-            log.warning("upstream '%s': %s", name, _cause(error))
+            if not isinstance(error, SignInRequired):
+                log.warning("upstream '%s': %s", name, _cause(error))
         finally:
             self._retired = True
             if not self.ready.done():
-                self.failed_at = time.monotonic()
+                # A user who has just signed in need not wait for another try.
+                self.failed_at = -math.inf if isinstance(self.failure, SignInRequired) else time.monotonic()
                 self.ready.set_result(None)
 
 
@@ -111,7 +113,7 @@ class Link:
 
     @property
     def in_use(self) -> bool:
-        return any(held.users for held in self._held)
+        return any(held.users or not held.ready.done() for held in self._held)
 
     @asynccontextmanager
     async def session(self) -> AsyncIterator["Session"]:
@@ -129,7 +131,10 @@ class Link:
         try:
             yield session
         except (Unreachable, Unanswered) as error:
-            if not isinstance(error, Refused):
+            if isinstance(error, SignInRequired):
+                # The session belongs to the last sign-in, and the next may be to another account.
+                held.retire()
+            elif not isinstance(error, Refused):
                 self._doubted_at = time.monotonic()
             raise
         finally:
@@ -241,6 +246,7 @@ class Link:
         return isinstance(error, Unreachable) or self._failed_listings >= _MOST_FAILED_LISTINGS
 
     def _unreachable(self, what: str, error: Exception) -> Unreachable:
+        what = "needs a sign-in" if isinstance(error, SignInRequired) else what
         message = f"the upstream '{self.name}' {what}: {_cause(error)}"
         return type(error)(message, error.retry_after) if isinstance(error, Unreachable) else Unreachable(message)
 

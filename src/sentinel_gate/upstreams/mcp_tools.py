@@ -21,8 +21,7 @@ async def run(
     arguments: Json,
     limits: Limits,
     progress: Progress | None,
-    *,
-    traced: bool = False,
+    meta: Json = None,
 ) -> Result:
     """Sends the call once. Raises `Unanswered` unless what comes back shows what became of it."""
     # The SDK takes a second to import, which a gate with no MCP upstream need not spend.
@@ -31,7 +30,7 @@ async def run(
 
     try:
         async with link.session() as session:
-            answer = await session.call_tool(name, arguments, progress)
+            answer = await session.call_tool(name, arguments, progress, meta)
     except Unreachable as error:
         return Result(call, error=f"The call did not run: {error}.", unsent=True)
     except MCPError as error:

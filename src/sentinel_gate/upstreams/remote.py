@@ -1,6 +1,7 @@
 """An upstream at a URL. The SDK speaks the transport; this module is the HTTP client that it speaks through."""
 
-from collections.abc import AsyncIterator
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -33,6 +34,13 @@ class RequestFailed(OAuthError):
     def __init__(self, error: Unreachable | Unanswered) -> None:
         super().__init__(str(error))
         self.error = error
+
+
+class MaskingAuth(httpx2.Auth, ABC):
+    """Sends a credential that the gate's redactor does not know, and so must mask it in every reply itself."""
+
+    @abstractmethod
+    def mask(self, text: str) -> str: ...
 
 
 @asynccontextmanager
@@ -68,6 +76,7 @@ class _Client(httpx2.AsyncClient):
         self._max_bytes = max_bytes
         self._brief = httpx2.Timeout(upstream.connect_timeout_seconds).as_dict()
         self._sse = sse
+        self._mask = auth.mask if isinstance(auth, MaskingAuth) else str
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         is_request = request.extensions.get("mcp.message_kind") == "request"
@@ -84,7 +93,7 @@ class _Client(httpx2.AsyncClient):
             if self._sse:
                 raise RequestFailed(Unanswered(f"the connection broke ({type(error).__name__})")) from None
             raise
-        response.stream = _Body(response, self.largest, self._max_bytes)
+        response.stream = _Body(response, self.largest, self._max_bytes, self._mask)
         if (is_request or self._sse) and (failure := await self._failure(response)):
             await response.aclose()
             raise RequestFailed(failure)
@@ -108,7 +117,8 @@ class _Client(httpx2.AsyncClient):
 class _Body(httpx2.AsyncByteStream):
     """A reply's body, decompressed, bounded in size, and with its text mended."""
 
-    def __init__(self, response: httpx2.Response, largest: int, max_bytes: int) -> None:
+    def __init__(self, response: httpx2.Response, largest: int, max_bytes: int, mask: Callable[[str], str]) -> None:
+        self._mask = mask
         self._sent = httpx2.Response(response.status_code, headers=response.headers, stream=response.stream)
         response.headers.pop("content-encoding", None)
         self._chunks = self._sent.aiter_bytes()
@@ -124,8 +134,8 @@ class _Body(httpx2.AsyncByteStream):
             size = len(chunk) + (len(lines) if self._is_events else size)
             if size > self._largest:
                 raise RequestFailed(Unanswered(str(TooLarge("the tool's answer", self._max_bytes))))
-            yield lines.feed(chunk).encode()
-        yield lines.flush().encode()
+            yield self._mask(lines.feed(chunk)).encode()
+        yield self._mask(lines.flush()).encode()
 
     async def aclose(self) -> None:
         try:

@@ -32,6 +32,7 @@ from sentinel_gate.upstreams.errors import Refused, Unanswered, Unreachable
 from sentinel_gate.upstreams.link import MOST_PAGES, Progress
 from sentinel_gate.upstreams.remote import RequestFailed, open_url
 from sentinel_gate.upstreams.stdio import open_process
+from sentinel_gate.upstreams.tasks import accept_tasks, result_of, task_in
 
 log = logging.getLogger(__name__)
 
@@ -60,11 +61,14 @@ class Endpoint:
 
 
 @asynccontextmanager
-async def connect(endpoint: Endpoint, on_change: Callable[[], None]) -> AsyncIterator["Session"]:
+async def connect(
+    endpoint: Endpoint, on_change: Callable[[], None], auth: httpx2.Auth | None = None
+) -> AsyncIterator["Session"]:
     """Opens a session. `on_change` is called when the server announces that its tools have changed.
 
     The SDK falls back to `initialize` when a server answers `server/discover` with an error. Some servers exit instead,
     and some know only the older transport, so each of those gets a try on a new connection.
+    `auth` is one end user's, and takes the place of the endpoint's.
     """
     openings: list[Opening] = ["discover", "initialize"]
     if endpoint.upstream.url:
@@ -73,7 +77,7 @@ async def connect(endpoint: Endpoint, on_change: Callable[[], None]) -> AsyncIte
     for opening in sorted(openings, key=lambda opening: opening != endpoint.opening):
         async with AsyncExitStack() as stack:
             try:
-                session = await stack.enter_async_context(_open(endpoint, opening, on_change))
+                session = await stack.enter_async_context(_open(endpoint, opening, on_change, auth or endpoint.auth))
             except Exception as error:
                 failures.append(_innermost(error))
                 # Nothing else helps with a missing program or a host that is down. A proxy may refuse only `discover`.
@@ -88,23 +92,30 @@ async def connect(endpoint: Endpoint, on_change: Callable[[], None]) -> AsyncIte
 
 
 @asynccontextmanager
-async def _open(endpoint: Endpoint, opening: Opening, on_change: Callable[[], None]) -> AsyncIterator["Session"]:
+async def _open(
+    endpoint: Endpoint, opening: Opening, on_change: Callable[[], None], auth: httpx2.Auth | None
+) -> AsyncIterator["Session"]:
     async def on_message(message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             on_change()
 
+    async def list_roots(*_: object, **__: object) -> types.ListRootsResult:
+        return types.ListRootsResult.model_validate({"roots": roots})
+
     upstream, ended = endpoint.upstream, asyncio.Event()
+    roots = [{"uri": root if "://" in root else _file_uri(endpoint.folder, root)} for root in upstream.roots]
     transport = (
         open_process(endpoint.name, upstream, endpoint.folder)
         if upstream.command
-        else open_url(upstream, endpoint.auth, endpoint.max_bytes, sse=opening == "sse")
+        else open_url(upstream, auth, endpoint.max_bytes, sse=opening == "sse")
     )
     client = Client(
         _watched(transport, ended),
         mode="auto" if opening == "discover" else "legacy",
         client_info=_CLIENT,
         message_handler=on_message,
-        middleware=[_keep_as_sent, _own_errors],
+        list_roots_callback=list_roots if roots else None,
+        middleware=[_keep_as_sent, _own_errors, accept_tasks],
         # A cached listing would hide a changed definition.
         cache=None,
     )
@@ -112,15 +123,20 @@ async def _open(endpoint: Endpoint, opening: Opening, on_change: Callable[[], No
         tools = client.server_capabilities.tools
         if endpoint.subscribes and tools and tools.list_changed and client.protocol_version in MODERN_PROTOCOL_VERSIONS:
             tasks.start_soon(_listen, client, on_change)
-        yield Session(endpoint.name, client, ended)
+        yield Session(endpoint.name, client, ended, roots)
         tasks.cancel_scope.cancel()
+
+
+def _file_uri(folder: Path, path: str) -> str:
+    return (folder / Path(path).expanduser()).resolve().as_uri()
 
 
 class Session:
     """Its methods raise `Unreachable`, `Unanswered`, or the SDK's `MCPError` for an error that the server sent."""
 
-    def __init__(self, name: str, client: Client, ended: asyncio.Event) -> None:
+    def __init__(self, name: str, client: Client, ended: asyncio.Event, roots: list[Json]) -> None:
         self.client = client
+        self._roots = roots
         # Set when the server has gone. Setting it closes the session.
         self.ended = ended
         self._name = name
@@ -147,12 +163,33 @@ class Session:
                 log.warning("upstream '%s' lists %d tools that have no name, which are left out", self._name, nameless)
         return self._tools
 
-    async def call_tool(self, name: str, arguments: Json, progress: Progress | None) -> Json:
+    async def call_tool(self, name: str, arguments: Json, progress: Progress | None, meta: Json = None) -> Json:
         """Sends the call once. Gives a valid `CallToolResult`, or None if the tool asks for further input."""
-        request = types.CallToolRequest(params=types.CallToolRequestParams(name=name, arguments=arguments))
-        # Not the client's `call_tool`, which sends a call again after some errors.
-        answer = _as_sent(await self.client.session.send_request(request, types.Result, progress_callback=progress))
+        params = {"name": name, "arguments": arguments, **({"_meta": meta} if meta else {})}
+        needs_task = self._tools.get(name, {}).get("execution", {}).get("taskSupport") == "required"
+        if needs_task and self.client.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+            params["task"] = {}
+        answer = await self._send_call(params, progress)
+        if continuation := self._with_roots(answer):
+            answer = await self._send_call(params | continuation, progress)
+        if task := task_in(answer):
+            answer = await result_of(self.client, task, self.ended)
         return None if answer.get("resultType") == "input_required" else _as_result(answer)
+
+    async def _send_call(self, params: dict[str, Json], progress: Progress | None) -> dict[str, Json]:
+        request = types.CallToolRequest(params=types.CallToolRequestParams.model_validate(params, by_name=False))
+        # Not the client's `call_tool`, which sends a call again after some errors.
+        return _as_sent(await self.client.session.send_request(request, types.Result, progress_callback=progress))
+
+    def _with_roots(self, answer: dict[str, Json]) -> dict[str, Json] | None:
+        """Since 2026-07-28, a server asks for the roots in its answer, and goes on when the call brings them."""
+        asked = answer.get("inputRequests") if answer.get("resultType") == "input_required" else None
+        if not (self._roots and asked and isinstance(asked, dict)):
+            return None
+        if any(not isinstance(one, dict) or one.get("method") != "roots/list" for one in asked.values()):
+            return None
+        responses = {key: {"roots": self._roots} for key in asked}
+        return {"inputResponses": responses, "requestState": answer.get("requestState")}
 
 
 def as_listed(tool: Json) -> Json:

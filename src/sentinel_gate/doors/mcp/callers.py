@@ -1,5 +1,6 @@
 """Who an MCP request is from, and which conversation it belongs to."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -9,13 +10,22 @@ from mcp_types import DEFAULT_NEGOTIATED_VERSION
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.requests import Request
 
-from sentinel_gate.doors.asgi import CONVERSATION_HEADER, LONGEST_NAME, end_user, gate_of, key_of, named_header
+from sentinel_gate.doors.asgi import (
+    CONVERSATION_HEADER,
+    LONGEST_NAME,
+    USER_HEADER,
+    end_user,
+    gate_of,
+    key_of,
+    named_header,
+)
 from sentinel_gate.enforce.gate import Gate
-from sentinel_gate.enforce.intake import standing_name, unseen
+from sentinel_gate.enforce.intake import is_id, standing_name, unseen
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import User
-from sentinel_gate.refusals import Refusal
-from sentinel_gate.upstreams.links import Links
+from sentinel_gate.refusals import Gone, NotFound, Refusal
+from sentinel_gate.upstreams.link import Link
+from sentinel_gate.upstreams.links import Account, Links
 
 Context = ServerRequestContext[Any, Any]
 
@@ -37,11 +47,6 @@ class Caller:
     @property
     def gate(self) -> Gate:
         return gate_of(self.request)
-
-    @property
-    def links(self) -> Links:
-        links: Links = self.request.scope[LINKS]
-        return links
 
     @property
     def agent(self) -> str:
@@ -66,6 +71,30 @@ class Caller:
         name, idle = self._naming(user)
         opening = [unseen("whatever the model read before, which the MCP gateway cannot see")] if idle else []
         return await self.gate.intake.join(self.agent, name, user, opening, idle)
+
+    async def user(self) -> User | None:
+        """The end user, without opening a conversation: the header's, or that of the conversation with the given id."""
+        user, name = end_user(self.request), self._name()
+        if user is None and name and is_id(name):
+            with suppress(NotFound, Gone):
+                return await self.gate.intake.end_user(self.agent, name)
+        return user
+
+    async def link(self, upstream: str, conversation: str) -> Link:
+        links: Links = self.request.scope[LINKS]
+        return links.to(upstream, conversation, self.agent, await self.gate.intake.end_user(self.agent, conversation))
+
+    async def how_to_sign_in(self, upstream: str, conversation: str) -> str:
+        """Empty unless the end user has to. The link is for the reply alone: it must stay out of what is recorded."""
+        if self.gate.config.settings.upstreams[upstream].sign_in is None:
+            return ""
+        if (user := await self.gate.intake.end_user(self.agent, conversation)) is None:
+            return f"The client must name the user, in the header {USER_HEADER} or with 'sentinel mcp --user NAME'."
+        accounts, account = self.gate.accounts(), Account(upstream, self.agent, user.id)
+        if not await accounts.needs_sign_in(account):
+            return ""
+        url = await accounts.link(account, self.agent)
+        return f"Show this link to the user, and to nobody else. Try again once they have signed in on it: {url}"
 
     def _naming(self, user: User | None) -> tuple[str, timedelta | None]:
         """The conversation's name; and for the standing one, how long it may be idle."""

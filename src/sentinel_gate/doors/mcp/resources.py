@@ -19,6 +19,7 @@ from sentinel_gate.kernel.events import Message, Provenance
 from sentinel_gate.kernel.results import block_texts, is_opaque
 from sentinel_gate.refusals import NotFound, Refusal, TooLarge
 from sentinel_gate.store.audit import Record
+from sentinel_gate.upstreams.errors import SignInRequired
 from sentinel_gate.upstreams.link import Unreachable, all_pages
 
 _LISTING_SECONDS = 3
@@ -127,7 +128,7 @@ async def _listed(caller: Caller, conversation: str, listing: _Listing) -> list[
         try:
             async with (
                 asyncio.timeout(_LISTING_SECONDS),
-                caller.links.to(upstream, conversation).session() as session,
+                (await caller.link(upstream, conversation)).session() as session,
             ):
                 client = session.client
                 offered = getattr(client.server_capabilities, listing.capability)
@@ -157,8 +158,10 @@ async def _fetch(
     detail = {"upstream": upstream, "name": await gate.intake.masked(agent, conversation, name)}
     await gate.audit.record_alone(Record(f"{kind}.requested", agent, agent, conversation, detail=detail))
     try:
-        async with asyncio.timeout(_READING_SECONDS), caller.links.to(upstream, conversation).session() as session:
+        async with asyncio.timeout(_READING_SECONDS), (await caller.link(upstream, conversation)).session() as session:
             answer = (await ask(session.client)).model_dump(mode="json", by_alias=True, exclude_none=True)
+    except SignInRequired as error:
+        raise Refusal(f"{error}. {await caller.how_to_sign_in(upstream, conversation)}") from None
     except (Unreachable, ConnectionClosedError, TimeoutError, ValueError):
         raise Refusal(f"the upstream '{upstream}' gave no usable answer; try again later") from None
     except MCPError as error:

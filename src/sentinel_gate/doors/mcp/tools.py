@@ -18,8 +18,8 @@ from sentinel_gate.doors.asgi import key_of
 from sentinel_gate.doors.mcp import elicitation, replies
 from sentinel_gate.doors.mcp.callers import Caller, Context
 from sentinel_gate.doors.mcp.names import WAIT_TOOL, exposed_name
-from sentinel_gate.enforce.catalog import UNAVAILABLE, without_meta
-from sentinel_gate.enforce.requests import CallRequest
+from sentinel_gate.enforce.catalog import SIGN_IN_REQUIRED, UNAVAILABLE, without_meta
+from sentinel_gate.enforce.requests import CallOutcome, CallRequest
 from sentinel_gate.kernel.approvals import State
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Message, Provenance
@@ -34,6 +34,7 @@ from sentinel_gate.upstreams.link import Progress
 # Some clients give up on any request after 5 s.
 _LISTING_SECONDS = 3
 _UNACCEPTED = Message(Provenance.UNTRUSTED_CONTEXT, "", source="tool definitions that no admin has accepted")
+_UNSEEN = "The user must sign in before this tool can be used. Call it to get the link."
 _WAIT = Tool(
     name=WAIT_TOOL,
     description="Waits for a person to decide on a call that is waiting for approval. It runs nothing.",
@@ -52,9 +53,11 @@ async def list_tools(context: Context, _: PaginatedRequestParams | None) -> List
     """The list depends on the key alone: tools that come and go with taint would confuse clients that cache it."""
     caller = Caller.of(context)
     gate, declared = caller.gate, _callable(caller)
-    found = await gate.catalog.survey(declared, _LISTING_SECONDS)
-    down = {name for name, now in found.items() if isinstance(now, Verdict) and now.reasons[0].rule == UNAVAILABLE}
+    found = await gate.catalog.survey(declared, _LISTING_SECONDS, caller.agent, await caller.user())
+    denied = {name: now.reasons[0].rule for name, now in found.items() if isinstance(now, Verdict)}
+    down = {name for name, rule in denied.items() if rule in (UNAVAILABLE, SIGN_IN_REQUIRED)}
     pins = await gate.catalog.pins() if down else {}
+    seen = {pin.upstream for pin in pins.values()}
     tools = []
     for name, now in found.items():
         if not isinstance(now, Verdict):
@@ -68,6 +71,9 @@ async def list_tools(context: Context, _: PaginatedRequestParams | None) -> List
                 definition["inputSchema"] = OfferedSchema(definition["inputSchema"]).valid_form
             except ValueError:
                 continue
+        elif denied[name] == SIGN_IN_REQUIRED and declared[name].run.mcp not in seen:
+            # Nobody has signed in yet, so its definition is not known. A call is how the user gets the link.
+            definition = _described(declared[name]) | {"description": f"{declared[name].description} {_UNSEEN}".strip()}
         else:
             continue
         tools.append(_for(caller, gate.audit.redactor.scrub(definition) | {"name": exposed_name(name)}))
@@ -110,7 +116,18 @@ async def call_tool(context: Context, params: CallToolRequestParams) -> CallTool
         ticket = await gate.outcomes.when_decided(agent, outcome.approval.id, seconds)
         if ticket.state in (State.APPROVED, State.REJECTED, State.USED):
             outcome = await gate.enforcement.call(request)
-    return CallToolResult.model_validate(replies.of_outcome(outcome, caller))
+    reply = replies.of_outcome(outcome, caller)
+    if advice := await _how_to_sign_in(caller, request, outcome):
+        reply["content"] = [*reply["content"], {"type": "text", "text": advice}]
+    return CallToolResult.model_validate(reply)
+
+
+async def _how_to_sign_in(caller: Caller, request: CallRequest, outcome: CallOutcome) -> str:
+    was_denied = any(reason.rule == SIGN_IN_REQUIRED for reason in outcome.verdict.reasons)
+    if not was_denied and not (outcome.result and outcome.result.unsent):
+        return ""
+    upstream = caller.gate.config.settings.tools[request.tool].run.mcp
+    return await caller.how_to_sign_in(upstream, request.conversation) if upstream else ""
 
 
 async def _taints(caller: Caller, conversation: str) -> bool:

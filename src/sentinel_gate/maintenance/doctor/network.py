@@ -15,6 +15,7 @@ import httpx2
 from sentinel_gate.audit.redaction import Redactor
 from sentinel_gate.config.catalog.entries import entry
 from sentinel_gate.config.load import Configuration
+from sentinel_gate.config.urls import Urls
 from sentinel_gate.host.http import LOOPBACK_DIRECT
 from sentinel_gate.maintenance.doctor.results import Results, not_needed, not_run, ok, problem, some, warning
 from sentinel_gate.upstreams.link import Unreachable
@@ -42,6 +43,8 @@ async def upstreams(config: Configuration) -> Results:
 
 async def _upstream(config: Configuration, links: Links, name: str) -> Results:
     upstream = config.settings.upstreams[name]
+    if upstream.sign_in is not None and upstream.url:
+        return await _sign_in(config, name, upstream.url)
     try:
         offered = await links.to(name).tools(upstream.connect_timeout_seconds, fresh=True)
     except Unreachable as error:
@@ -55,6 +58,21 @@ async def _upstream(config: Configuration, links: Links, name: str) -> Results:
     if missing := wanted - offered.keys() - optional:
         return problem(f"{name} offers no tool named {some(missing)}", f"It has: {some(offered)}. Mend 'run.name'.")
     return ok(f"{name} offers {len(offered)} tools")
+
+
+async def _sign_in(config: Configuration, name: str, url: str) -> Results:
+    """Its tools can be listed only with some user's account, so this finds its authorization server instead."""
+    from mcp.client.oauth import InMemoryOAuthStore, OAuthError, issuer_hash
+
+    from sentinel_gate.upstreams.accounts import oauth_app
+
+    urls = Urls.of(config.settings, os.environ.get("SENTINEL_URL") or "http://127.0.0.1:8700")
+    auth = oauth_app(config.settings, urls, InMemoryOAuthStore()).auth(url, user_id="doctor", account=name)
+    try:
+        issuer = (await auth.discover()).authorization_server.issuer
+    except OAuthError as error:
+        return problem(f"{name} names no usable authorization server ({error.reason})", "Check its url and issuer.")
+    return ok(f"{name} signs users in at {issuer}, with the redirect URI {urls.connect_callback(issuer_hash(issuer))}")
 
 
 async def endpoints(config: Configuration) -> Results:
