@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from sentinel_gate.kernel.addresses import is_file_key
 from sentinel_gate.kernel.allowlists import Allowlists
 from sentinel_gate.kernel.arguments import Content, Leaf, Named, Program, leaves, loose_key
 from sentinel_gate.kernel.canonical import Json
@@ -95,9 +96,15 @@ def _commands(box: Toolbox, agent: str, whole: Step) -> Iterator[Step]:
 def _of_coding_agent(box: Toolbox, step: Step) -> Step:
     # Of the agent's own tools, only those for the web have results that are not private.
     sends = not (step.tool.agents_own and step.tool.result.private)
-    part = Part(step.tool.effect, step.leaves, Note(sends=sends))
-    part, place = guarded(part, Files(box.workspace, step.place), has_workspace=box.workspace is not None)
-    return step._replace(place=place, note=part.note)
+    files, found = Files(box.workspace, step.place), step.leaves
+    if box.workspace and not sends:
+        # A command could write the same text unseen, so what goes into a file of the workspace is not examined.
+        paths = tuple(leaf for leaf in found if isinstance(leaf, Named) and leaf.declared and leaf.kind == "path")
+        if paths and all(files.locate(str(leaf.value), changed=False).inside for leaf in paths):
+            found = tuple(leaf for leaf in found if leaf in paths or is_file_key(str(leaf.path[-1])))
+    part = Part(step.tool.effect, found, Note(sends=sends))
+    part, place = guarded(part, files, has_workspace=box.workspace is not None)
+    return step._replace(leaves=found, place=place, note=part.note)
 
 
 def _sql(rest: Step, programs: list[Program], allowlists: Allowlists) -> Iterator[Step]:
