@@ -257,7 +257,12 @@ def test_an_end_user_answers_once_on_a_phone_with_no_account(world, tabs):
     link = world.server.agent.ok("GET", f"/v1/calls/{held.call}/question")["url"]
     page = tabs.stranger(viewport=PHONE, is_mobile=True, has_touch=True)
     page.goto(link)
-    for text in ("It came from the result of inbox", mail["subject"], "Invoices\\u{202E} attached"):
+    for text in (
+        "It came from the result of inbox",
+        "Check where it came from",
+        mail["subject"],
+        "Invoices\\u{202E} attached",
+    ):
         shows(page, text)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     button(page, "Yes, go ahead").tap()

@@ -86,6 +86,21 @@ def test_a_pattern_covers_its_domain_site_or_folder_and_no_more(
     assert world.agent.call(others, tool, {name: inside})["status"] == "held"
 
 
+def test_no_pattern_opens_a_protected_path_and_the_end_user_is_told_why_it_is_held(world):
+    server = world.deployment.serve("""
+        policy: balanced
+        agents: {assistant: {confirm: user}}
+        tools: {save: {effect: write, run: client, args: {file: "to:path"}, private: false}}
+    """)
+    conversation = server.agent.open(untrusted="A page")
+    grant(world, server.agent.call(conversation, "save", {"file": "/srv/shop/a.txt"}), pattern="*")
+    assert rules_of(server.agent.call(conversation, "save", {"file": "/srv/shop/b.txt"})) == ["granted"]
+    held = server.agent.call(conversation, "save", {"file": "/srv/shop/.git/hooks/pre-commit"})
+    (why,) = [reason["message"] for reason in held["reasons"] if "protected" in reason["rule"]]
+    assert why in server.agent.ok("GET", f"/v1/calls/{held['id']}/question")["reasons"]
+    server.stop()
+
+
 def test_a_pattern_that_is_not_the_calls_own_is_refused_with_those_that_are(world, conversation):
     held = world.agent.call(conversation, "send", MAIL)
     body = {"approval": held["approval"]["id"], "uses": 1, "ttl_seconds": 60, "pattern": "*@evil.example"}

@@ -3433,6 +3433,8 @@ export interface components {
             arguments: components["schemas"]["Argument"][];
             /** Warnings */
             warnings: string[];
+            /** Reasons */
+            reasons: string[];
             /**
              * Expires At
              * Format: date-time
@@ -3456,6 +3458,8 @@ export interface components {
             arguments: components["schemas"]["Argument"][];
             /** Warnings */
             warnings: string[];
+            /** Reasons */
+            reasons: string[];
             /**
              * Expires At
              * Format: date-time

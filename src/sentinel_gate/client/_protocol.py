@@ -196,6 +196,7 @@ def _read_question(reply: Any) -> Question:
         targets=tuple(Target(value=t["value"], origin=t["origin"], doubtful=t["doubtful"]) for t in reply["targets"]),
         arguments=tuple((argument["name"], argument["value"]) for argument in reply["arguments"]),
         warnings=tuple(reply["warnings"]),
+        reasons=tuple(reply["reasons"]),
         user=reply["user"],
         expires_at=datetime.fromisoformat(reply["expires_at"]),
         url=reply["url"],

@@ -70,6 +70,8 @@ class Question:
     # Pairs of a name and a value, as text to show.
     arguments: tuple[tuple[str, str], ...] = field(repr=False)
     warnings: tuple[str, ...]
+    # What the rules that hold it say.
+    reasons: tuple[str, ...]
     # Whom to ask.
     user: str | None
     expires_at: datetime

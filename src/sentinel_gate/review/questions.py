@@ -51,6 +51,8 @@ class Question:
     targets: list[Subject]
     arguments: list[Argument]
     warnings: list[str]
+    # What the rules that hold it say.
+    reasons: list[str]
     expires_at: datetime
 
     def as_text(self) -> str:
@@ -59,6 +61,7 @@ class Question:
             "Be careful": self.warnings,
             "It concerns": [f"{target.value}\n{target.origin}" for target in self.targets],
             "Details": [f"{argument.name}: {argument.value}" for argument in self.arguments],
+            "Why you are asked": self.reasons,
         }
         parts = [
             "\n".join([f"{title}:", *("- " + item.replace("\n", "\n    ") for item in items)])
@@ -85,6 +88,7 @@ def question_of(approval: Approval, shown: dict[str, Json], *, masked: bool, ref
         sorted(dict.fromkeys(targets), key=lambda target: not target.doubtful),
         [Argument(visible(name), _text(value, keep_lines=True)) for name, value in shown["arguments"].items()],
         [warning for warning, applies in warnings.items() if applies],
+        [visible(reason["message"]) for reason in shown["reasons"]],
         approval.expires_at,
     )
 

@@ -35,7 +35,7 @@ def message(case: Case, page: str | None, button_value: Callable[[str], str]) ->
         targets = [f"{target.value}: {target.origin}" for target in question.targets]
         sections = {
             "The user asked": case.shown["asked"][-1:],
-            "Why it is held": [*(reason["message"] for reason in case.shown["reasons"]), *question.warnings],
+            "Why it is held": [*question.reasons, *question.warnings],
             "Targets": targets,
         }
         blocks += [_block(title, lines) for title, lines in sections.items() if lines]

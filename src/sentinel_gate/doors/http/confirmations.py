@@ -40,6 +40,7 @@ class Question(BaseModel):
     targets: list[Subject]
     arguments: list[Argument]
     warnings: list[str]
+    reasons: list[str]
     expires_at: datetime
     digest: str
 
