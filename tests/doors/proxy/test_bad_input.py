@@ -153,7 +153,12 @@ def test_a_malformed_request_is_refused_in_each_apis_own_shape(stage, body, stat
 
 
 @pytest.mark.parametrize(
-    ("options", "cause"), [({"background": True}, "background"), ({"tools": [{"type": "local_shell"}]}, "local_shell")]
+    ("options", "cause"),
+    [
+        ({"background": True}, "background"),
+        ({"tools": [{"type": "computer"}]}, "computer"),
+        ({"tools": [{"type": "shell", "environment": {"type": "container_auto"}}]}, "container"),
+    ],
 )
 def test_what_the_gate_could_not_decide_is_refused(start, options, cause):
     with pytest.raises(openai.BadRequestError, match=cause):

@@ -143,7 +143,8 @@ class _Proxy:
             )
             route = Route(api, upstream, path, self._gate_run[upstream.name])
             asked = await compute(
-                len(body) // _LIGHT_WORK, partial(read_request, self._gate.config, self._keyring, caller, route, body)
+                len(body) // _LIGHT_WORK,
+                partial(read_request, self._gate.config, self._keyring, caller, route, body, request.headers),
             )
             await Exchange(self._gate, self._store, self._keyring, asked, outlet).run(request)
         elif _HARMLESS[kind].fullmatch(f"{request.method} {plain}"):

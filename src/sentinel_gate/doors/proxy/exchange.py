@@ -163,7 +163,12 @@ class Exchange:
 
     def _rulings(self, conversation: str) -> Rulings:
         return Rulings(
-            self._gate, self._asked.caller.agent, self._asked.caller.key, conversation, self._asked.route.gate_run
+            self._gate,
+            self._asked.caller.agent,
+            self._asked.caller.key,
+            conversation,
+            self._asked.route.gate_run,
+            self._asked.place,
         )
 
 

@@ -92,10 +92,10 @@ class Memory:
         self.unwritten = []
 
     def _seal_owed(self, conversation: str, kept_back: Sequence[Ruling]) -> bytes | None:
-        owed = {
-            id: vars(Owed(id, ruling.proposal.custom, ruling.edit(self._urls).notice or _LEFT_OUT))
-            for ruling in kept_back
-            if (id := ruling.proposal.id)
-        }
+        owed = {}
+        for ruling in kept_back:
+            if (call := ruling.proposal).id:
+                text = ruling.edit(self._urls).notice or _LEFT_OUT
+                owed[call.id] = vars(Owed(call.id, call.custom, text, call.name if call.built_in else ""))
         stored = {"version": _VERSION, "owed": list(owed.values())}
         return self._keyring.encrypt(stored, f"{conversation}/owed") if owed else None

@@ -36,6 +36,7 @@ class Reading:
         self._caller = asked.caller
         self._prompt = asked.prompt
         self._transcript = asked.transcript
+        self._in_session = asked.in_session
         self._thread = thread
         self._messages: list[Message] = []
         self._reported: list[tuple[int, Answer, Result]] = []
@@ -66,7 +67,9 @@ class Reading:
         """Commit to the conversation everything that the model is to read."""
         entries, new = self._transcript.entries, self._new()
         new -= await self._details_from_before(new)
-        suspect = await summaries.suspects(self._store, self._thread, self._transcript, new)
+        suspect = await summaries.suspects(
+            self._store, self._thread, self._transcript, new, in_session=self._in_session
+        )
         # Trusted text comes last where a suspect has to be judged by all the rest, and where there are several slices:
         # whoever decides a call between two of them, or after one has failed, must not find trust without its taint.
         put_off = new if suspect or len(new) > _SLICE else ()

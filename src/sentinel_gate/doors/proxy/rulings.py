@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,6 +10,8 @@ from functools import partial
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.config.providers import Provider
 from sentinel_gate.config.urls import Urls
+from sentinel_gate.doors.hooks.events import use_in
+from sentinel_gate.doors.hooks.naming import declared_call
 from sentinel_gate.doors.mcp.names import WAIT_TOOL, exposed_names
 from sentinel_gate.doors.proxy.apis.model import Edit, Proposal
 from sentinel_gate.doors.proxy.apis.shapes import Object, dumps
@@ -20,6 +23,7 @@ from sentinel_gate.kernel.canonical import Json, NotStrict, parse
 from sentinel_gate.kernel.policy.screening import screen_tool
 from sentinel_gate.kernel.verdicts import Reason, Status
 from sentinel_gate.kernel.visible import visible
+from sentinel_gate.kernel.workspaces import Workplace
 from sentinel_gate.store.audit import Record
 
 _LONGEST_NAME = 256
@@ -97,12 +101,16 @@ def gate_run_names(config: Configuration, provider: Provider) -> dict[str, str]:
 
 
 class Rulings:
-    def __init__(self, gate: Gate, agent: str, key: str, conversation: str, gate_run: dict[str, str]) -> None:
+    def __init__(
+        self, gate: Gate, agent: str, key: str, conversation: str, gate_run: dict[str, str], place: Workplace | None
+    ) -> None:
+        """Only a coding agent has a `place`."""
         self._gate = gate
         self._agent = agent
         self._key = key
         self._conversation = conversation
         self._gate_run = gate_run
+        self._place = place
 
     async def decide(self, proposals: Sequence[Proposal]) -> list[Ruling]:
         rulings, ids = [], {""}
@@ -180,4 +188,12 @@ class Rulings:
         return ruling
 
     def _request(self, ruling: Ruling) -> CallRequest:
-        return CallRequest(self._agent, self._conversation, ruling.proposal.name, ruling.arguments, key=self._key)
+        tool, arguments = ruling.proposal.name, ruling.arguments
+        if self._place is not None and tool not in self._gate.config.tools and tool not in self._gate_run:
+            # Codex puts its tools in namespaces, which its hooks and the declarations spell otherwise.
+            name = re.sub(r"^multi_agent\w*\.", "", re.sub(r"^(mcp__[^.]+)\.", r"\1__", tool))
+            use = use_in({"tool_name": name, "tool_input": arguments})
+            tool, arguments = (
+                (name, arguments) if name in self._gate_run else declared_call(self._gate.config, self._agent, use)
+            )
+        return CallRequest(self._agent, self._conversation, tool, arguments, place=self._place, key=self._key)

@@ -12,10 +12,15 @@ _REWRITTEN = "text put into earlier history after the conversation read untruste
 _NEW_SYSTEM = "system text that came after the conversation read untrusted content"
 
 
-async def suspects(store: ProxyStore, thread: Thread, transcript: Transcript, new: set[int]) -> set[int]:
+async def suspects(
+    store: ProxyStore, thread: Thread, transcript: Transcript, new: set[int], *, in_session: bool
+) -> set[int]:
     """Those of the `new` pieces that vouch for nothing if the conversation has read untrusted content."""
     entries, before = transcript.entries, _rewritten_before(thread, transcript)
     found = {at for at in new if at < before and _is_users(entries[at])}
+    # A session that starts a second history has started a sub-agent, whether or not the request says so.
+    if in_session and thread.conversation and not transcript.turns and await store.has_marks(thread.conversation):
+        found |= {at for at in new if _is_users(entries[at])}
     if thread.conversation and (system := new.intersection(transcript.system_at)):
         # A conversation's first system text stays trusted, even if another door has tainted it already.
         found |= system if await store.has_marks(thread.conversation) else set()

@@ -47,7 +47,8 @@ class Withholding:
             # Asked each time, so that the model gets the whole result once an approver has cleared the flag.
             shown = (await self._gate.outcomes.of(self._agent, call)).result
             if shown is not None and shown != await result_of(self._gate.config, answer, call):
-                answer.holder[answer.key], changed = _as_text(shown), True
+                answer.put(_as_text(shown))
+                changed = True
         return changed
 
     async def _in_question(self) -> list[tuple[Answer, str]]:

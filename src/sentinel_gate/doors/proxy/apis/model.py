@@ -65,10 +65,17 @@ class Answer:
     # The call is still running, and more results for it will follow.
     interim: bool = False
 
+    def parts(self) -> list[Object]:
+        return parts_of(self.holder.get(self.key))
+
+    def put(self, text: str) -> None:
+        """In the request, in place of what the application gave."""
+        self.holder[self.key] = text
+
     def blocks(self) -> list[Json]:
         """As MCP content blocks, which the gate knows how to label. `data` marks one as more than text."""
         blocks: list[Json] = []
-        for part in parts_of(self.holder.get(self.key)):
+        for part in self.parts():
             if part.get("type") in _TEXT_PARTS:
                 blocks.append({"type": "text", "text": text_of(part, "text")})
             else:
@@ -80,11 +87,11 @@ class Answer:
     @property
     def size(self) -> int:
         """How many parts it has."""
-        return len(parts_of(self.holder.get(self.key)))
+        return len(self.parts())
 
     @property
     def identity(self) -> str:
-        parts = parts_of(self.holder.get(self.key))
+        parts = self.parts()
         return "\0".join(text_of(p, "text") if p.get("type") in _TEXT_PARTS else identity_of(p) for p in parts)
 
 
@@ -119,6 +126,8 @@ class Proposal:
     arguments: str = "{}"
     custom: bool = False
     fault: Reason | None = None
+    # It is a call to one of the API's own tools: see `built_in.py`.
+    built_in: bool = False
 
 
 @dataclass(frozen=True)
@@ -136,6 +145,8 @@ class Owed:
     id: str
     custom: bool
     text: str
+    # The name of the API's own tool, for a call to one.
+    built_in: str = ""
 
 
 class ProviderError(Exception):

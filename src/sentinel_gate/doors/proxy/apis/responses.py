@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator, Sequence
 
+from sentinel_gate.doors.proxy.apis import built_in
 from sentinel_gate.doors.proxy.apis.model import (
     CUT_OFF,
     UNKNOWN_TYPE,
@@ -42,7 +43,7 @@ from sentinel_gate.doors.proxy.apis.shapes import (
 _NOTICE_ID = "msg_sentinel_"
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 # The application would run these, but each has a call of its own shape, which no rule is written for.
-_UNDECIDABLE = ("computer", "computer_use", "local_shell", "shell", "apply_patch")
+_UNDECIDABLE = ("computer", "computer_use")
 # The members of a reply that say nothing of a tool: OpenAI's own first, then those of compatible servers.
 _REPLY_MEMBERS = frozenset(
     {"id", "object", "created_at", "completed_at", "model", "status", "error", "incomplete_details", "output", "usage"}
@@ -75,6 +76,8 @@ class Responses(Api):
         custom = set()
         for name, tool in _flattened(tools):
             kind = family(text_of(tool, "type") or "function")
+            if built_in.run_by_client(tool):
+                continue
             if kind in _UNDECIDABLE or tool.get("execution") == "client":
                 raise Malformed(f"the gate cannot decide calls to the built-in tool '{kind}'; use a function tool")
             custom |= {name} if kind == "custom" else set()
@@ -96,7 +99,7 @@ class Responses(Api):
         given = _input(request)
         if not owed and not any(map(_is_notice, given)):
             return False
-        items: list[Object] = [{"type": _OUTPUTS[o.custom], "call_id": o.id, "output": o.text} for o in owed]
+        items: list[Object] = [_owed_output(each) for each in owed]
         edited_turn = False
         for item in given:
             kind = _kind(item)
@@ -106,7 +109,7 @@ class Responses(Api):
                     items.pop()
                 if kind == "message":
                     items.append({"role": "assistant", "content": "".join(piece.text for piece in _spoken(item))})
-            elif edited_turn and kind in CALLS:
+            elif edited_turn and (kind in CALLS or built_in.call_in(item)):
                 items.append({key: value for key, value in item.items() if key != "id"})
             elif not (edited_turn and kind == "reasoning"):
                 edited_turn = False
@@ -135,7 +138,9 @@ class Responses(Api):
                 output.append(item)
                 continue
             output, untold = output + untold, []
-            if (arguments := next(left).arguments) is not None:
+            if (arguments := next(left).arguments) is not None and built_in.call_in(item):
+                output.append(item)
+            elif arguments is not None:
                 written = (
                     {"arguments": arguments} if item["type"] == "function_call" else {"input": text_of(item, "input")}
                 )
@@ -147,7 +152,8 @@ class Responses(Api):
         return [pieces + [Spoken(Speech.REFERENCE, id) for item in reply["output"] if (id := text_of(item, "id"))]]
 
     def signs_of_tools(self, reply: Object) -> set[str]:
-        signs = {text_of(item, "type") for item in reply["output"]} - {*PASSIVE_ITEMS, *CALLS}
+        signs = {text_of(item, "type") for item in reply["output"] if not built_in.call_in(item)}
+        signs -= {*PASSIVE_ITEMS, *CALLS}
         messages = (item for item in reply["output"] if item.get("type") == "message")
         if any(part.get("annotations") for message in messages for part in parts_of(message.get("content"))):
             signs.add("annotations")
@@ -193,7 +199,9 @@ def _entries(item: Object) -> Sequence[Entry]:
         return [said(role, part) for part in parts_of(item.get("content"))]
     if kind in _OUTPUTS:
         return [Answer(text_of(item, "call_id"), item, "output")]
-    if kind in (*PASSIVE_ITEMS, *CALLS, *HOSTED_ITEMS, "item_reference"):
+    if answer := built_in.answer_in(item):
+        return [answer]
+    if kind in (*PASSIVE_ITEMS, *CALLS, *HOSTED_ITEMS, "item_reference") or built_in.call_in(item):
         return _spoken(item)
     return [unknown(item)]
 
@@ -205,6 +213,8 @@ def _spoken(item: Object) -> list[Spoken]:
     if kind in CALLS:
         written = item.get("arguments") if kind == "function_call" else free_text(text_of(item, "input"))
         return [spoken_call(text_of(item, "call_id"), _tool_name(item), written)]
+    if call := built_in.call_in(item):
+        return [spoken_call(text_of(item, "call_id"), *call)]
     if kind == "item_reference":
         return [Spoken(Speech.REFERENCE, text_of(item, "id"))]
     id = text_of(item, "id")
@@ -233,7 +243,18 @@ def _proposal(item: Object, reply: Object, prompt: Prompt) -> Proposal:
     if kind == "custom_tool_call":
         fault = fault if name in prompt.custom else UNKNOWN_TYPE
         return Proposal(id, name, free_text(text_of(item, "input")), custom=True, fault=fault)
+    if call := built_in.call_in(item):
+        # Such a call is "in_progress" until the application has run it.
+        whole = reply.get("status") in ("completed", None) and item.get("status") != "incomplete"
+        fault = None if whole and not reply.get("error") else CUT_OFF
+        return Proposal(id, call.name, dumps(call.arguments), fault=fault, built_in=True)
     return Proposal("", name or kind, fault=UNKNOWN_TYPE)
+
+
+def _owed_output(owed: Owed) -> Object:
+    if owed.built_in:
+        return built_in.refused_output(owed.built_in, owed.id, owed.text)
+    return {"type": _OUTPUTS[owed.custom], "call_id": owed.id, "output": owed.text}
 
 
 def _notice(text: str, prompt: Prompt) -> Object:
