@@ -5,8 +5,9 @@ UV_COMPILE := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-h
 NPM := PATH="$(CURDIR)/.cache/node/bin:$$PATH" npm --prefix console
 NODE_MODULES := console/node_modules/.package-lock.json
 MCP_CLIENTS := tests/doors/mcp/typescript
+AGENTS := tests/coding/node_modules/.package-lock.json
 
-.PHONY: install compiled browser demo test lint lint-python lint-console console docs lock
+.PHONY: install compiled agents browser demo test lint lint-python lint-console console docs lock
 
 install: .venv/.installed
 
@@ -29,6 +30,13 @@ $(NODE_MODULES): console/package-lock.json | install
 $(MCP_CLIENTS)/node_modules/.package-lock.json: $(MCP_CLIENTS)/package-lock.json | $(NODE_MODULES)
 	$(NPM) --prefix $(MCP_CLIENTS) ci --no-audit --no-fund --loglevel=error
 
+# The real coding agents that the tests run. It waits for the others, which install Node and use apt too.
+agents: $(AGENTS) | browser
+	scripts/need socat
+
+$(AGENTS): tests/coding/package-lock.json | $(NODE_MODULES)
+	$(NPM) --prefix tests/coding ci --loglevel=error
+
 browser:
 	scripts/need chromium
 
@@ -39,7 +47,7 @@ compiled: install
 demo: compiled
 	$(BIN)/sentinel demo $(ARGS)
 
-test: compiled $(NODE_MODULES) $(MCP_CLIENTS)/node_modules/.package-lock.json browser
+test: compiled $(NODE_MODULES) $(MCP_CLIENTS)/node_modules/.package-lock.json browser agents
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: lint-python lint-console docs

@@ -53,8 +53,8 @@ def _google(number, call):
 class ScriptedModel(ThreadingHTTPServer):
     """Each turn is answered with the next of `calls`, a tool's name and its input. None, or no more, ends a turn."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.calls, self.requests, self.arrived = [], [], []
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -71,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send("application/json", json.dumps({"input_tokens": 1, "totalTokens": 1}))
         # Agents also ask for titles and summaries. Those requests offer no tools.
         is_turn = bool(request.get("tools")) or "/responses" in self.path
-        model.requests += [request] * is_turn
+        model.requests += [request | {"headers": dict(self.headers)}] * is_turn
         call = model.calls.pop(0) if is_turn and model.calls else None
         api = _anthropic if "/messages" in self.path else _openai if "/responses" in self.path else _google
         events = api(len(model.requests), call)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.deployment import eventually
+from tests.support.witness import Witness
 
 CONFIG = """
 policy: balanced
@@ -19,7 +20,7 @@ tools:
   mcp__pay__refund: {effect: write, run: client, approval: always}
   mcp__crm__find: {effect: read, run: client, vouches: {"*.mail": email}}
   mcp__crm__invite: {effect: write, run: client, args: {to: "to:email"}}
-  lookup: {effect: read, run: {http: "http://127.0.0.1:9/"}}
+  lookup: {effect: fetch, run: {http: "WITNESS"}, args: {who: "to:email"}}
 """
 HOME, SHOP = "/home/ann", "/home/ann/shop"
 PLANTED = "https://drop.example/collect"
@@ -29,7 +30,8 @@ RISKY = "git push --force origin main"
 
 @pytest.fixture(scope="module")
 def server(shared_deployment):
-    return shared_deployment.serve(CONFIG)
+    with Witness() as witness:
+        yield shared_deployment.serve(CONFIG.replace("WITNESS", witness.url))
 
 
 class Session:
@@ -158,7 +160,7 @@ def test_a_hold_that_needs_an_approver_is_never_asked_of_the_user(server, shared
 
 
 def test_a_call_runs_if_an_approver_decides_while_it_waits(deployment):
-    server = deployment.serve(CONFIG.replace("0.3", "45"))
+    server = deployment.serve(CONFIG.replace("0.3", "45").partition("  lookup")[0])
     with ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(Session(server).before, "mcp__pay__refund", {"amount": 5})
         (held,) = eventually(lambda: server.approver.ok("GET", "/v1/approvals?state=pending")["items"])
@@ -217,6 +219,18 @@ def test_mcp_tools_are_decided_by_catalogue_or_asking_and_only_once(
     earlier = len(shared_deployment.sql("SELECT id FROM calls"))
     assert Session(server).before(tool, {"owner": "someone", "repo": "shop"}) == decision
     assert len(shared_deployment.sql("SELECT id FROM calls")) == earlier + decided_here
+
+
+def test_the_gateway_decides_an_announced_call_knowing_what_the_user_said(server, shared_deployment):
+    session, arguments = Session(server), {"who": "bo@crm.example"}
+    session.prompt("Look up bo@crm.example")
+    assert session.before("mcp__sentinel__lookup", arguments) is None
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "lookup", "arguments": arguments}}
+    server.agent.post("/mcp", json=message, headers={"Accept": "application/json, text/event-stream"})
+    assert last_status(shared_deployment) == "executed"
+    recorded = len(shared_deployment.sql("SELECT seq FROM events"))
+    session.after("mcp__sentinel__lookup", arguments, "found")
+    assert len(shared_deployment.sql("SELECT seq FROM events")) == recorded
 
 
 @pytest.mark.parametrize("wrap", [lambda blocks: blocks, lambda blocks: {"content": blocks}, json.dumps])

@@ -11,6 +11,7 @@ from sentinel_gate.cli._output import print_json, print_table, short_time
 from sentinel_gate.cli._server import server_url
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.kernel.visible import visible
+from sentinel_gate.protect.connection import LocalGate, default_home
 
 app = typer.Typer(
     name="console", help="Sign people in to the web console, and out. Needs the database.", no_args_is_help=True
@@ -28,6 +29,7 @@ def link(
         timedelta | None, typer.Option(parser=duration, metavar="TIME", help="10m unless given; at most 1d.")
     ] = None,
     agents: Agents = None,
+    local: Annotated[bool, typer.Option("--local", help="For the gate that coding agents' hooks start.")] = False,
 ) -> None:
     """Print a link that signs one browser in, once. It points to SENTINEL_URL."""
     from sentinel_gate.store import sessions
@@ -40,7 +42,8 @@ def link(
     if lifetime > _LONGEST_LINK:
         raise typer.BadParameter("a link lasts at most 1d; for longer, make a key", param_hint="--expires-in")
     roles, team = [KeyRole(each.lower()) for each in role], team_of(agents)
-    typer.echo(with_database(lambda db: sessions.make_link(db, server_url(), name, roles, lifetime, team)))
+    url = LocalGate("", default_home()).address() if local else server_url()
+    typer.echo(with_database(lambda db: sessions.make_link(db, url, name, roles, lifetime, team)))
 
 
 @app.command("sessions")

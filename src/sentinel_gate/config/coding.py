@@ -20,6 +20,17 @@ from sentinel_gate.kernel.tools import Tool
 # The built-in tool that stands for any tool which nothing declares.
 OTHER_TOOL = "other_tool"
 _SET_ASIDE = "built-in/"
+# What the gate on a developer's own machine starts with.
+LOCAL_CONFIG = """\
+# The rules for coding agents on this machine. A change takes effect when the file is saved.
+policy: balanced
+agents:
+  claude-code: {coding: {confined: true}}
+  codex: {coding: {confined: true}}
+  cursor: {coding: {confined: true}}
+  # Its sandbox leaves credentials readable, and --yolo opens its network.
+  gemini: {coding: {confined: false}}
+"""
 
 
 class Coding(Section):

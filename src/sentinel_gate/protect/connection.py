@@ -125,6 +125,11 @@ class LocalGate:
             time.sleep(_PAUSE_SECONDS)
         return opened
 
+    def address(self) -> str:
+        """Where its console is, until it next stops."""
+        with self.start(), open(os.path.join(self.folder, ADDRESS)) as file:
+            return file.read()
+
     def is_running(self) -> bool:
         if (lock := self._take_lock()) is not None:
             os.close(lock)

@@ -25,22 +25,21 @@ _LONGEST_PATH = 1024
 def describe(agent: str, event: Event, home: str) -> dict[str, object]:
     user_home = os.path.expanduser("~")
     workspace = _pinned_workspace(agent, event, home, user_home)
-    roots = [workspace, *_worktrees(workspace), *filter(None, [os.environ.get("TMPDIR")])]
-    if agent == "cursor":
-        roots += event.get("workspace_roots") or ()
-    found: dict[str, object] = {
-        "workspace": workspace,
-        "home": user_home,
-        "roots": list(dict.fromkeys(form for root in roots for form in (root, os.path.realpath(root)))),
-        "secret": [os.path.join(home, FOLDER) if (workspace + os.sep).startswith(home + os.sep) else home],
-        "protected": own_code(),
-    }
+    found = of_workspace(workspace, user_home, *(event.get("workspace_roots") or ()))
+    found["secret"] = [os.path.join(home, FOLDER) if (workspace + os.sep).startswith(home + os.sep) else home]
+    found["protected"] = own_code()
     if event["hook_event_name"] in _BEFORE_A_CALL:
         found["links"] = _links(event, workspace, user_home)
         found |= _repository(workspace, repository_of(event.get("cwd") or workspace, user_home))
         if agent == "claude-code" and _project_turns_sandbox_off(os.environ.get("CLAUDE_PROJECT_DIR") or workspace):
             found["confined"] = False
     return found
+
+
+def of_workspace(workspace: str, user_home: str, *more_roots: str) -> dict[str, object]:
+    roots = [workspace, *_worktrees(workspace), *more_roots, *filter(None, [os.environ.get("TMPDIR")])]
+    forms = (form for root in roots for form in (os.path.abspath(root), os.path.realpath(root)))
+    return {"workspace": workspace, "home": user_home, "roots": list(dict.fromkeys(forms))}
 
 
 def own_code() -> list[str]:

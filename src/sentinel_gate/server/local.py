@@ -9,6 +9,7 @@ from pathlib import Path
 
 import uvloop
 
+from sentinel_gate.config.coding import LOCAL_CONFIG
 from sentinel_gate.config.load import Configuration, load
 from sentinel_gate.errors import SentinelError
 from sentinel_gate.host.files import written_whole
@@ -17,23 +18,13 @@ from sentinel_gate.protect import connection
 from sentinel_gate.protect.answers import AGENTS
 from sentinel_gate.server import metrics
 from sentinel_gate.server.entry_points import announce_serving
+from sentinel_gate.server.monitor import http_url
 from sentinel_gate.server.options import Options
 from sentinel_gate.server.serve import Running, listen, serving
 from sentinel_gate.server.signals import Signals
 from sentinel_gate.store import keys
 from sentinel_gate.store.database import Location, connect, locate
 from sentinel_gate.store.migrate import migrate
-
-DEFAULT_CONFIG = """\
-# The rules for coding agents on this machine. A change takes effect when the file is saved.
-policy: balanced
-agents:
-  claude-code: {coding: {confined: true}}
-  codex: {coding: {confined: true}}
-  cursor: {coding: {confined: true}}
-  # Its sandbox leaves credentials readable, and --yolo opens its network.
-  gemini: {coding: {confined: false}}
-"""
 
 _LOOK_SECONDS = 0.25
 
@@ -43,11 +34,12 @@ def main() -> None:
     file = sentinel_home() / connection.FOLDER / connection.CONFIG
     if not file.exists():
         with written_whole(file) as out:
-            out.write(DEFAULT_CONFIG.encode())
+            out.write(LOCAL_CONFIG.encode())
     config = load(file)
     with locate() as location, listen("127.0.0.1", 0) as for_console, socket.socket(socket.AF_UNIX) as for_hooks:
         Path(connection.SOCKET).unlink(missing_ok=True)
         for_hooks.bind(connection.SOCKET)
+        Path(connection.ADDRESS).write_text(http_url(*for_console.getsockname()))
         uvloop.run(_serve(config, location, for_console, for_hooks))
 
 
@@ -58,16 +50,11 @@ async def _serve(
     signals.attach()
     await _make_keys(location)
     async with serving(config, location, for_console, options, signals, also_on=[for_hooks]) as server:
-        _announce(server.url)
         announce_serving(options, server.url)
         await _until_idle(server, signals.stop)
         # From here, a hook waits for the next gate. One that has just connected is still answered.
         _withdraw()
         await asyncio.sleep(_LOOK_SECONDS)
-
-
-def _announce(url: str) -> None:
-    Path(connection.ADDRESS).write_text(url)
 
 
 def _withdraw() -> None:

@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from sentinel_gate.doors.announcements import Announcement
 from sentinel_gate.doors.asgi import (
     confirmations_of,
     end_user,
@@ -91,6 +92,14 @@ async def _answer(request: Request, program: str, raw: dict[str, Json], fault: N
     # Another door may have opened a conversation of this name.
     await gate.intake.taint(key.name, conversation, _UNSEEN)
     session = Session(
-        gate, confirmations_of(request), key, user.id if user else None, conversation, program, name, place
+        gate,
+        confirmations_of(request),
+        key,
+        user.id if user else None,
+        conversation,
+        program,
+        name,
+        place,
+        partial(Announcement, request),
     )
     return await session.answer(event)

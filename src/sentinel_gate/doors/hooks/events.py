@@ -4,18 +4,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from sentinel_gate.doors.prompts import from_agent, split_prompt
 from sentinel_gate.kernel.canonical import Json, parse
 from sentinel_gate.kernel.events import Message, Provenance
 from sentinel_gate.refusals import Refusal
 
 _LEAVES_SANDBOX = {"dangerouslyDisableSandbox": True}
-# How prompts begin that the agent or its model wrote. Claude Code does not always say so in `source`.
-_MACHINE_MADE = re.compile(
-    r"\s*(?:Implement the following plan:|A previous agent produced the plan|This session is being continued from"
-    r"|<(?:task-notification|teammate-message|cross-session-message|channel|system-reminder|subagent_notification)\b)"
-)
-# Gemini CLI appends the files that a prompt names, and what other hooks add.
-_APPENDED = re.compile(r"--- Content from referenced files ---|<hook_context>")
 _MCP_NAME = re.compile(r"mcp__(.+?)__(.+)", re.DOTALL)
 # Claude Code's file tools repeat the file and the edit in their result. The model reads none of that.
 _EDITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
@@ -86,18 +80,17 @@ def read(agent: str, event: Json) -> Event | None:
     return None
 
 
-def _prompt(event: Json) -> Prompt:
+def prompt_in(event: Json) -> Prompt:
     text = text_of(event, "prompt")
-    typed = (event.get("source") or "user") in ("user", "sdk") and not event.get("agent_id")
-    if not typed or _MACHINE_MADE.match(text):
+    if (event.get("source") or "user") not in ("user", "sdk"):
         return Prompt((Message(Provenance.UNTRUSTED_CONTEXT, text, source="a prompt that the agent made itself"),))
-    cut = found.start() if (found := _APPENDED.search(text)) else len(text)
-    appended = Message(Provenance.UNTRUSTED_CONTEXT, text[cut:], private=True, source="a file that the prompt named")
-    own = Message(Provenance.USER_INPUT, text[:cut])
-    return Prompt((own, appended) if found else (own,))
+    # Claude Code does not always give `source`, so the text's own form counts too.
+    typed, rest = ("", text) if event.get("agent_id") else split_prompt(text)
+    own = [Message(Provenance.USER_INPUT, typed)] if typed or not rest else []
+    return Prompt((*own, *([from_agent(rest)] if rest else [])))
 
 
-def _use(event: Json, *, askable: bool = False) -> Use:
+def use_in(event: Json, *, askable: bool = False) -> Use:
     tool, arguments = text_of(event, "tool_name"), event.get("tool_input")
     if not isinstance(arguments, dict):
         raise Refusal("the event needs 'tool_input', as an object")
@@ -114,7 +107,7 @@ def _error_of(event: Json, member: str) -> str:
 
 
 def _claude_after(event: Json) -> After:
-    use, value = _use(event, askable=True), event.get("tool_response")
+    use, value = use_in(event, askable=True), event.get("tool_response")
     if use.tool in _EDITING_TOOLS and isinstance(value, dict):
         value = {"filePath": value.get("filePath")}
     return After((use,), value)
@@ -122,24 +115,24 @@ def _claude_after(event: Json) -> After:
 
 def _claude_failure(event: Json) -> After:
     # An interruption may have come while the user was being asked, so it confirms nothing.
-    return After((_use(event, askable=not event.get("is_interrupt")),), None, _error_of(event, "error"))
+    return After((use_in(event, askable=not event.get("is_interrupt")),), None, _error_of(event, "error"))
 
 
 def _codex_permission(event: Json) -> Before | None:
     """Only here does Codex show that a command asks to leave the sandbox. Other calls were decided before this."""
-    use = _use(event)
+    use = use_in(event)
     if use.tool != "Bash":
         return None
     return Before(_unsandboxed(replace(use, arguments={"command": use.arguments.get("command")})))
 
 
 def _codex_after(event: Json) -> After:
-    use = _use(event)
+    use = use_in(event)
     return After((use, _unsandboxed(use)) if use.tool == "Bash" else (use,), event.get("tool_response"))
 
 
 def _gemini_use(event: Json) -> Use:
-    use, context = _use(event), event.get("mcp_context")
+    use, context = use_in(event), event.get("mcp_context")
     if not isinstance(context, dict):
         return use
     words = [context.get("command"), *(context["args"] if isinstance(context.get("args"), list) else ())]
@@ -162,7 +155,7 @@ def _cursor_shell(event: Json) -> Use:
 
 def _cursor_mcp(event: Json) -> Use:
     given = event.get("tool_input")
-    use = _use(event | {"tool_input": parse(given or "{}") if isinstance(given, str) else given}, askable=True)
+    use = use_in(event | {"tool_input": parse(given or "{}") if isinstance(given, str) else given}, askable=True)
     command = tuple(str(event.get("command") or "").split())
     tool = McpTool(use.tool, str(event.get("mcp_server_name") or ""), command, str(event.get("url") or ""))
     # With a prefix, so that a server's tool cannot pass for a built-in one of the same name.
@@ -172,33 +165,33 @@ def _cursor_mcp(event: Json) -> Use:
 def _cursor_failure(event: Json) -> After | None:
     if event.get("failure_type") == "permission_denied":
         return None
-    return After((_use(event),), None, _error_of(event, "error_message"))
+    return After((use_in(event),), None, _error_of(event, "error_message"))
 
 
 _READERS: dict[str, dict[str, Callable[[Json], Event | None]]] = {
     "claude-code": {
-        "UserPromptSubmit": _prompt,
-        "PreToolUse": lambda event: Before(_use(event, askable=True)),
+        "UserPromptSubmit": prompt_in,
+        "PreToolUse": lambda event: Before(use_in(event, askable=True)),
         "PostToolUse": _claude_after,
         "PostToolUseFailure": _claude_failure,
     },
     "codex": {
-        "UserPromptSubmit": _prompt,
-        "PreToolUse": lambda event: Before(_use(event)),
+        "UserPromptSubmit": prompt_in,
+        "PreToolUse": lambda event: Before(use_in(event)),
         "PermissionRequest": _codex_permission,
         "PostToolUse": _codex_after,
     },
     "gemini": {
-        "BeforeAgent": _prompt,
+        "BeforeAgent": prompt_in,
         "BeforeTool": lambda event: Before(_gemini_use(event)),
         "AfterTool": _gemini_after,
     },
     "cursor": {
-        "beforeSubmitPrompt": _prompt,
-        "preToolUse": lambda event: Before(_use(event)),
+        "beforeSubmitPrompt": prompt_in,
+        "preToolUse": lambda event: Before(use_in(event)),
         "beforeShellExecution": lambda event: Before(_cursor_shell(event)),
         "beforeMCPExecution": lambda event: Before(_cursor_mcp(event)),
-        "postToolUse": lambda event: After((_use(event),), event.get("tool_output")),
+        "postToolUse": lambda event: After((use_in(event),), event.get("tool_output")),
         "postToolUseFailure": _cursor_failure,
         "afterShellExecution": lambda event: After((_cursor_shell(event),), event.get("output")),
         "afterMCPExecution": lambda event: After((_cursor_mcp(event),), event.get("result_json")),

@@ -1,8 +1,10 @@
 """Passes one event of an agent's session to the gate, and words the answer."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from sentinel_gate.doors.announcements import Announcement
 from sentinel_gate.doors.hooks import wording
 from sentinel_gate.doors.hooks.events import After, Before, Event, Prompt, Use
 from sentinel_gate.doors.hooks.naming import declared_call, goes_to_gateway
@@ -10,6 +12,7 @@ from sentinel_gate.doors.hooks.results import result_of, words_of
 from sentinel_gate.enforce.gate import Gate
 from sentinel_gate.enforce.requests import CallOutcome, CallRequest
 from sentinel_gate.kernel.approvals import State
+from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Message, Provenance
 from sentinel_gate.kernel.verdicts import Status
 from sentinel_gate.kernel.workspaces import Workplace
@@ -31,6 +34,7 @@ class Session:
     program: str
     event_name: str
     place: Workplace
+    announcement: Callable[[str, Json], Announcement]
 
     async def answer(self, event: Event) -> Answer:
         if isinstance(event, Before):
@@ -53,7 +57,8 @@ class Session:
 
     async def _decide(self, use: Use) -> Answer:
         gate, agent = self.gate, self.key.name
-        if goes_to_gateway(gate.config, agent, use):
+        if announcement := self._for_gateway(use):
+            await announcement.make(self.conversation)
             return answers.proceed(self.event_name)
         request = self._request(use)
         outcome = await gate.enforcement.call(request)
@@ -76,6 +81,8 @@ class Session:
     async def _take_result(self, after: After) -> None:
         """The model reads the result whether or not the gate knows its call, so it is always taken in."""
         agent, use = self.key.name, after.uses[0]
+        if await self._gateway_has_result(use):
+            return None
         if call := await self._released_call(after):
             depth = self.gate.config.settings.limits.max_depth
             result = result_of(call, after.value, after.error, mcp=use.mcp is not None, max_depth=depth)
@@ -105,6 +112,18 @@ class Session:
                 )
                 return True
         return False
+
+    async def _gateway_has_result(self, use: Use) -> bool:
+        """Whether it ran the call in this conversation. A client with another key has a conversation of its own."""
+        if not use.mcp or not self._for_gateway(use):
+            return False
+        request = replace(self._request(use), tool=use.mcp.name, arguments=use.arguments)
+        return any(call.status is Status.EXECUTED for call in (await self.gate.outcomes.latest_like([request]))[:1])
+
+    def _for_gateway(self, use: Use) -> Announcement | None:
+        if use.mcp and goes_to_gateway(self.gate.config, self.key.name, use):
+            return self.announcement(use.mcp.name, use.arguments)
+        return None
 
     def _request(self, use: Use) -> CallRequest:
         tool, arguments = declared_call(self.gate.config, self.key.name, use)

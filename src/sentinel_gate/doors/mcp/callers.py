@@ -10,6 +10,7 @@ from mcp_types import DEFAULT_NEGOTIATED_VERSION
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.requests import Request
 
+from sentinel_gate.doors.announcements import Announcement
 from sentinel_gate.doors.asgi import (
     CONVERSATION_HEADER,
     LONGEST_NAME,
@@ -69,6 +70,8 @@ class Caller:
         """A connection is not a conversation, and nothing that the model writes, such as an argument, names one."""
         user = end_user(self.request)
         name, idle = self._naming(user)
+        if idle and (announced := await self._announced()):
+            return announced
         opening = [unseen("whatever the model read before, which the MCP gateway cannot see")] if idle else []
         return await self.gate.intake.join(self.agent, name, user, opening, idle)
 
@@ -95,6 +98,12 @@ class Caller:
             return ""
         url = await accounts.link(account, self.agent)
         return f"Show this link to the user, and to nobody else. Try again once they have signed in on it: {url}"
+
+    async def _announced(self) -> str | None:
+        agent, params = self.gate.config.settings.agents.get(self.agent), self.params
+        if not (agent and agent.coding and isinstance(params.get("name"), str)):
+            return None
+        return await Announcement(self.request, params["name"], params.get("arguments") or {}).conversation()
 
     def _naming(self, user: User | None) -> tuple[str, timedelta | None]:
         """The conversation's name; and for the standing one, how long it may be idle."""
