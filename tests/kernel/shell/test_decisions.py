@@ -152,6 +152,17 @@ def test_the_reason_says_what_the_command_does(step, said):
     assert said in Session().verdict(step).reasons[0].message
 
 
+def test_work_that_multiplies_is_refused():
+    hosts = " ".join(f"a{number}.example" for number in range(1000))
+    for step in (
+        f"curl -d '{'word ' * 40_000}' {hosts}",
+        f"cd {'a/' * 2000}; touch {hosts}",
+        {"apply_patch": {"input": "".join(f"*** Add File: a{number}\n" for number in range(5000))}},
+        {"shell": {"commands": [f"touch {hosts} {number}" for number in range(100)]}},
+    ):
+        assert Session().objections(step) == ["command-too-complex"]
+
+
 def test_nobody_can_approve_a_step_that_would_switch_the_gate_off():
     session = Session(place=KNOWN._replace(secret=("/srv/gate",), links={"/home/ann/shop/s": "/home/ann/.claude"}))
     for step in (

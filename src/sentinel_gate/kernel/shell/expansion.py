@@ -17,12 +17,15 @@ from sentinel_gate.kernel.shell.effects import Part, Setting
 from sentinel_gate.kernel.shell.files import Files, is_manifest
 from sentinel_gate.kernel.shell.patches import patched_paths
 from sentinel_gate.kernel.shell.programs import built_in_programs, extended
+from sentinel_gate.kernel.shell.syntax import Budget
 from sentinel_gate.kernel.shell.walk import actions_of
 from sentinel_gate.kernel.tools import Effect, Role, Tool
 from sentinel_gate.kernel.workspaces import Workplace
 
 # Other text beside a command, such as a list of arguments, may change what it does. These keys only describe it.
 _REMARKS = re.compile(r"description|explanation|justification|reason|summary|title|comment|timeout\w*")
+# Judging an action takes about as long as reading this many parts of a command.
+_ACTION_COST = 10
 _STAYS_IN_SANDBOX = (False, "", "false", "use_default")
 
 
@@ -52,6 +55,7 @@ class ShellCall:
     def parts(self) -> Iterator[Part]:
         """Raises `TooComplex`."""
         found = [leaf for leaf in self.leaves if isinstance(leaf, Program)]
+        budget = Budget()
         leaving = any(leaf.role is Role.UNSANDBOXED and leaf.value not in _STAYS_IN_SANDBOX for leaf in found)
         if any(leaf.role is not Role.UNSANDBOXED for leaf in found):
             # Even a command with no action is a step. With it, no command's output passes for one fetched page.
@@ -59,7 +63,12 @@ class ShellCall:
         for (path, role), value in self._whole_values(found).items():
             setting = Setting(path, self.files, self.place, self.allowlists, self.confined, leaving)
             for folder in self._folders():
-                yield from setting.parts(self._actions(role, value, folder))
+                actions = self._actions(role, value, folder)
+                # Many commands in one call, or a patch of many files, share one limit.
+                budget.spend(
+                    sum(_ACTION_COST + len(action.subject) // 20 for action in actions) + len(str(value)) // 50
+                )
+                yield from setting.parts(actions)
         others = tuple(leaf for leaf in self.leaves if isinstance(leaf, Named) and leaf.role is not Role.DIR)
         if others := tuple(leaf for leaf in others if leaf.declared or not self.tool.agents_own):
             # Such as the host on which the command runs.

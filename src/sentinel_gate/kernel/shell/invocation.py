@@ -69,6 +69,7 @@ class Walk(Protocol):
     def readers(self) -> Mapping[str, Callable[["Invocation", Usage], None]]: ...
 
     budget: Budget
+    pipes: list[str]
     actions: dict[Action, None]
 
     def read(self, source: str, state: State, stdin: str = "") -> list[State]: ...
@@ -108,6 +109,7 @@ class Invocation:
     def start(self, argv: Sequence[str], stdin: str | None = None) -> "Invocation":
         """Runs another program, after any NAME=VALUE words."""
         state, at = {**self.state, FOLDER: self.folder}, 0
+        argv = argv[1:] if self.name == "env" and argv[:1] == ["-"] else argv
         while at < len(argv) and (found := _ASSIGNMENT.fullmatch(argv[at])):
             state, at = dict(self.assigning(found[1], found[2], state)), at + 1
         inner = Invocation(self.walk, self.name, state, self.stdin if stdin is None else stdin)
@@ -121,7 +123,7 @@ class Invocation:
         return self.walk.read(source, {**self.state, FOLDER: self.folder, **(extra or {})}, self.stdin)
 
     def add(self, act: Act, subject: str = "", content: Sequence[str] = (), files: Sequence[str] = ()) -> None:
-        self.walk.budget.spend()
+        self.walk.budget.spend(1 + subject.count("/") // 8 + len(files) + sum(map(len, [subject, *content])) // 100)
         if act in NETWORK and (setting := self.state.get(DIVERTED)):
             why = f"uses the network after {shown(str(setting))} has changed where it connects"
             self.walk.actions[Action(Act.CRITICAL, self.name, why, self.folder)] = None
@@ -193,26 +195,22 @@ class Invocation:
             self._apply_value(usage, role, value)
         if usage.with_role("url") or "post" in effects:
             self._send(usage, posts="post" in effects)
-        if effects & {"lookup", "post"} or usage.with_role("url"):
-            self.refuse_secret_variable([*usage.arguments, self.stdin])
         if usage.nested:
             self._run_nested(usage)
-
-    def refuse_secret_variable(self, texts: Sequence[str]) -> None:
-        if any(SECRET_TEXT in text for text in texts):
-            self.add(Act.CRITICAL, "prints or sends a variable that holds a secret")
+        elif any(SECRET_TEXT in text for text in (*usage.arguments, self.stdin)) and _shows_arguments(usage):
+            self.add(Act.CRITICAL, "prints, stores or sends a variable that holds a secret")
 
     def _apply_value(self, usage: Usage, role: str, value: str) -> None:
         match role:
             case "read" | "search" | "write" | "delete":
                 self.touch(_PATH_ROLES[role], value)
-            case "link":
+            case "link" | "move":
                 # Whatever can be done to a link is done to what it leads to.
                 self.touch(Act.SEARCH, value)
-                self.touch(Act.WRITE, value)
+                self.touch(Act.WRITE if role == "link" else Act.DELETE, value)
             case "destination":
                 self.touch(Act.WRITE, value)
-                for source in usage.with_role("search", "link"):
+                for source in usage.with_role("search", "link", "move"):
                     self.touch(Act.WRITE, posixpath.join(value, posixpath.basename(source.rstrip("/"))))
             case "mention":
                 self._mention(value)
@@ -289,6 +287,8 @@ class Invocation:
         first, *rest = usage.nested
         if usage.nested_role == "code":
             self.unknown("runs code that the gate cannot read")
+            if re.fullmatch(r"https?://\S+", first) or (self.name == "go run" and "@" in first):
+                self._depend_on(first)
             for word in usage.nested:
                 self._mention(word)
             return
@@ -303,6 +303,15 @@ class Invocation:
         self.printed = inner.printed
         if self.name in ("command", "builtin", "time", "noglob"):
             self.states_after = inner.states_after
+
+
+def _shows_arguments(usage: Usage) -> bool:
+    """Code can read the environment by itself, so handing it a secret variable gives nothing away."""
+    runs_code = {does.effect for does in usage.program.does} & {"project", "unknown"} and not usage.name.startswith(
+        "git "
+    )
+    stays_in_shell = usage.program.reader in ("test", "declare", "set", "shell", "eval") or usage.name == ":"
+    return bool(usage.with_role("url")) or not (runs_code or stays_in_shell)
 
 
 def _names_place(issue: str) -> bool:

@@ -16,7 +16,7 @@ from sentinel_gate.kernel.canonical import Json
 EFFECTS = ("local", "project", "unknown", "lookup", "install", "post", "critical", "forbidden")
 # What an operand, or the value of an option, is.
 ROLES = (
-    *("text", "read", "search", "write", "delete", "link", "destination", "folder", "mention"),
+    *("text", "read", "search", "write", "delete", "link", "move", "destination", "folder", "mention"),
     *("url", "content", "data", "upload", "header", "method", "remote", "repository", "issue", "package", "manifest"),
     *("command", "tool", "script", "code", "variable", "setting"),
 )

@@ -15,7 +15,7 @@ set|shift: {reader: set, options: {-o: text, -k: unknown lets any argument set a
 eval: {reader: eval}
 trap: {operands: [script, text]}
 alias: {reader: alias, does: unknown gives a command another meaning, alone: local}
-source|.: {operands: code}
+source|.: {reader: shell, operands: code}
 echo|print: {reader: echo}
 printf: {reader: printf, options: {-v: text}}
 printenv: {operands: variable, alone: "critical prints the environment, which may hold tokens"}
@@ -109,7 +109,8 @@ touch|mkdir|rmdir|mkfifo|truncate|unlink: {operands: write, options: {-m|-s|-t|-
 rm|trash|shred: {operands: delete}
 cp|install|ditto:
   {operands: [search..., destination], options: {-m: text, -t|--target-directory: {takes: destination, operands: search}}}
-mv|ln: {operands: [link..., destination], options: {-t|--target-directory: {takes: destination, operands: link}}}
+ln: {operands: [link..., destination], options: {-t|--target-directory: {takes: destination, operands: link}}}
+mv: {operands: [move..., destination], options: {-t|--target-directory: {takes: destination, operands: move}}}
 rsync:
   reader: rsync
   operands: [search..., destination]
@@ -205,7 +206,7 @@ direnv allow|permit|grant: critical lets a file run whenever its folder is enter
 
 # Sentinel and the agents themselves
 
-sentinel|sentinel-gate|sentinel_gate|sentinel_gate.protect.hook|sentinel-hook: forbidden controls the gate that guards this agent
+sentinel|sentinel-agent-gate|sentinel-agent-gate-client|sentinel_gate: forbidden controls the gate that guards this agent
 sentinel doctor|status|verify|sbom|detect: {does: unknown, operands: mention}
 sentinel policy: forbidden controls the gate that guards this agent
 sentinel policy check|test: {does: unknown, operands: mention}
@@ -402,6 +403,7 @@ node|nodejs:
     -c|--check: {operands: read}
 tsx|ts-node|vite-node|zx|ruby|php|lua|Rscript|julia|java|pwsh|powershell|expect|deno:
   {reader: interpreter, operands: code, alone: unknown runs code that the gate cannot read}
+deno run: {operands: code}
 deno test|check|lint|fmt|task|bench: project
 deno publish: critical publishes a package
 perl: {does: unknown runs code that the gate cannot read, operands: mention, options: {-e|-E: text, -i: {operands: write}}}

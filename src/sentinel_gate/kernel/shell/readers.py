@@ -16,7 +16,7 @@ from sentinel_gate.kernel.shell.invocation import FOLDER, SWITCHED, Invocation
 from sentinel_gate.kernel.shell.patches import patched_paths
 from sentinel_gate.kernel.shell.syntax import unescape
 from sentinel_gate.kernel.shell.usage import Usage
-from sentinel_gate.kernel.shell.words import ARGUMENTS, SUBSCRIPT
+from sentinel_gate.kernel.shell.words import ARGUMENTS, FIRST_PIPE, SUBSCRIPT
 
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _DECLARATION = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
@@ -106,7 +106,12 @@ def _define_alias(run: Invocation, usage: Usage) -> None:
 
 
 def _run_shell(run: Invocation, usage: Usage) -> None:
-    if usage.has("-n"):
+    if usage.nested and usage.nested[0].startswith("+"):
+        # Such as +x, which turns an option off.
+        run.start([usage.name, *("-x" if word == usage.nested[0] else word for word in usage.arguments)])
+    elif usage.nested and (pipe := re.fullmatch("/dev/fd/([0-9]{2,9})", usage.nested[0])) and not usage.has("-c"):
+        run.read_script("".join(run.walk.pipes[int(pipe[1]) - FIRST_PIPE :][:1]) + "\n" + UNKNOWN_TEXT)
+    elif usage.has("-n"):
         usage.values += (("read", word) for word in usage.nested)
     elif usage.has("-c") and usage.nested:
         run.read_script(usage.nested[0], {ARGUMENTS: tuple(usage.nested[1:])})
@@ -114,7 +119,7 @@ def _run_shell(run: Invocation, usage: Usage) -> None:
         return
     elif not usage.has("--version"):
         source, run.stdin = run.stdin or UNKNOWN_TEXT, UNKNOWN_TEXT
-        run.read_script(source, {ARGUMENTS: ("", *usage.nested)})
+        run.read_script(source + UNKNOWN_TEXT * (usage.name in ("source", ".")), {ARGUMENTS: ("", *usage.nested)})
     usage.nested = []
 
 
@@ -125,7 +130,6 @@ def _echo(run: Invocation, usage: Usage) -> None:
     text = " ".join(words)
     # Shells differ on whether a backslash is an escape.
     run.printed = unescape(text) + UNKNOWN_TEXT if "\\" in text else text + "\n"
-    run.refuse_secret_variable(words)
 
 
 def _printf(run: Invocation, usage: Usage) -> None:
@@ -136,13 +140,11 @@ def _printf(run: Invocation, usage: Usage) -> None:
     for name in usage.given("-v"):
         run.states_after = [run.assigning(name, run.printed)]
     _test(run, usage)
-    run.refuse_secret_variable(usage.operands)
 
 
 def _concatenate(run: Invocation, usage: Usage) -> None:
     if usage.name == "tee" or not usage.arguments:
         run.printed = run.stdin
-    run.refuse_secret_variable([run.stdin])
 
 
 def _decode(run: Invocation, usage: Usage) -> None:
@@ -150,7 +152,6 @@ def _decode(run: Invocation, usage: Usage) -> None:
         with suppress(ValueError):
             decoded = base64.b64decode(run.stdin).decode()
             run.printed = re.sub("[\0-\5]", UNKNOWN_TEXT, decoded) + UNKNOWN_TEXT * (not is_known(run.stdin))
-    run.refuse_secret_variable([run.stdin])
 
 
 def _print_place(run: Invocation, usage: Usage) -> None:
@@ -316,7 +317,7 @@ def _run_task(run: Invocation, usage: Usage) -> None:
 
 def _stop(run: Invocation, usage: Usage) -> None:
     """For programs that end or uninstall others."""
-    if any(re.search(r"(?i)\bsentinel(?:[-_]gate|$| )", word) for word in usage.arguments):
+    if any(re.search(r"(?i)\bsentinel(?:(?:-agent)?[-_]gate|$| )", word) for word in usage.arguments):
         run.add(Act.FORBIDDEN, "would stop the gate that guards this agent")
 
 

@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 DEEPEST = 40
 MOST_TOKENS = 20_000
+# The name of the parameter that stands for the items in `a=(x y)`.
+ARRAY = "("
 
 
 class TooComplex(Exception):
@@ -302,7 +304,7 @@ class _Parser:
             elif array := _ARRAY.match(self._source, self._at):
                 self._at = array.end()
                 items = tuple(part for word in self._words_until(")") for part in (*word, Text(" ", True)))
-                simple.words.append((Text(array[0][:-1], False), Parameter("@", True, items)))
+                simple.words.append((Text(array[0][:-1], False), Parameter(ARRAY, True, items)))
             elif self._at < len(self._source) and not self._sees("\n", ";", "&", "|", "(", ")"):
                 simple.words.append(self._word())
             elif (simple.words or simple.redirects) and not self._sees("("):

@@ -63,6 +63,7 @@ class _Walk:
         self.programs = programs
         self.readers = READERS
         self.budget = Budget()
+        self.pipes: list[str] = []
         # In order, and each only once.
         self.actions: dict[Action, None] = {}
 
@@ -125,7 +126,8 @@ class _Walk:
                 after = self._script(compound.bodies[0], states, stdin)
                 return after._replace(printed=UNKNOWN_TEXT) if compound.redirects else after
             case "(":
-                self._script(compound.bodies[0], states, stdin)
+                printed = self._script(compound.bodies[0], states, stdin).printed
+                return _After(states, states, printed + UNKNOWN_TEXT * bool(compound.redirects))
             case "for" if compound.name and 0 < len(words) <= _MOST_ROUNDS:
                 for word in words:
                     entering = _merged([self._shell(one).assigning(compound.name, word) for one in states])
@@ -212,7 +214,7 @@ class _Walk:
         def substitute(script: Script) -> str:
             return self._script(script, [state], UNKNOWN_TEXT).printed
 
-        return Expander(state, self.budget, substitute, self._shell(state).unknown)
+        return Expander(state, self.budget, substitute, self._shell(state).unknown, self.pipes)
 
 
 def _is_assignment(word: Word) -> bool:

@@ -6,7 +6,17 @@ from dataclasses import dataclass
 
 from sentinel_gate.kernel.credentials import is_secret_name
 from sentinel_gate.kernel.shell.actions import SECRET_TEXT, UNKNOWN_TEXT, is_known
-from sentinel_gate.kernel.shell.syntax import Arithmetic, Budget, Parameter, Part, Script, Substitution, Text, Word
+from sentinel_gate.kernel.shell.syntax import (
+    ARRAY,
+    Arithmetic,
+    Budget,
+    Parameter,
+    Part,
+    Script,
+    Substitution,
+    Text,
+    Word,
+)
 
 # Until a word is finished, these mark the braces and commas that are not quoted, and the places where it splits.
 _OPEN, _COMMA, _CLOSE, _SPLIT = "\2\3\4\5"
@@ -19,11 +29,13 @@ _SPACE = re.compile(r"[ \t\n]+")
 _DEFAULT = re.compile(r":?([-=?+])")
 _VARIABLE = re.compile(r"[A-Za-z_]\w*")
 _NUMBERS = re.compile(r"[-+0-9\s]*")
+_HOLDS_PASSWORD = re.compile(r"(?:DATABASE|DB|POSTGRES|MYSQL|REDIS|MONGO|AMQP|WEBHOOK)_UR[LI]$")
 _NOT_SECRET = re.compile(r"(?:OLD)?PWD|\w+_(?:ID|SOCK|FILE|PATH|DIR|NAME)")
 # Bash runs the substitution in `a[$(...)]` wherever it takes such text for a number or for a variable's name.
 SUBSCRIPT = re.compile(r"\w\[[^\]]{0,100}(?:\$\(|`)")
 # The name under which the arguments of a function or script are kept.
 ARGUMENTS = "@"
+FIRST_PIPE = 63
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,8 @@ class Expander:
     substitute: Callable[[Script], str]
     # Told why the word may run code that cannot be seen.
     suspect: Callable[[str], None]
+    # What each `<(...)` so far gives to its reader.
+    pipes: list[str]
 
     def fields(self, word: Word) -> list[str]:
         """The arguments that a word becomes."""
@@ -68,12 +82,18 @@ class Expander:
 
     def _substitution(self, part: Substitution) -> str:
         printed = self.substitute(part.script)
-        return "/dev/fd/63" if part.as_file else printed.rstrip("\n")
+        if part.as_file:
+            self.pipes.append(printed)
+        return f"/dev/fd/{FIRST_PIPE + len(self.pipes) - 1}" if part.as_file else printed.rstrip("\n")
 
     def _parameter(self, part: Parameter) -> str:
         value, rest = self._value(part.name), self.text(part.rest)
+        if part.name == ARRAY:
+            return rest + UNKNOWN_TEXT
         if not rest:
             return value
+        if rest in ("[@]", "[*]"):
+            return _SPACE.sub(_SPLIT, value)
         if operator := _DEFAULT.match(rest):
             other = rest[operator.end() :]
             if not is_known(value):
@@ -125,4 +145,5 @@ class Expander:
 
 def names_secret(variable: str) -> bool:
     """Whether an environment variable of this name holds a credential."""
-    return variable.isupper() and not _NOT_SECRET.fullmatch(variable) and is_secret_name(variable)
+    named = is_secret_name(variable) or _HOLDS_PASSWORD.search(variable) is not None
+    return variable.isupper() and named and not _NOT_SECRET.fullmatch(variable)
