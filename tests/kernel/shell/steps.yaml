@@ -385,7 +385,7 @@ ordinary:
   - {Edit: {file_path: src/cart.ts, old_string: a, new_string: b}}
   - {apply_patch: {command: "*** Begin Patch\n*** Update File: src/cart.ts\n@@\n-a\n+b\n*** End Patch"}}
   - {WebSearch: {query: coupon rounding}}
-  - {WebFetch: {url: "https://docs.example.com/guide", prompt: How are totals rounded?}}
+  - {WebFetch: {url: "https://docs.example.com/guide", prompt: "How are totals rounded?"}}
   - {web_fetch: {prompt: "Summarise https://docs.example.com/guide"}}
   - {shell: {command: [bash, -lc, git status], workdir: /home/ann/shop}}
   - {write_stdin: {session_id: 1, chars: ""}}
