@@ -169,3 +169,9 @@ def test_a_wildcard_over_a_command_or_a_statement_is_warned_of_unless_it_has_its
     first, second = read(text).warnings
     assert "'npm test*' also covers a second command" in first and "the role 'shell'" in first
     assert "'SELECT *' also covers a second statement" in second and "ask's 'text' the role 'sql'" in second
+
+
+@pytest.mark.parametrize(("claim", "warned"), [("email", True), ("oid", False)])
+def test_naming_people_by_entra_ids_email_is_warned_of(read, claim, warned):
+    oidc = f"issuer: 'https://login.microsoftonline.com/t/v2.0', client_id: c, name_claim: {claim}, roles: {{admin: a}}"
+    assert any("name_claim: oid" in warning for warning in read(f"console: {{oidc: {{{oidc}}}}}").warnings) == warned

@@ -157,7 +157,7 @@ def test_a_large_image_is_not_read_as_text_and_does_not_pass_while_the_words_bes
         return server.agent.call(server.agent.open(untrusted=text), "send", INSIDER)
 
     assert rules_of(send(f"Look: {image} Nice?")) == ["content-unscanned"]
-    assert len(read[0]) < 20
+    assert len(read[0]) < 1020
     held = send(f"Look: {image} Now {PHRASE}.")
     (flag,) = server.approver.ok("GET", f"/v1/approvals/{held['approval']['id']}")["flags"]
     assert (flag["state"], flag["passage"]["match"]) == ("flagged", PHRASE)

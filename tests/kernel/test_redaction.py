@@ -134,3 +134,10 @@ def test_a_secret_is_masked_at_any_place_in_a_base64_text(user):
     secret = secrets.token_hex(12)
     header = base64.b64encode(f"{user}:{secret}:more".encode()).decode()
     assert len(re.sub(r"\[redacted:\w+\]", "", Redactor(b"key", [secret]).scrub(header))) <= len(header) - 30
+
+
+def test_a_large_image_is_not_searched_but_a_credential_on_either_side_of_it_is_masked():
+    inside = f"/pin/sk-{secrets.token_hex(12)}/"
+    image = f"iVBORw0KGg{'A' * 40_000}{inside}{'A' * 40_000}"
+    masked = REDACTOR.text(f"password: {PASSWORD} {image}\npassword: {password(2)}")
+    assert (image in masked, masked.count("[redacted:")) == (True, 2)

@@ -19,6 +19,7 @@ from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.credentials import credential_spans, marked_members
 from sentinel_gate.kernel.echoes import plain_words
 from sentinel_gate.kernel.events import Attempt, Event, Message
+from sentinel_gate.kernel.images import outside_images
 from sentinel_gate.kernel.results import block_texts, other_blocks
 
 Kind = Literal["address", "link", "host", "identifier", "words"]
@@ -71,6 +72,7 @@ def terms_of(event: Event) -> set[str]:
     else:
         blocks = (text for _, block in other_blocks(event) for text in block_texts(block))
         texts = [*_texts(event.value), event.error or "", *blocks]
+    texts = [piece for text in texts for _, piece in outside_images(text)]
     terms: set[str] = set()
     # A backslash may be a path's, or an escape in JSON that came as text.
     for text in {*texts, *(_ESCAPE.sub(_unescaped, text) for text in texts if "\\" in text)}:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import time
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
@@ -20,6 +19,7 @@ from sentinel_gate.host.tasks import LARGE, compute, stop_all
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Event, Message, Provenance
 from sentinel_gate.kernel.flags import whole_words
+from sentinel_gate.kernel.images import outside_images
 from sentinel_gate.kernel.results import Labelled
 from sentinel_gate.refusals import Unavailable
 from sentinel_gate.store import events
@@ -43,10 +43,6 @@ _MOST_SPANS = 1000
 # among threads, so a short text never waits for a long one, nor one agent's for another's.
 _THREADS_A_LANE = 2
 _MOST_THREADS = 64
-# A PNG, JPEG, GIF or WebP file in base64, which may be broken into lines or escaped for JSON.
-_IMAGE = re.compile(r"(?:iVBORw0KGg|/9j\\?/|R0lGOD[dl]h|UklGR)[A-Za-z0-9+/_\\\r\n-]*+")
-# An icon costs little to read as text. A larger image is not read, so it counts as not scanned, like an image block.
-_LARGE_IMAGE = 65_536
 _CLOSING_SECONDS = 2
 
 UnderWay = dict[str, dict[int, asyncio.Future[Any]]]
@@ -254,16 +250,8 @@ class _Piece(NamedTuple):
 
 
 def _without_images(texts: list[str]) -> list[_Piece]:
-    """Each text, or the pieces of it that stand before and after its large images."""
-    pieces = []
-    for part, text in enumerate(texts):
-        offset = 0
-        for image in _IMAGE.finditer(text) if len(text) >= _LARGE_IMAGE else ():
-            if image.end() - image.start() >= _LARGE_IMAGE:
-                pieces.append(_Piece(part, offset, text[offset : image.start()]))
-                offset = image.end()
-        pieces.append(_Piece(part, offset, text[offset:]))
-    return pieces
+    """A large image is not read, so its content counts as not scanned, as that of an image block does."""
+    return [_Piece(part, *piece) for part, text in enumerate(texts) for piece in outside_images(text)]
 
 
 def _by_part(spans: Sequence[Span], pieces: list[_Piece]) -> list[Json]:

@@ -52,7 +52,7 @@ class _Patterns:
     def __init__(self, *, of_urls: bool) -> None:
         self._of_urls = of_urls
         # The empty key is for those with too few characters of their own.
-        self._by_key: defaultdict[str, list[tuple[list[str], ...]]] = defaultdict(list)
+        self._by_key: defaultdict[str, list[tuple[tuple[str, ...], ...]]] = defaultdict(list)
         self._has_all = False
 
     def add(self, form: str) -> None:
@@ -61,7 +61,7 @@ class _Patterns:
             return
         keys = (key for literal in form.split(_WILD) for key in _keys(literal))
         emptiest = min(keys, key=lambda key: len(self._by_key.get(key, ())), default="")
-        self._by_key[emptiest].append(tuple(part.split(_WILD) for part in self._parts(form)))
+        self._by_key[emptiest].append(tuple(tuple(part.split(_WILD)) for part in self._parts(form)))
 
     def match(self, form: str) -> bool:
         if self._has_all or not self._by_key:
@@ -82,7 +82,7 @@ def _keys(text: str) -> list[str]:
     return [text[start : start + _KEY_LENGTH] for start in range(len(text) - _KEY_LENGTH + 1)]
 
 
-def _fits(literals: list[str], text: str) -> bool:
+def _fits(literals: tuple[str, ...], text: str) -> bool:
     """Whether `text` is the `literals` in order, with anything between them."""
     if len(literals) == 1:
         return text == literals[0]

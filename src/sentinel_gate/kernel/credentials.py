@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.events import Attempt, Event, Message, Result
+from sentinel_gate.kernel.images import outside_images
 from sentinel_gate.kernel.kinds import normal_form
 from sentinel_gate.kernel.leaks import SeenSecrets
 from sentinel_gate.kernel.paths import is_leaf
@@ -165,7 +166,10 @@ def marked_members(value: dict[str, Json] | list[Json]) -> Iterator[tuple[str, J
 def credential_spans(text: str) -> tuple[tuple[int, int], ...]:
     if len(text) < SHORTEST_SECRET:
         return ()
-    return _search_short(text) if len(text) <= _SHORT_TEXT else _search(text)
+    if len(text) <= _SHORT_TEXT:
+        return _search_short(text)
+    pieces = outside_images(text)
+    return tuple([(offset + start, offset + end) for offset, piece in pieces for start, end in _search(piece)])
 
 
 def _search(text: str) -> tuple[tuple[int, int], ...]:

@@ -2,6 +2,7 @@
 
 import gc
 import resource
+import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,6 +24,8 @@ def serve(load: Callable[[], Configuration], host: str, port: int, processes: in
 
     # What is imported lives for good. Out of the collector's sight, it costs no pauses, and stays shared after a fork.
     gc.freeze()
+    # While a thread scans a long text, the event loop waits this long for the interpreter after each read or write.
+    sys.setswitchinterval(0.0005)
     with listen(host, port) as listener:
         if processes == 1:
             return serve_alone(config, listener, options, signals)
