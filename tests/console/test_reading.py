@@ -2,17 +2,20 @@
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 from playwright.sync_api import expect
 
 from sentinel_gate.api.console import live
 from sentinel_gate.api.reports import VerificationReport
-from sentinel_gate.registry import worker
+from sentinel_gate.registry import advancing, worker
+from sentinel_gate.store.registry import jobs
 from tests.console.tabs import button, inaccessible, loaded, shows
-from tests.registry.support import CONFIG, agent_in, report_of, verified
+from tests.registry.support import CONFIG, agent_in, malware, report_of, sync_records, verified
 from tests.scenarios.doubles import FlagsAWord
 from tests.support.deployment import eventually
 from tests.support.homes import furnish
@@ -212,3 +215,36 @@ def test_a_dispute_outlives_a_reload_and_a_session_and_when_upheld_raises_the_sc
     button(reviewer, "Uphold dispute").click()
     expect(score).to_have_text(str(before + 4))
     shows(publisher, "Accepted findings")
+
+
+def sync(world, *records):
+    """In a thread, since the browser has this one's event loop."""
+    with ThreadPoolExecutor() as pool:
+        pool.submit(sync_records, world.deployment, *records).result()
+
+
+def test_an_agents_page_follows_a_dispute_a_waiting_advisory_and_a_failed_run(world, tabs, tmp_path, monkeypatch):
+    files = {f"{markup('path')}.py": CALLS_OUT}
+    world.acme.post(
+        "/v1/disputes", json={"agent_id": "router", "finding": world.findings[0]["id"], "explanation": "No"}
+    )
+    sync(world)
+    verified(world.acme, agent_in(tmp_path, "router", "2.0.0", uses="colours==1.0", files=files))
+    page = tabs.of("acme", "publisher", at="/agents/?name=router")
+    finding = page.get_by_role("list", name="Open findings").get_by_role("listitem").filter(has_text=markup("path"))
+    expect(finding.first).to_contain_text("on 1.0.0")
+    assert finding.get_by_role("button", name="Dispute finding").count() == 0
+    check = page.get_by_role("listitem").filter(has_text="Malicious packages").get_by_role("img").first
+    expect(check).to_have_accessible_name("Passed")
+
+    with monkeypatch.context() as no_worker:
+        no_worker.setattr(jobs, "defer", AsyncMock())
+        sync(world, malware("colours", "1.0"))
+    shows(page, "MAL-2026-1 says is malicious")
+    expect(check).to_have_accessible_name("Not run")
+
+    world.deployment.sql("DELETE FROM registry_runs WHERE state = 'queued'")
+    monkeypatch.setattr(advancing, "MOST_ATTEMPTS", 0)
+    button(page, "Verify again").click()
+    shows(page, "Its verification failed")
+    shows(page, "Next try")

@@ -58,7 +58,8 @@ const COLUMNS: Column<Schema["Agent"]>[] = [
   },
   {
     header: "Verified",
-    cell: (agent) => agent.verified_at && <Ago at={agent.verified_at} />,
+    cell: (agent) =>
+      agent.failed_at ? <Tag tone="bad">Run failed</Tag> : agent.verified_at && <Ago at={agent.verified_at} />,
     sortBy: (agent) => agent.verified_at ?? "",
   },
 ];

@@ -4,7 +4,7 @@ import { Lock, RefreshCw } from "lucide-react";
 import { useAction } from "@/api/action";
 import { api, reply, type Schema } from "@/api/client";
 import { usePages, numeric } from "@/api/pages";
-import { useMay, useSession } from "@/session/session";
+import { useMay, useMayForAll, useSession } from "@/session/session";
 import { Name, Untrusted } from "@/text/Untrusted";
 import { useParams } from "@/ui/address";
 import { Figure, Figures } from "@/ui/Figures";
@@ -23,11 +23,17 @@ import { RunProgress } from "./stages";
 
 type Agent = Schema["AgentInFull"];
 
+const awaitsAdvisory = (agent: Agent) => agent.under_way.some((run) => run.trigger === "advisory");
+
 function Standing({ agent }: { agent: Agent }) {
-  const { score, badge, verified_at: verified, reverify_at: again } = agent;
+  const { score, badge, verified_at: verified, failed_at: failed, reverify_at: again } = agent;
   return (
     <Figures>
-      <Figure label="Trust score" value={score ?? "–"} note="Out of 100" />
+      <Figure
+        label="Trust score"
+        value={score ?? "–"}
+        note={awaitsAdvisory(agent) ? "Out of 100, before the new advisory" : "Out of 100"}
+      />
       <Figure
         label="Badge"
         value={agent.listed ? sentence(badge) : "None"}
@@ -44,12 +50,12 @@ function Standing({ agent }: { agent: Agent }) {
         }
       />
       <Figure
-        label="Verified"
+        label={failed && verified ? "Last verified" : "Verified"}
         value={verified ? <Ago at={verified} /> : "Not yet"}
         note={
           again && (
             <>
-              Due again <Ago at={again} />
+              {failed ? "Next try" : "Due again"} <Ago at={again} />
             </>
           )
         }
@@ -88,7 +94,30 @@ function Reports({ agent, mine }: { agent: Agent; mine: boolean }) {
           }
         />
       )}
-      {id && <Report agent={name} run={id} mayDispute={mine && !earlier} />}
+      {agent.failed_at && !earlier ? (
+        <Notice
+          tone="bad"
+          title={
+            <>
+              Its verification failed <Ago at={agent.failed_at} />, so it has no badge and no report
+            </>
+          }
+        >
+          <div className="sentence">
+            <Untrusted>{agent.badge_reason ?? ""}</Untrusted>
+          </div>
+        </Notice>
+      ) : (
+        id && (
+          <Report
+            agent={name}
+            run={id}
+            mayDispute={mine && !earlier}
+            standing={earlier ? undefined : agent}
+            outdated={!earlier && awaitsAdvisory(agent)}
+          />
+        )
+      )}
       <RunHistory name={name} runs={runs} />
     </>
   );
@@ -106,7 +135,7 @@ export function AgentView({ name }: { name: string }) {
   });
   const me = useSession().name;
   const mine = useMay("publisher") && found.data?.publisher === me;
-  const mayRead = useMay("auditor") || mine;
+  const mayRead = useMayForAll("auditor") || mine;
   const mayRun = useMay("admin") || mine;
   const agent = found.data;
   return (

@@ -1,7 +1,7 @@
 "use client";
 
 import { useWaiting } from "@/api/live";
-import { useMay } from "@/session/session";
+import { useMayForAll } from "@/session/session";
 import { useParams } from "@/ui/address";
 import { Page, Tabs } from "@/ui/Page";
 import { Advisories } from "./Advisories";
@@ -12,7 +12,7 @@ import { Reviews } from "./Reviews";
 
 export function AgentsPage() {
   const params = useParams();
-  const reader = useMay("auditor", "publisher");
+  const reader = useMayForAll("auditor", "publisher");
   const open = useWaiting()?.disputes;
   if (params.name) return <AgentView key={params.name} name={params.name} />;
   const tab = reader && params.tab === "disputes" ? "disputes" : undefined;

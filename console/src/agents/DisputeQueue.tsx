@@ -17,6 +17,7 @@ import { dateTime, sentence } from "@/ui/format";
 import { FormDialog } from "@/ui/FormDialog";
 import { Item, Items } from "@/ui/Items";
 import { Link } from "@/ui/Link";
+import { Notice } from "@/ui/Notice";
 import { Panel, Part } from "@/ui/Panel";
 import { Empty, Loaded } from "@/ui/states";
 import { Status, toneOf } from "@/ui/Status";
@@ -65,7 +66,9 @@ function RulingDialog({ dispute, verdict, onClose }: { dispute: Dispute; verdict
     () => reply(api.POST(`/v1/disputes/{id}/${verdict}`, { ...byId(dispute.id), body: { reason } })),
     {
       changes: ["disputes", "agents"],
-      done: upholding ? "Dispute upheld. The agent is being scored again." : "Dispute rejected.",
+      done: upholding
+        ? `Dispute upheld.${dispute.current ? " The agent is being scored again." : ""}`
+        : "Dispute rejected.",
       then: () => {
         forget();
         onClose();
@@ -83,8 +86,17 @@ function RulingDialog({ dispute, verdict, onClose }: { dispute: Dispute; verdict
     >
       <Text>
         The {dispute.finding.severity} finding <Name>{dispute.finding.id}</Name> of <Name>{dispute.agent_id}</Name>{" "}
-        {upholding ? "will stop counting, in later versions too while the flagged code stays the same." : "will stand."}
+        {!upholding
+          ? "is not excused by this dispute."
+          : dispute.carries_over
+            ? "will stop counting, in later versions too while the flagged code stays the same."
+            : "will stop counting in this version only, since it points at no code."}
       </Text>
+      {!dispute.current && (
+        <Notice tone="info" title="The agent's score will not change">
+          This finding no longer counts against its current version, or counts there apart from this dispute.
+        </Notice>
+      )}
       <Textarea
         label="Reason"
         description="The publisher will read it."

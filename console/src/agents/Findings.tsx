@@ -34,7 +34,13 @@ export function Findings({ agent, report, mayDispute }: Props) {
 
   function row(finding: Finding, open: boolean) {
     const dispute = disputes.data?.findLast(
-      (each) => each.finding.id === finding.id && each.version === report.version,
+      (each) =>
+        each.finding.id === finding.id &&
+        // One from an earlier version is about this finding too, for as long as the flagged code stays the same.
+        (each.version === report.version ||
+          (each.carries_over &&
+            each.finding.fingerprint === finding.fingerprint &&
+            (each.state !== "upheld" || each.current))),
     );
     const head = (
       <>
@@ -50,6 +56,11 @@ export function Findings({ agent, report, mayDispute }: Props) {
     const actions = open && (
       <>
         {dispute && <DisputeState dispute={dispute} named />}
+        {dispute && dispute.version !== report.version && (
+          <span className="muted">
+            on <Name>{dispute.version}</Name>
+          </span>
+        )}
         {mayDispute && (!dispute || dispute.state === "rejected") && (
           <Button size="compact-sm" variant="default" onClick={() => setParams({ dispute: finding.id })}>
             Dispute finding

@@ -1,7 +1,7 @@
 import { Button } from "@mantine/core";
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Download } from "lucide-react";
-import { api, byId, reply } from "@/api/client";
+import { api, byId, reply, type Schema } from "@/api/client";
 import { Untrusted } from "@/text/Untrusted";
 import { Notice } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
@@ -27,7 +27,32 @@ function Save({ run, what, children }: { run: string; what: "report" | "signed-r
   );
 }
 
-export function Report({ agent, run, mayDispute }: { agent: string; run: string; mayDispute: boolean }) {
+interface Props {
+  agent: string;
+  run: string;
+  mayDispute: boolean;
+  /** For the current report. An advisory of malware withdraws the badge before any run has said so. */
+  standing?: Pick<Schema["Agent"], "badge" | "badge_reason">;
+  /** An advisory has come since, and the run that takes it in has not ended. */
+  outdated: boolean;
+}
+
+function BadgeReason({ badge, badge_reason: reason }: NonNullable<Props["standing"]>) {
+  return (
+    reason && (
+      <Notice
+        tone={badge === "none" ? "bad" : "info"}
+        title={badge === "none" ? "Why it has no badge" : "Why its badge is no higher"}
+      >
+        <div className="sentence">
+          <Untrusted>{reason}</Untrusted>
+        </div>
+      </Notice>
+    )
+  );
+}
+
+export function Report({ agent, run, mayDispute, standing, outdated }: Props) {
   const found = useQuery({
     queryKey: ["report", run],
     queryFn: () => reply(api.GET("/v1/runs/{id}/report", byId(run))),
@@ -39,16 +64,7 @@ export function Report({ agent, run, mayDispute }: { agent: string; run: string;
     <Loaded query={found} framed>
       {(report) => (
         <>
-          {report.badge_reason && (
-            <Notice
-              tone={report.badge === "none" ? "bad" : "info"}
-              title={report.badge === "none" ? "Why it has no badge" : "Why its badge is no higher"}
-            >
-              <div className="sentence">
-                <Untrusted>{report.badge_reason}</Untrusted>
-              </div>
-            </Notice>
-          )}
+          <BadgeReason {...(standing ?? report)} />
           <Changes key={run} run={run} />
           {report.capabilities && <Capabilities found={report.capabilities} />}
           <Panel
@@ -68,7 +84,7 @@ export function Report({ agent, run, mayDispute }: { agent: string; run: string;
               </>
             }
           >
-            <Stages report={report} />
+            <Stages report={report} outdated={outdated} />
           </Panel>
           <Findings agent={agent} report={report} mayDispute={mayDispute} />
           <Dependencies run={run} findings={report.findings} />

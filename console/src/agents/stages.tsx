@@ -29,6 +29,10 @@ const OUTCOMES = {
   not_applicable: ["neutral", Minus],
 } as const;
 
+// What these found rests on the advisories of the time.
+const BY_ADVISORIES = ["malicious-packages", "direct-vulnerabilities", "transitive-vulnerabilities"];
+const OUTDATED = { outcome: "not_run", complete: false, reason: "A new advisory has not been checked yet." } as const;
+
 /** Gives a check's title, or its id until the catalogue has come. */
 function useCheckTitles(): (id: string) => string {
   const checks = useQuery({
@@ -90,11 +94,17 @@ function StageCard({ stage, halted }: { stage: Stage; halted: boolean }) {
   );
 }
 
-export function Stages({ report }: { report: Report }) {
+export function Stages({ report, outdated }: { report: Report; outdated: boolean }) {
+  const current = (check: Stage["checks"][number]) =>
+    outdated && check.outcome === "passed" && BY_ADVISORIES.includes(check.id) ? { ...check, ...OUTDATED } : check;
   return (
     <div className={styles.stages}>
       {report.stages.map((stage) => (
-        <StageCard key={stage.id} stage={stage} halted={report.halted_at === stage.id} />
+        <StageCard
+          key={stage.id}
+          stage={{ ...stage, checks: stage.checks.map(current) }}
+          halted={report.halted_at === stage.id}
+        />
       ))}
     </div>
   );

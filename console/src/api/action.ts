@@ -1,5 +1,6 @@
 import { notifications } from "@mantine/notifications";
 import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { useRef } from "react";
 
 interface Options<Result> {
   /** The first words of the query keys that it affects. They are read again even if it fails, to show why. */
@@ -11,12 +12,25 @@ interface Options<Result> {
 
 export function useAction<Result>(act: () => Promise<Result>, { changes, done, then }: Options<Result>) {
   const cache = useQueryClient();
-  return useMutation({
+  const underWay = useRef(false);
+  const mutation = useMutation({
     mutationFn: act,
     onSuccess: (result) => {
       if (done) notifications.show({ message: done, role: "status" });
       then?.(result);
     },
-    onSettled: () => [...changes, "waiting"].forEach((topic) => void cache.invalidateQueries({ queryKey: [topic] })),
+    onSettled: () => {
+      underWay.current = false;
+      [...changes, "waiting"].forEach((topic) => void cache.invalidateQueries({ queryKey: [topic] }));
+    },
   });
+  return {
+    ...mutation,
+    // `isPending` comes only with the next render, and a double click is quicker than that.
+    mutate() {
+      if (underWay.current) return;
+      underWay.current = true;
+      mutation.mutate();
+    },
+  };
 }

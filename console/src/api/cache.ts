@@ -4,7 +4,17 @@ import { CSRF_HEADER, Refusal } from "./client";
 export const SESSION = ["session"];
 
 /** The key of a query that follows live events starts with its topic. */
-export const TOPICS = ["approvals", "grants", "calls", "agents", "disputes", "audit"] as const;
+export const TOPICS = [
+  "approvals",
+  "grants",
+  "calls",
+  "agents",
+  "disputes",
+  "audit",
+  "tools",
+  "keys",
+  "webhooks",
+] as const;
 
 export function createCache(): QueryClient {
   function onError(error: Error) {

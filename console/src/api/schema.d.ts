@@ -4077,6 +4077,11 @@ export interface components {
             badge_reason: string | null;
             /** Halted At */
             halted_at: string | null;
+            /**
+             * Target
+             * @description What was verified, if it was no folder. Not in older reports.
+             */
+            target?: string | null;
             /** @description Not in older reports. */
             capabilities?: components["schemas"]["ReportCapabilities"] | null;
             inputs: components["schemas"]["ReportInputs"];
@@ -4089,6 +4094,13 @@ export interface components {
             findings: components["schemas"]["Finding"][];
             /** Accepted */
             accepted: components["schemas"]["Finding"][];
+            /**
+             * Dependencies
+             * @description Versions, by package. Not in older reports.
+             */
+            dependencies?: {
+                [key: string]: string[];
+            } | null;
             /** Unused Rulings */
             unused_rulings: string[];
             /** Timings */

@@ -1,5 +1,6 @@
 import { Button, Group, NativeSelect, Pill, TextInput } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
+import { useEffect, useRef } from "react";
 import { api, reply } from "@/api/client";
 import { visible } from "@/text/visible";
 import { setParams, useParams } from "@/ui/address";
@@ -35,8 +36,15 @@ function Facet({
 /** Typed in local time; kept in the address as an instant, so that a shared link means the same elsewhere. */
 function Bound({ search, name, label }: { search: Search; name: "since" | "until"; label: string }) {
   const at = search[name];
+  const field = useRef<HTMLInputElement>(null);
+  const local = at ? dateTime(new Date(at)).slice(0, -3).replace(" ", "T").padStart(16, "0") : "";
+  // Never while it is typed in: setting the value makes the browser forget the first digit of a day or a month.
+  useEffect(() => {
+    if (field.current && document.activeElement !== field.current) field.current.value = local;
+  }, [local]);
   return (
     <TextInput
+      ref={field}
       size="xs"
       type="datetime-local"
       aria-label={label}
@@ -45,7 +53,6 @@ function Bound({ search, name, label }: { search: Search; name: "since" | "until
       leftSectionPointerEvents="none"
       fz="xs"
       max="9999-12-31T23:59"
-      value={at ? dateTime(new Date(at)).slice(0, -3).replace(" ", "T").padStart(16, "0") : ""}
       onChange={({ currentTarget: { value } }) =>
         setParams({ [name]: searchOf({ [name]: value })[name] }, "replaceState")
       }

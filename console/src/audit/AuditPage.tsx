@@ -6,11 +6,14 @@ import { ChevronDown, Download, SearchX } from "lucide-react";
 import { useEffect } from "react";
 import { api, reply, type Schema } from "@/api/client";
 import { itemsOf, numeric, PAGING } from "@/api/pages";
+import { useMayForAll } from "@/session/session";
+import { Highlight } from "@/text/Quote";
 import { Name, Untrusted } from "@/text/Untrusted";
 import { href, setParams, useParams, type Params } from "@/ui/address";
 import { DataTable, type Column } from "@/ui/DataTable";
 import { plural } from "@/ui/format";
 import { Link } from "@/ui/Link";
+import { Notice } from "@/ui/Notice";
 import { Page } from "@/ui/Page";
 import { Panel } from "@/ui/Panel";
 import { Refresh } from "@/ui/Refresh";
@@ -19,12 +22,36 @@ import { Status } from "@/ui/Status";
 import { Timestamp } from "@/ui/Time";
 import { AuditFilters } from "./AuditFilters";
 import { RecordSheet } from "./RecordSheet";
-import { searchOf, summarise } from "./search";
+import { excerpt, searchOf, summarise } from "./search";
 import { Verify } from "./Verification";
 
 // A search goes back through the trail in slices. It goes on by itself for this many, while it has found little.
 const MOST_SLICES = 20;
 const PAGE = 50;
+const SHORT_ID = 13;
+
+function Summary({ detail, wanted }: { detail: unknown; wanted: Params[string] }) {
+  const [summary, found] = [summarise(detail), wanted && excerpt(detail, wanted)];
+  return (
+    <>
+      {summary && (
+        <div className="muted">
+          <Untrusted>{summary}</Untrusted>
+        </div>
+      )}
+      {found && (
+        <div>
+          <span className="muted">
+            <Name>{found.path || "detail"}</Name>:{" "}
+          </span>
+          <Untrusted>{found.before}</Untrusted>
+          <Highlight>{found.match}</Highlight>
+          <Untrusted>{found.after}</Untrusted>
+        </div>
+      )}
+    </>
+  );
+}
 
 const columns = (params: Params): Column<Schema["AuditRecord"]>[] => [
   {
@@ -37,22 +64,33 @@ const columns = (params: Params): Column<Schema["AuditRecord"]>[] => [
   },
   { header: "Kind", cell: (record) => <Name>{record.kind}</Name> },
   { header: "Actor", cell: (record) => record.actor && <Untrusted>{record.actor}</Untrusted> },
-  { header: "Agent", cell: (record) => record.agent && <Untrusted>{record.agent}</Untrusted> },
+  {
+    header: "Agent",
+    cell: ({ agent, conversation }) =>
+      (agent ?? conversation) && (
+        <>
+          <Untrusted>{agent ?? ""}</Untrusted>
+          {conversation && (
+            <Text size="xs">
+              <Link to="/conversations/" params={{ id: conversation }} title="Open the conversation">
+                <Name>{conversation.slice(0, SHORT_ID)}</Name>
+              </Link>
+            </Text>
+          )}
+        </>
+      ),
+  },
   { header: "Tool", cell: (record) => record.tool && <Name>{record.tool}</Name> },
   { header: "Verdict", cell: (record) => record.verdict && <Status>{record.verdict}</Status> },
   {
     header: "Summary",
     kind: "wide",
-    cell: ({ detail }) =>
-      summarise(detail) && (
-        <span className="muted">
-          <Untrusted>{summarise(detail)}</Untrusted>
-        </span>
-      ),
+    cell: ({ detail }) => <Summary detail={detail} wanted={params.q} />,
   },
 ];
 
 function Export({ search }: { search: Params }) {
+  const wholeTrail = useMayForAll("auditor");
   return (
     <Menu position="bottom-end" withInitialFocusPlaceholder={false}>
       <Menu.Target>
@@ -69,9 +107,14 @@ function Export({ search }: { search: Params }) {
         <Menu.Item component="a" href={href("/v1/audit/export.csv", search)} download="sentinel-audit.csv">
           This search, as CSV
         </Menu.Item>
-        <Menu.Item component="a" href="/v1/audit/export" download="sentinel-audit.jsonl">
-          The whole trail, signed, as JSON Lines
+        <Menu.Item component="a" href={href("/v1/audit/selection", search)} download="sentinel-selection.jsonl">
+          This search, signed
         </Menu.Item>
+        {wholeTrail && (
+          <Menu.Item component="a" href="/v1/audit/export" download="sentinel-audit.jsonl">
+            The whole trail, signed, whatever the filters
+          </Menu.Item>
+        )}
       </Menu.Dropdown>
     </Menu>
   );
@@ -114,7 +157,15 @@ export function AuditPage() {
         </>
       }
     >
-      <Verify />
+      {useMayForAll("auditor") && <Verify />}
+      {search.q && (
+        <Notice tone="info" title="This searches the records, not the messages and results">
+          A record has a call&rsquo;s targets and its arguments, without credentials or very long texts.{" "}
+          <Link to="/conversations/" params={{ value: search.q }} className="underlined">
+            Find it in conversations
+          </Link>
+        </Notice>
+      )}
       <Panel flush>
         <AuditFilters />
         <Loaded query={found}>
@@ -136,7 +187,7 @@ export function AuditPage() {
                           Searched back to <Timestamp at={reached} />.
                         </>
                       )
-                    : "There are no more."}
+                    : "No other record matches."}
                 </Text>
                 {hasNextPage && (
                   <Button variant="subtle" size="xs" loading={found.isFetchingNextPage} onClick={() => fetchNextPage()}>
@@ -148,7 +199,9 @@ export function AuditPage() {
           )}
         </Loaded>
       </Panel>
-      {params.record && <RecordSheet id={params.record} onClose={() => setParams({ record: null })} />}
+      {(params.record ?? params.seq) && (
+        <RecordSheet id={params.record} seq={params.seq} onClose={() => setParams({ record: null, seq: null })} />
+      )}
     </Page>
   );
 }

@@ -10,10 +10,16 @@ import { Loaded } from "@/ui/states";
 import { Status } from "@/ui/Status";
 import { Timestamp } from "@/ui/Time";
 
-export function RecordSheet({ id, onClose }: { id: string; onClose: () => void }) {
+/** By its id, or else by its place in the chain. */
+export function RecordSheet({ id, seq, onClose }: { id?: string; seq?: string; onClose: () => void }) {
   const found = useQuery({
-    queryKey: ["record", id],
-    queryFn: () => reply(api.GET("/v1/audit/records/{id}", { params: { path: { id: Number(id) } } })),
+    queryKey: ["record", id, seq],
+    queryFn: () =>
+      reply(
+        id
+          ? api.GET("/v1/audit/records/{id}", { params: { path: { id: Number(id) } } })
+          : api.GET("/v1/audit/chain/{seq}", { params: { path: { seq: Number(seq) } } }),
+      ),
   });
   return (
     <Sheet title="Audit record" onClose={onClose}>

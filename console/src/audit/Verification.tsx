@@ -3,8 +3,10 @@ import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { useAction } from "@/api/action";
 import { api, reply, type Schema } from "@/api/client";
+import { useMayForAll } from "@/session/session";
 import { Untrusted } from "@/text/Untrusted";
 import { count, plural } from "@/ui/format";
+import { Link } from "@/ui/Link";
 import { Failure, Notice } from "@/ui/Notice";
 import { Ago } from "@/ui/Time";
 
@@ -16,6 +18,7 @@ export function VerificationNotice({
   verification: Schema["Verification"] | null;
   action?: ReactNode;
 }) {
+  const auditor = useMayForAll("auditor");
   if (!verification) {
     return (
       <Notice tone="neutral" title="Not verified yet" action={action}>
@@ -47,7 +50,12 @@ export function VerificationNotice({
     case "broken":
       return (
         <Notice tone="bad" title={`The chain is broken${bad === null ? "" : ` at record ${bad}`}`} action={action}>
-          <Untrusted>{cause ?? ""}</Untrusted> (found {when})
+          <Untrusted>{cause ?? ""}</Untrusted> (found {when}){" "}
+          {bad !== null && auditor && (
+            <Link to="/audit/" params={{ seq: String(bad) }} className="underlined">
+              Open record {bad}
+            </Link>
+          )}
         </Notice>
       );
     case "failed":

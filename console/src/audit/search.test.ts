@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { href } from "@/ui/address";
-import { searchOf, summarise } from "./search";
+import { excerpt, searchOf, summarise } from "./search";
 
 test("the export gets the search's filters, and nothing else from the address", () => {
   const search = searchOf({
@@ -18,4 +18,16 @@ test("a summary names the rules, and copes with any detail", () => {
     "unknown-target · held",
   );
   expect([null, "text", [], { name: {} }].map(summarise)).toEqual(["", "", "", ""]);
+});
+
+test("an excerpt shows what matched, in any letter case, and where", () => {
+  const body = `${"x".repeat(99)}\r\nTo Eve+1@x.example\tnow`;
+  expect(excerpt({ call: 1, arguments: { mails: [{ body }] } }, "eve+1@")).toEqual({
+    path: "arguments.mails.0.body",
+    before: `…${"x".repeat(35)} To `,
+    match: "Eve+1@",
+    after: "x.example now",
+  });
+  expect(excerpt({ arguments: { needle: null } }, "needle")?.path).toBe("arguments");
+  expect(excerpt({ a: ["b"] }, "0")).toBeUndefined();
 });

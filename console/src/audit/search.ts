@@ -8,7 +8,7 @@ function instant(text: string | null | undefined): string | undefined {
   return Number.isNaN(time) ? undefined : new Date(time).toISOString();
 }
 
-/** The search that an address asks for. The table and the CSV export both use it, so they cannot differ. */
+/** The search that an address asks for. The table and the exports all use it, so they cannot differ. */
 export function searchOf(params: Params) {
   const text = (name: string) => params[name] || undefined;
   return {
@@ -53,6 +53,41 @@ export function summarise(detail: unknown): string {
     if (typeof value === "number") return [`${name} ${Number(value.toFixed(2))}`];
     return typeof value === "string" && value ? [value] : [];
   });
-  const whole = [...rules, ...told].join(" · ");
+  const whole = oneLine([...rules, ...told].join(" · "));
   return whole.length > LONGEST_SUMMARY ? whole.slice(0, LONGEST_SUMMARY) + "…" : whole;
+}
+
+const oneLine = (text: string) => text.replace(/(?:\r?\n|\t)+/g, " ");
+
+export interface Excerpt {
+  path: string;
+  before: string;
+  match: string;
+  after: string;
+}
+
+const AROUND = 40;
+
+/** Where in a record's detail the searched text stands first, in a value or in a key. */
+export function excerpt(value: unknown, wanted: string, path: string[] = []): Excerpt | undefined {
+  if (typeof value === "object" && value !== null) {
+    for (const [key, item] of Object.entries(value)) {
+      const found =
+        excerpt(item, wanted, [...path, key]) ?? (Array.isArray(value) ? undefined : excerpt(key, wanted, path));
+      if (found) return found;
+    }
+    return undefined;
+  }
+  const literal = wanted.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+  const found = new RegExp(`(?=(${literal}))(?<=(.?)(.{0,${AROUND}}))\\1(.{0,${AROUND}})(.?)`, "isu").exec(
+    String(value),
+  );
+  if (!found) return undefined;
+  const [, match = "", earlier, before = "", after = "", later] = found;
+  return {
+    path: path.join("."),
+    before: (earlier ? "…" : "") + oneLine(before),
+    match: oneLine(match),
+    after: oneLine(after) + (later ? "…" : ""),
+  };
 }

@@ -1,14 +1,29 @@
 import { Wrench } from "lucide-react";
+import type { ReactNode } from "react";
 import { useMay } from "@/session/session";
 import { Name, Untrusted } from "@/text/Untrusted";
-import { Value } from "@/text/Value";
+import { Disclosure } from "@/ui/Disclosure";
+import { plural } from "@/ui/format";
 import { Link } from "@/ui/Link";
 import { Reasons } from "@/ui/Reasons";
 import { Entry } from "./Entry";
 import { stepsOf, type CallEvent } from "./events";
+import { FoldedValue } from "./folding";
 import styles from "./timeline.module.css";
 
-export function CallEntry({ call }: { call: CallEvent }) {
+const MOST_TARGETS = 10;
+
+/** A link to the search for it, unless it is masked or cut, and so would find nothing. */
+function Target({ children: value }: { children: string }) {
+  if (value.includes("[redacted:") || value.endsWith("…")) return <Name>{value}</Name>;
+  return (
+    <Link to="/conversations/" params={{ value }} title="Find it in other conversations" className="underlined">
+      <Name>{value}</Name>
+    </Link>
+  );
+}
+
+export function CallEntry({ call, rest }: { call: CallEvent; rest: ReactNode }) {
   const { approval } = call;
   const approver = useMay("approver");
   const people: Record<string, string | null | undefined> = {
@@ -28,8 +43,25 @@ export function CallEntry({ call }: { call: CallEvent }) {
     </>
   );
   return (
-    <Entry icon={Wrench} at={call.at} head={head}>
-      {JSON.stringify(call.arguments) !== "{}" && <Value value={call.arguments} />}
+    <Entry icon={Wrench} event={call} head={head}>
+      {call.targets.length > 0 && (
+        <div>
+          <span className="muted">Acts on </span>
+          {call.targets.slice(0, MOST_TARGETS).map((target, index) => (
+            <span key={target}>
+              {index > 0 && ", "}
+              <Target>{target}</Target>
+            </span>
+          ))}
+          {call.targets.length > MOST_TARGETS && (
+            <Disclosure label={plural(call.targets.length - MOST_TARGETS, "more target")}>
+              <Name>{call.targets.slice(MOST_TARGETS).join(", ")}</Name>
+            </Disclosure>
+          )}
+        </div>
+      )}
+      {JSON.stringify(call.arguments) !== "{}" && <FoldedValue value={call.arguments} />}
+      {rest}
       <dl className={styles.steps}>
         {stepsOf(call).map(({ stage, tone, word }) => (
           <div key={stage} data-tone={tone}>

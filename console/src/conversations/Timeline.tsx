@@ -5,19 +5,22 @@ import { api, byId, Refusal, reply, type Schema } from "@/api/client";
 import { itemsOf, numeric, PAGING } from "@/api/pages";
 import { useMay } from "@/session/session";
 import { Name, Untrusted } from "@/text/Untrusted";
+import { useParams } from "@/ui/address";
 import { More } from "@/ui/DataTable";
 import { Legend } from "@/ui/Figures";
-import { count } from "@/ui/format";
+import { count, plural } from "@/ui/format";
 import { Link } from "@/ui/Link";
 import { Page } from "@/ui/Page";
 import { Facts, Panel } from "@/ui/Panel";
 import { Refresh } from "@/ui/Refresh";
 import { Empty, Loaded } from "@/ui/states";
 import { Ago, Timestamp } from "@/ui/Time";
-import { CallEntry } from "./CallEntry";
-import { ContentEntry } from "./ContentEntry";
 import { Marks } from "./Marks";
 import styles from "./timeline.module.css";
+import { WholeEvent } from "./WholeEvent";
+
+// A link to an event far into a long conversation starts this many before it.
+const EVENTS_BEFORE = 20;
 
 function Summary({ conversation }: { conversation: Schema["Conversation"] }) {
   const { id, user } = conversation;
@@ -51,12 +54,16 @@ function Summary({ conversation }: { conversation: Schema["Conversation"] }) {
 }
 
 function Events({ id, known }: { id: string; known: number }) {
+  const { event: chosen, from } = useParams();
+  const after = from ? 0 : Math.max(0, (Number.parseInt(chosen ?? "") || 0) - 1 - EVENTS_BEFORE);
   // Reading a timeline is audited, so it is read again only when the person asks.
   const timeline = useInfiniteQuery({
-    queryKey: ["timeline", id],
+    queryKey: ["timeline", id, after],
     queryFn: ({ pageParam }) =>
       reply(
-        api.GET("/v1/conversations/{id}/timeline", { params: { path: { id }, query: { cursor: numeric(pageParam) } } }),
+        api.GET("/v1/conversations/{id}/timeline", {
+          params: { path: { id }, query: { cursor: numeric(pageParam) ?? after } },
+        }),
       ),
     ...PAGING,
     gcTime: 0,
@@ -85,6 +92,16 @@ function Events({ id, known }: { id: string; known: number }) {
             <Empty icon={MessagesSquare} title="Nothing has happened in it yet" />
           ) : (
             <ol className={`plain ${styles.timeline}`} aria-label="Events">
+              {after > 0 && (
+                <li className={!!taintedAt && taintedAt <= after ? styles.taint : styles.earlier}>
+                  <span>
+                    {!!taintedAt && taintedAt <= after && <strong>Already tainted. </strong>}
+                    <Link to="/conversations/" params={{ id, event: chosen, from: "start" }} className="underlined">
+                      Show the {plural(after, "earlier event")}
+                    </Link>
+                  </span>
+                </li>
+              )}
               {events.map((event) => (
                 <Fragment key={event.seq}>
                   {event.seq === taintedAt && (
@@ -96,7 +113,7 @@ function Events({ id, known }: { id: string; known: number }) {
                       </span>
                     </li>
                   )}
-                  {event.type === "call" ? <CallEntry call={event} /> : <ContentEntry event={event} />}
+                  <WholeEvent conversation={id} event={event} />
                 </Fragment>
               ))}
             </ol>

@@ -1,7 +1,7 @@
 import type { Schema } from "@/api/client";
 import type { Tone } from "@/ui/Tag";
 
-type TimelineEvent = Schema["Timeline"]["items"][number];
+export type TimelineEvent = Schema["Timeline"]["items"][number];
 export type CallEvent = Extract<TimelineEvent, { type: "call" }>;
 export type ContentEvent = Exclude<TimelineEvent, CallEvent>;
 

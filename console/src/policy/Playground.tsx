@@ -5,6 +5,7 @@ import { FlaskConical, Play } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { api, reply, type Schema } from "@/api/client";
 import { useDraft } from "@/ui/draft";
+import { FormDialog } from "@/ui/FormDialog";
 import { Failure } from "@/ui/Notice";
 import { Panel } from "@/ui/Panel";
 import { Empty } from "@/ui/states";
@@ -14,6 +15,7 @@ import { Rehearsal } from "./Rehearsal";
 export function Playground({ policy }: { policy: Schema["PolicyInForce"] }) {
   const [yaml, setYaml, reset] = useDraft("scenario", policy.example_scenario);
   const [detector, setDetector] = useState(true);
+  const [discarding, setDiscarding] = useState(false);
   const editor = useRef<HTMLTextAreaElement>(null);
   const stopper = useRef<AbortController>(undefined);
   const run = useMutation({
@@ -45,10 +47,10 @@ export function Playground({ policy }: { policy: Schema["PolicyInForce"] }) {
     <div className={styles.playground}>
       <Panel
         title="Scenario"
-        about="The live rules decide. No tool is run."
+        about="The live rules, schemas and badges decide. No tool is run."
         actions={
           yaml !== policy.example_scenario && (
-            <Button size="compact-xs" variant="subtle" onClick={reset}>
+            <Button size="compact-xs" variant="subtle" onClick={() => setDiscarding(true)}>
               Back to the example
             </Button>
           )
@@ -115,6 +117,25 @@ export function Playground({ policy }: { policy: Schema["PolicyInForce"] }) {
           </Panel>
         )}
       </Stack>
+      {discarding && (
+        <FormDialog
+          title="Discard your scenario"
+          verb="Discard it"
+          cancel="Keep it"
+          danger
+          action={{
+            mutate() {
+              reset();
+              setDiscarding(false);
+            },
+            isPending: false,
+            error: null,
+          }}
+          onClose={() => setDiscarding(false)}
+        >
+          <Text>The example takes its place. What you wrote is kept nowhere else.</Text>
+        </FormDialog>
+      )}
     </div>
   );
 }

@@ -3,6 +3,7 @@
 import { Group } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { api, reply } from "@/api/client";
+import { useMayForAll } from "@/session/session";
 import { oneOf, useParams } from "@/ui/address";
 import { Page, Tabs } from "@/ui/Page";
 import { Loaded } from "@/ui/states";
@@ -15,8 +16,9 @@ import { Tools } from "./Tools";
 const TABS = { rules: Rules, access: Access, playground: Playground };
 
 export function PolicyPage() {
-  const tab = oneOf(["rules", "access", "playground"], useParams().tab);
-  const policy = useQuery({ queryKey: ["policy"], queryFn: () => reply(api.GET("/v1/policy")) });
+  const mayPlay = useMayForAll("approver", "auditor");
+  const tab = oneOf(["rules", "access", ...(mayPlay ? (["playground"] as const) : [])], useParams().tab);
+  const policy = useQuery({ queryKey: ["tools", "policy"], queryFn: () => reply(api.GET("/v1/policy")) });
   const Content = tab ? TABS[tab] : Tools;
   const settings = policy.data && (
     <Group gap={6}>
@@ -34,7 +36,7 @@ export function PolicyPage() {
           { label: "Tools" },
           { id: "rules", label: "Rules" },
           { id: "access", label: "Access" },
-          { id: "playground", label: "Playground" },
+          ...(mayPlay ? [{ id: "playground", label: "Playground" }] : []),
         ]}
       />
       <Loaded query={policy} framed>

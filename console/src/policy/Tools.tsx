@@ -18,7 +18,7 @@ import { approvalOf, runnerOf, ToolSheet, type Tool } from "./ToolSheet";
 export function Tools({ policy }: { policy: Schema["PolicyInForce"] }) {
   const { q, tool: chosen } = useParams();
   // This asks every upstream, which can take seconds, so the table does not wait for it.
-  const pins = useQuery({ queryKey: ["tools"], queryFn: () => reply(api.GET("/v1/tools")) });
+  const pins = useQuery({ queryKey: ["tools", "pins"], queryFn: () => reply(api.GET("/v1/tools")) });
   const pinOf = (tool: Tool) => pins.data?.items.find((pin) => pin.name === tool.name);
   const open = policy.tools.find((tool) => tool.name === chosen);
 

@@ -1,4 +1,4 @@
-import { Button, Text } from "@mantine/core";
+import { Button, Stack, Text } from "@mantine/core";
 import { useMemo, useState } from "react";
 import { useAction } from "@/api/action";
 import { api, reply, type Schema } from "@/api/client";
@@ -7,7 +7,8 @@ import { Name, Untrusted } from "@/text/Untrusted";
 import { Json } from "@/text/Value";
 import { FormDialog } from "@/ui/FormDialog";
 import { Item, Items } from "@/ui/Items";
-import { Panel } from "@/ui/Panel";
+import { Notice } from "@/ui/Notice";
+import { Panel, Part } from "@/ui/Panel";
 import { Status } from "@/ui/Status";
 import { difference } from "./difference";
 import styles from "./policy.module.css";
@@ -16,8 +17,32 @@ type Pin = Schema["ToolState"];
 
 const ELEMENTS = { added: "ins", removed: "del", same: "span" } as const;
 
+const changedBack = (pin: Pin) => JSON.stringify(pin.definition) === JSON.stringify(pin.changed_definition);
+
+/** Each definition that was offered since the suspension, against the pinned one. */
 export function Difference({ pin }: { pin: Pin }) {
-  const lines = useMemo(() => difference(pin.definition, pin.changed_definition), [pin]);
+  const earlier = pin.earlier_definitions;
+  return (
+    <Stack gap="sm">
+      {changedBack(pin) ? (
+        <Notice tone="warn" title="It changed, and has changed back">
+          Its server now offers the pinned definition again, which is what accepting keeps. Meanwhile it offered{" "}
+          {earlier.length > 0 ? "what is below." : "another, of which no copy was kept."}
+        </Notice>
+      ) : (
+        <Lines from={pin.definition} to={pin.changed_definition} />
+      )}
+      {earlier.map((definition, index) => (
+        <Part key={index} title={`Offered earlier${earlier.length > 1 ? ` (${index + 1} of ${earlier.length})` : ""}`}>
+          <Lines from={pin.definition} to={definition} />
+        </Part>
+      ))}
+    </Stack>
+  );
+}
+
+function Lines({ from, to }: { from: unknown; to: unknown }) {
+  const lines = useMemo(() => difference(from, to), [from, to]);
   return (
     <pre className={styles.difference}>
       {lines.map(({ change, text }, index) => {
@@ -47,7 +72,8 @@ function AcceptDialog({ pin, onClose }: { pin: Pin; onClose: () => void }) {
         Models will read this description of <Name>{pin.name}</Name> as trusted text. Accept it only if it gives them no
         instruction that you would not give.
       </Text>
-      {pin.state === "suspended" ? <Difference pin={pin} /> : <Json value={pin.definition} />}
+      {(pin.state !== "suspended" || changedBack(pin)) && <Json value={pin.definition} />}
+      {pin.state === "suspended" && <Difference pin={pin} />}
     </FormDialog>
   );
 }
@@ -72,7 +98,7 @@ export function ChangedDefinitions({ pins }: { pins: Pin[] }) {
     <Panel
       flush
       title="Changed definitions"
-      about="Their servers now describe these tools otherwise. Calls to them are denied until an admin accepts the change."
+      about="Their servers have described these tools otherwise. Calls to them are denied until an admin accepts the change."
     >
       <Items label="Changed definitions">
         {pins.map((pin) => (

@@ -10,6 +10,7 @@ import { Untrusted } from "@/text/Untrusted";
 import { href, useParams } from "@/ui/address";
 import { Failure, Notice } from "@/ui/Notice";
 import { Loaded } from "@/ui/states";
+import { rememberDestination, takeDestination } from "./destination";
 import { useSessionState } from "./session";
 
 // The address carries only a code, so that a link cannot put words on this page.
@@ -45,13 +46,19 @@ export function SignIn() {
   const [key, setKey] = useState("");
   const { mutate, ...signIn } = useMutation({
     mutationFn: (body: { key: string } | { code: string }) => reply(api.POST("/v1/session", { body })),
-    onSuccess: () => location.replace(next),
+    onSuccess: (_, body) => {
+      const remembered = takeDestination();
+      location.replace("code" in body && !params.next ? remembered : next);
+    },
   });
   const busy = signIn.isPending || signIn.isSuccess;
   const code = fragment?.get("code");
   const providerError = PROVIDER_ERRORS.get(fragment?.get("error") ?? "");
   const signedOut = state.data?.session === null;
 
+  useEffect(() => {
+    if (params.next) rememberDestination(next);
+  }, [params.next, next]);
   useEffect(() => {
     if (code && signedOut) mutate({ code });
   }, [code, signedOut, mutate]);

@@ -1,4 +1,4 @@
-import { Button, Checkbox, NativeSelect, Text, TextInput } from "@mantine/core";
+import { Button, Checkbox, Group, NativeSelect, Text, TextInput } from "@mantine/core";
 import { useDisclosure, useInputState } from "@mantine/hooks";
 import { KeyRound, Plus } from "lucide-react";
 import { useState } from "react";
@@ -18,6 +18,7 @@ import { Panel } from "@/ui/Panel";
 import { Empty, Loaded } from "@/ui/states";
 import { Status } from "@/ui/Status";
 import { Ago, Timestamp } from "@/ui/Time";
+import { AgentsField } from "./AgentsField";
 import { SecretDialog } from "./SecretDialog";
 
 type Key = Schema["Key"];
@@ -34,13 +35,23 @@ const LIFETIMES = [
   ...[7, 30, 90, 365].map((days) => ({ value: String(days * DAY), label: `In ${days} days` })),
   { value: "", label: "Never" },
 ];
+const OVERLAPS = [
+  { value: String(DAY), label: "For 24 hours" },
+  { value: String(7 * DAY), label: "For 7 days" },
+  { value: "3600", label: "For 1 hour" },
+  { value: "0", label: "Not at all" },
+];
 
 function CreateDialog({ onClose, onMade }: { onClose: () => void; onMade: (secret: string) => void }) {
   const [name, setName] = useInputState("");
   const [role, setRole] = useInputState<Key["role"]>("agent");
   const [lifetime, setLifetime] = useInputState(String(90 * DAY));
+  const [chosen, setChosen] = useState<string[]>([]);
+  const limitable = role === "approver" || role === "auditor";
+  const agents = limitable && chosen.length > 0 ? chosen : null;
   const create = useAction(
-    () => reply(api.POST("/v1/keys", { body: { name: name.trim(), role, ttl_seconds: Number(lifetime) || null } })),
+    () =>
+      reply(api.POST("/v1/keys", { body: { name: name.trim(), role, agents, ttl_seconds: Number(lifetime) || null } })),
     {
       changes: ["keys"],
       then: ({ secret }) => {
@@ -54,14 +65,47 @@ function CreateDialog({ onClose, onMade }: { onClose: () => void; onMade: (secre
     <FormDialog title="New key" verb="Create key" disabled={!name.trim()} action={create} onClose={onClose}>
       <TextInput
         label="Name"
-        description="Keys that share a name are one principal. That is how a key is rotated."
+        description="Keys that share a name are one principal."
         data-autofocus
         autoCapitalize="off"
         value={name}
         onChange={setName}
       />
       <NativeSelect label="Role" description={ROLES[role]} data={roles} value={role} onChange={setRole} />
+      {limitable && <AgentsField value={chosen} onChange={setChosen} />}
       <NativeSelect label="Expires" data={LIFETIMES} value={lifetime} onChange={setLifetime} />
+    </FormDialog>
+  );
+}
+
+function RotateDialog({ old, onClose, onMade }: { old: Key; onClose: () => void; onMade: (secret: string) => void }) {
+  const session = useSession();
+  const [overlap, setOverlap] = useInputState(String(DAY));
+  const rotate = useAction(
+    () => reply(api.POST("/v1/keys/{id}/rotate", { ...byId(old.id), body: { overlap_seconds: Number(overlap) } })),
+    {
+      changes: ["keys"],
+      then: ({ secret }) => {
+        onClose();
+        onMade(secret);
+      },
+    },
+  );
+  // Ending the key that this session stands on would close the page before the new one could be copied.
+  const own = session.method === "key" && session.name === old.name;
+  const overlaps = OVERLAPS.filter(({ value }) => !own || value !== "0");
+  return (
+    <FormDialog title="Rotate this key" verb="Make a new key" action={rotate} onClose={onClose}>
+      <Text>
+        <Name>{old.name}</Name> gets a new {old.role} key, for the same agents and with the same lifetime.
+      </Text>
+      <NativeSelect
+        label="The old one still works"
+        data-autofocus
+        data={overlaps}
+        value={overlap}
+        onChange={setOverlap}
+      />
     </FormDialog>
   );
 }
@@ -75,6 +119,9 @@ function RevokeDialog({ revoked, onClose }: { revoked: Key; onClose: () => void 
         The {revoked.role} key <Name>{revoked.id}</Name> of <Name>{revoked.name}</Name> stops working at once. This
         cannot be undone.
       </Text>
+      {(revoked.role === "admin" || revoked.role === "publisher") && (
+        <Text>If it is their last such key, the webhooks that they added are paused.</Text>
+      )}
       {session.method === "key" && session.name === revoked.name && (
         <Notice tone="warn">If you signed in with this key, you will be signed out.</Notice>
       )}
@@ -87,6 +134,7 @@ export function Keys() {
   const [creating, create] = useDisclosure();
   const [secret, setSecret] = useState<string>();
   const [revoking, setRevoking] = useState<Key>();
+  const [rotating, setRotating] = useState<Key>();
   const [all, setAll] = useInputState(false);
   const keys = usePages(["keys"], () => reply(api.GET("/v1/keys")));
   const button = (
@@ -118,6 +166,7 @@ export function Keys() {
                 sortBy: (key) => key.name,
               },
               { header: "Role", cell: (key) => sentence(key.role), sortBy: (key) => key.role },
+              { header: "Agents", cell: (key) => key.agents && <Untrusted>{key.agents.join(", ")}</Untrusted> },
               { header: "State", cell: (key) => <Status>{key.state}</Status> },
               {
                 header: "Id",
@@ -139,9 +188,14 @@ export function Keys() {
                 kind: "actions",
                 cell: (key) =>
                   key.state === "active" && (
-                    <Button size="compact-sm" variant="default" onClick={() => setRevoking(key)}>
-                      Revoke
-                    </Button>
+                    <Group gap={6} wrap="nowrap">
+                      <Button size="compact-sm" variant="default" flex="none" onClick={() => setRotating(key)}>
+                        Rotate
+                      </Button>
+                      <Button size="compact-sm" variant="default" flex="none" onClick={() => setRevoking(key)}>
+                        Revoke
+                      </Button>
+                    </Group>
                   ),
               },
             ]}
@@ -150,6 +204,7 @@ export function Keys() {
       </Loaded>
       {creating && <CreateDialog onClose={create.close} onMade={setSecret} />}
       {secret && <SecretDialog title="The new key" secret={secret} onClose={() => setSecret(undefined)} />}
+      {rotating && <RotateDialog old={rotating} onClose={() => setRotating(undefined)} onMade={setSecret} />}
       {revoking && <RevokeDialog revoked={revoking} onClose={() => setRevoking(undefined)} />}
     </Panel>
   );

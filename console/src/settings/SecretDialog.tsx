@@ -34,7 +34,8 @@ export function SecretDialog({ title, secret, onClose }: { title: string; secret
           >
             {clipboard.copied ? "Copied" : "Copy"}
           </Button>
-          <Button onClick={onClose}>Done</Button>
+          {/* Not by the second half of a double click on the button that stood here before. */}
+          <Button onClick={(event) => event.detail < 2 && onClose()}>Done</Button>
         </Group>
       </Stack>
     </Modal>

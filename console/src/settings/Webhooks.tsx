@@ -1,4 +1,4 @@
-import { Button, Group } from "@mantine/core";
+import { Button, Group, Text } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
 import { Plus, Webhook as WebhookIcon } from "lucide-react";
 import { useState } from "react";
@@ -8,16 +8,35 @@ import { useMay, useSession } from "@/session/session";
 import { Name, Untrusted } from "@/text/Untrusted";
 import { useParams } from "@/ui/address";
 import { PagedTable } from "@/ui/DataTable";
-import { sentence } from "@/ui/format";
 import { Link } from "@/ui/Link";
 import { Panel } from "@/ui/Panel";
 import { Empty } from "@/ui/states";
+import { Status } from "@/ui/Status";
 import { Tag } from "@/ui/Tag";
+import { Ago } from "@/ui/Time";
 import { Deliveries } from "./Deliveries";
 import { SecretDialog } from "./SecretDialog";
 import { AddDialog, RemoveDialog, RotateDialog } from "./webhookDialogs";
 
 type Webhook = Schema["Webhook"];
+
+function Health({ health: { state, last_attempt: last, pending } }: { health: Webhook["health"] }) {
+  return (
+    <>
+      <Status>{state}</Status>
+      <Text size="xs" c="dimmed" className="sentence">
+        {state === "paused"
+          ? "Its owner has no active key"
+          : last && (
+              <>
+                <Untrusted>{last.error ?? "Delivered"}</Untrusted>, <Ago at={last.at} />
+              </>
+            )}
+        {pending > 0 && ` (${pending} waiting)`}
+      </Text>
+    </>
+  );
+}
 
 export function Webhooks() {
   const { webhook: chosen } = useParams();
@@ -39,7 +58,7 @@ export function Webhooks() {
       <Panel
         flush
         title="Webhooks"
-        about="Choose one to see its deliveries. The rest of an address can be a credential, and is never shown."
+        about="Choose one to see its deliveries. Any part of an address that could be a credential is left out."
         actions={button}
       >
         <PagedTable
@@ -54,38 +73,53 @@ export function Webhooks() {
           columns={[
             {
               header: "Receiver",
-              cell: ({ id, origin }) => (
-                <Link
-                  to="/settings/"
-                  params={{ tab: "webhooks", webhook: id }}
-                  scroll={false}
-                  aria-current={id === open?.id || undefined}
-                >
-                  <Name>{origin}</Name>
-                </Link>
+              cell: ({ id, origin, path }) => (
+                <>
+                  {" "}
+                  <Link
+                    to="/settings/"
+                    params={{ tab: "webhooks", webhook: id }}
+                    scroll={false}
+                    aria-current={id === open?.id || undefined}
+                  >
+                    <Name>{origin + path}</Name>
+                  </Link>
+                  <Text size="xs" c="dimmed">
+                    <Name>{id}</Name>
+                  </Text>
+                </>
               ),
             },
+            { header: "Health", cell: ({ health }) => <Health health={health} /> },
             {
-              header: "Id",
+              header: "Added by",
               cell: (webhook) => (
-                <span className="muted">
-                  <Name>{webhook.id}</Name>
-                </span>
+                <>
+                  <Untrusted>{webhook.created_by ?? "The operator"}</Untrusted>
+                  <Text size="xs" c="dimmed">
+                    <Ago at={webhook.created_at} />
+                  </Text>
+                </>
               ),
             },
-            { header: "Format", cell: (webhook) => sentence(webhook.format) },
             {
               header: "Events",
               kind: "wide",
               cell: (webhook) => (
                 <Group gap={4}>
+                  {webhook.format === "slack" && <Tag tone="info">Slack</Tag>}
                   {webhook.events.map((event) => (
                     <Tag key={event}>{event}</Tag>
                   ))}
                 </Group>
               ),
             },
-            { header: "Agents of", cell: (webhook) => <Untrusted>{webhook.publisher ?? "Everyone"}</Untrusted> },
+            {
+              header: "Agents",
+              cell: ({ agents, publisher }) => (
+                <Untrusted>{agents?.join(", ") ?? (publisher ? `Those of ${publisher}` : "All")}</Untrusted>
+              ),
+            },
             {
               header: "Actions",
               kind: "actions",

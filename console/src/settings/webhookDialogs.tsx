@@ -7,6 +7,7 @@ import { useMay } from "@/session/session";
 import { Name } from "@/text/Untrusted";
 import { ConfirmDialog } from "@/ui/ConfirmDialog";
 import { FormDialog } from "@/ui/FormDialog";
+import { AgentsField } from "./AgentsField";
 
 type Webhook = Schema["Webhook"];
 type Event = Webhook["events"][number];
@@ -39,12 +40,14 @@ export function AddDialog({ onClose, onSecret }: Omit<Props, "webhook">) {
   const [url, setUrl] = useInputState("");
   const [format, setFormat] = useInputState<Webhook["format"]>("standard");
   const [chosen, setChosen] = useState(Object.keys(EVENTS));
-  // Only an admin's webhook hears of approvals, and Slack hears of nothing else.
+  const [team, setTeam] = useState<string[]>([]);
+  const agents = team.length > 0 ? team : null;
+  // Only an admin's webhook hears of approvals. Slack, and one for some agents, hear of nothing else.
   const offered = (Object.keys(EVENTS) as Event[]).filter((event) =>
-    event.startsWith("approval.") ? admin : format !== "slack",
+    event.startsWith("approval.") ? admin : format !== "slack" && !agents,
   );
   const events = offered.filter((event) => chosen.includes(event));
-  const add = useAction(() => reply(api.POST("/v1/webhooks", { body: { url: url.trim(), format, events } })), {
+  const add = useAction(() => reply(api.POST("/v1/webhooks", { body: { url: url.trim(), format, events, agents } })), {
     changes: ["webhooks"],
     then: ({ secret }) => {
       onClose();
@@ -69,6 +72,7 @@ export function AddDialog({ onClose, onSecret }: Omit<Props, "webhook">) {
         onChange={setUrl}
       />
       {admin && <NativeSelect label="Format" data={FORMATS} value={format} onChange={setFormat} />}
+      {admin && <AgentsField value={team} onChange={setTeam} />}
       <Checkbox.Group label="Send when" value={chosen} onChange={setChosen}>
         <Stack gap={8} mt={6}>
           {offered.map((event) => (
@@ -96,7 +100,7 @@ export function RotateDialog({ webhook, onClose, onSecret }: Props) {
   return (
     <FormDialog title="Rotate the secret" verb="Make a new secret" action={rotate} onClose={onClose}>
       <Text>
-        Deliveries to <Name>{webhook.origin}</Name> will be signed with a new secret.
+        Deliveries to <Name>{webhook.origin + webhook.path}</Name> will be signed with a new secret.
       </Text>
       <NativeSelect
         label="The old one signs too"
@@ -114,7 +118,8 @@ export function RemoveDialog({ webhook, onClose }: Omit<Props, "onSecret">) {
   return (
     <ConfirmDialog verb="remove" noun="webhook" act={remove} onClose={onClose}>
       <Text>
-        <Name>{webhook.origin}</Name> gets no more events. Its log goes too, with whatever has not been sent yet.
+        <Name>{webhook.origin + webhook.path}</Name> gets no more events. Its log goes too, with whatever has not been
+        sent yet.
       </Text>
     </ConfirmDialog>
   );

@@ -41,7 +41,10 @@ test("no control, format or ignorable character gets through, whatever its neigh
     const text = String.fromCodePoint(
       ...Array.from({ length: 20 }, () => (blocks[below(blocks.length)] ?? 0) + below(64)),
     );
-    expect(visible(text)).not.toMatch(/[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/u);
+    // A joiner between two Arabic letters is spelling.
+    expect(visible(text).replace(/(?<=[\u0600-\u06FF])[\u200C\u200D]/g, "")).not.toMatch(
+      /[\p{C}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/u,
+    );
   }
 });
 
@@ -54,9 +57,18 @@ test("ordinary writing raises no alarm, and smuggled characters do", () => {
   const ordinary = ["a\tb\r\nc", "10\u00A0kg", "\u2764\uFE0F", "\u{1F469}\u200D\u{1F4BB}"];
   // An emoji with a skin tone, and a key cap.
   ordinary.push("\u{1F469}\u{1F3FD}\u200D\u{1F4BB}", "1\uFE0F\u20E3");
+  // Persian, Hindi, a heart on fire, and the flag of Scotland.
+  ordinary.push("می\u200Cخواهم", "क्\u200Dष", "\u2764\uFE0F\u200D\u{1F525}");
+  ordinary.push("\u{1F3F4}\u{E0067}\u{E0062}\u{E0073}\u{E0063}\u{E0074}\u{E007F}");
+  expect(ordinary.map((text) => pieces(text, true))).toEqual(ordinary.map((text) => [{ text }]));
   const smuggled = [
     "a\u200Db",
     "1\uFE0F2",
+    "a\u200Cb",
+    "می\u200C\u200Cخ",
+    "a\rb",
+    `a${"\t".repeat(30)}b`,
+    "\u{1F3F4}\u{E0070}\u{E0061}\u{E0079}\u{E007F}",
     "a\u202Eb",
     "\u2764\uFE0F\uFE01",
     "\u{1F600}\u{E0100}",

@@ -2,22 +2,35 @@
 
 export type Piece = { text: string } | { hidden: string };
 
+const TAG_OFFSET = 0xe0000;
 const HIDDEN = String.raw`(?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\uFFFC\u{1D159}]`;
 // A tower of accents is drawn over the lines around it.
 const STACKED = String.raw`\p{M}(?<=\p{M}{5})`;
 // A long gap pushes what follows it out of sight.
-const GAP = String.raw` {40,}`;
-const BLANK_LINES = String.raw`\n(?: {0,39}\n){4,4096}`;
+const GAP = String.raw`[ \t\u00A0\u202F\u3000]{40,}|\t{16,}`;
+const BLANK_LINES = String.raw`\r?\n(?:[ \t\u00A0\u202F\u3000]{0,39}\r?\n){4,4096}`;
+
+// What follows is invisible, and yet is ordinary writing where it stands.
+const PICTURE = String.raw`\p{Extended_Pictographic}`;
+const tags = (word: string) => String.fromCodePoint(...Array.from(word, (letter) => TAG_OFFSET + letter.charCodeAt(0)));
+const FLAGS = ["gbeng", "gbsct", "gbwls"].map(tags).join("|");
+const IN_EMOJI = [
+  String.raw`(?<=${PICTURE})[\uFE0E\uFE0F]`,
+  String.raw`(?<=${PICTURE}[\p{Emoji_Modifier}\uFE0F]?)\u200D(?=${PICTURE})`,
+  String.raw`(?<=[\d#*])\uFE0F(?=\u20E3)`,
+  String.raw`[\u{E0061}-\u{E007A}]{0,5}\u{E007F}(?<=\u{1F3F4}(?:${FLAGS})\u{E007F})`,
+].join("|");
+// Persian and the Indic scripts are spelt with joiners.
+const JOINING = String.raw`[\p{Script=Arabic}\u064B-\u0655\u0900-\u0DFF]`;
+const IN_WORDS = String.raw`${IN_EMOJI}|(?<=${JOINING})[\u200C\u200D](?=${JOINING}|\s|$)`;
+const IN_PROSE = String.raw`${IN_WORDS}|\r?\n|[\t\u00A0\u202F\u3000]`;
 
 // A run is taken in bounded steps, so that no input can exhaust the matcher's stack.
-const IN_A_LINE = new RegExp(`${GAP}|(?:${HIDDEN}|${STACKED}){1,4096}`, "gu");
-const IN_LINES = new RegExp(`${BLANK_LINES}|${GAP}|(?:(?!\\n)${HIDDEN}|${STACKED}){1,4096}`, "gu");
-
-const EMOJI_JOINT = String.raw`(?<=\p{Extended_Pictographic}\p{Emoji_Modifier}?)\uFE0F?\u200D?|(?<=[\d#*])\uFE0F(?=\u20E3)`;
-const ORDINARY = new RegExp(String.raw`[\t\r\u00A0\u202F\u3000]|${EMOJI_JOINT}`, "gu");
+const runOutside = (ordinary: string) => `(?:(?=${HIDDEN})(?!${ordinary})[^]|${STACKED}){1,4096}`;
+const IN_A_LINE = new RegExp(`${GAP}|${runOutside(IN_WORDS)}`, "gu");
+const IN_LINES = new RegExp(`${BLANK_LINES}|${GAP}|${runOutside(IN_PROSE)}`, "gu");
 
 const TAG_CHARACTERS = /^[\u{E0020}-\u{E007E}]+$/u;
-const TAG_OFFSET = 0xe0000;
 const NAMES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t", " ": "space" };
 // Each piece becomes an element. Past this many, the rest is escaped in place.
 const MOST_PIECES = 2000;
@@ -63,5 +76,5 @@ export function outsideAscii(text: string): string[] {
 
 /** Whether it holds hidden characters other than those that ordinary writing has: tabs, line ends, wide spaces, emoji's joints. */
 export function conceals(text: string): boolean {
-  return text.replace(ORDINARY, "").search(IN_LINES) >= 0;
+  return text.search(IN_LINES) >= 0;
 }

@@ -34,13 +34,27 @@ export function Segments({ name, label, data, value = "" }: SegmentsProps) {
   return <SegmentedControl size="xs" aria-label={label} data={data} value={value} onChange={choose} />;
 }
 
+interface SearchProps {
+  name: string;
+  label: string;
+  maxLength?: number;
+  /** It applies on Enter, or when it is left or emptied, and not while it is typed. */
+  onEnter?: boolean;
+  /** Whether `/` goes to it. */
+  shortcut?: boolean;
+}
+
 /** A field whose text is kept in the address, under `name`. */
-export function SearchField({ name, label }: { name: string; label: string }) {
+export function SearchField({ name, label, maxLength = 200, onEnter, shortcut = true }: SearchProps) {
   const applied = useParams()[name] ?? "";
   const [typed, setTyped] = useState(applied);
   const field = useRef<HTMLInputElement>(null);
   const apply = useDebouncedCallback((text: string) => setParams({ [name]: text.trim() }, "replaceState"), 250);
-  useShortcuts({ "/": () => field.current?.focus() });
+  function applyNow() {
+    apply.cancel();
+    if (typed.trim() !== applied) setParams({ [name]: typed.trim() });
+  }
+  useShortcuts(shortcut ? { "/": () => field.current?.focus() } : {});
   useEffect(() => {
     if (document.activeElement !== field.current) setTyped(applied);
   }, [applied]);
@@ -51,15 +65,17 @@ export function SearchField({ name, label }: { name: string; label: string }) {
       size="xs"
       className={styles.search}
       aria-label={label}
-      aria-keyshortcuts="/"
+      aria-keyshortcuts={shortcut ? "/" : undefined}
       placeholder={label}
-      maxLength={200}
+      maxLength={maxLength}
       leftSection={<Search size={14} />}
       value={typed}
       onChange={({ currentTarget: { value } }) => {
         setTyped(value);
-        apply(value);
+        if (!onEnter || !value) apply(value);
       }}
+      onKeyDown={(event) => event.key === "Enter" && applyNow()}
+      onBlur={onEnter ? applyNow : undefined}
     />
   );
 }

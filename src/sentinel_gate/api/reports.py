@@ -73,10 +73,12 @@ class VerificationReport(BaseModel):
     badge: str
     badge_reason: str | None
     halted_at: str | None
+    target: str | None = Field(None, description="What was verified, if it was no folder. Not in older reports.")
     capabilities: ReportCapabilities | None = Field(None, exclude_if=_is_empty, description="Not in older reports.")
     inputs: ReportInputs
     stages: list[ReportStage]
     findings: list[Finding] = Field(description="The open ones, the gravest first.")
     accepted: list[Finding]
+    dependencies: dict[str, list[str]] | None = Field(None, description="Versions, by package. Not in older reports.")
     unused_rulings: list[str]
     timings: dict[str, float]

@@ -1,6 +1,7 @@
 """The parts of an event that are not text: images, audio and files."""
 
 import base64
+import re
 from dataclasses import dataclass
 
 from sentinel_gate.audit.redaction import Redactor
@@ -13,6 +14,8 @@ PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 ANY_FILE = "application/octet-stream"
 
 _LONGEST_TYPE = 100
+# As the model proxy names a message's source.
+_MEDIUM = re.compile(r"an attachment \((\w+)\)")
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,11 @@ def content(event: Event, index: int) -> tuple[bytes, str] | None:
 
 
 def _parts(event: Event) -> list[tuple[bytes, str]]:
+    if isinstance(event, Message) and event.opaque:
+        medium = _MEDIUM.fullmatch(event.source)
+        return [(b"", f"{medium[1]}/*" if medium else "")]
     if not isinstance(event, Result):
-        return [(b"", "")] if isinstance(event, Message) and event.opaque else []
+        return []
     return [
         (_decoded(holder[name]), str(holder.get("mimeType") or ""))
         for _, holder in walk(event.blocks)
