@@ -3,10 +3,10 @@
 Only the names in `__all__` here, and in `sentinel_gate.client`, are published. Every other module is private.
 """
 
-from typing import TYPE_CHECKING
-
 from sentinel_gate.errors import SentinelError
 
+# Type checkers know this name. Importing `typing` for it would add milliseconds to each hook of a coding agent.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sentinel_gate.client import (
         Approval,

@@ -1,6 +1,7 @@
 """`sentinel protect` and the hook command, in a home folder of their own. No command in an event is ever run."""
 
 import json
+import socket
 import subprocess
 import sys
 import tomllib
@@ -190,6 +191,17 @@ def test_the_hook_denies_in_each_agents_form_when_no_gate_answers(home):
     other.stop()
 
 
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_the_hook_denies_before_the_agent_would_give_up_on_it(home, scheme):
+    program = f"import {HOOK_MODULE} as hook, sys; hook._GIVES_UP_SECONDS = 1; hook.main(sys.argv[1:])"
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"{scheme}://127.0.0.1:{silent.getsockname()[1]}"
+        said = subprocess.check_output(
+            [sys.executable, "-c", program, "codex", "--url", url], input=json.dumps(A_READ), text=True
+        )
+    assert '"deny"' in said and "did not answer within 1 s" in said
+
+
 @pytest.mark.parametrize("text", ["", "[]", "{}", "[" * 5000], ids=range(4))
 def test_an_event_that_cannot_be_read_blocks(text):
     ran = hook(text, "codex")
@@ -206,7 +218,9 @@ def test_the_hook_imports_nothing_slow():
     program = "import sys, sentinel_gate._command, sentinel_gate.protect.hook; print(*sys.modules)"
     source = str(Path(surroundings.__file__).parents[2])
     loaded = subprocess.check_output([sys.executable, "-S", "-c", program], env={"PYTHONPATH": source}, text=True)
-    assert not {"pathlib", "subprocess", "http", "ssl", "dataclasses", "typer", "tomlkit"} & set(loaded.split())
+    assert not {"typing", "pathlib", "subprocess", "http", "ssl", "dataclasses", "typer", "tomlkit"} & set(
+        loaded.split()
+    )
 
 
 def test_the_workspace_is_where_the_session_began_with_its_true_worktrees(home):

@@ -91,6 +91,8 @@ def _set_up(installation: Installation, url: str | None, *, ask: bool) -> int:
             _listed(changes, installation.setup.command) + ["its comments are lost, until --undo"] * file.loses_comments
         ):
             _say(line, "  ")
+    if missing and agent.name == "codex":
+        _say("mark these hooks, and no others, as trusted", "  ")
     if not missing:
         _say(f"The settings of {agent.title} need no change.")
     elif ask and input("Make these changes? [Y/n] ").strip().lower() not in ("", "y", "yes"):
@@ -171,7 +173,7 @@ def _print_managed(installation: Installation, url: str | None) -> None:
     if url:
         Server(agent.name, url, "checks only the URL")
     # The same file serves every user of a machine, so it names nobody's home folder.
-    command = hook_command(agent.name, *(("--url", url.rstrip("/")) if url else ()))
+    command = hook_command(agent.name, "--home", _USUAL_HOME, *(("--url", url.rstrip("/")) if url else ()))
     for place, changes in agent.managed(replace(installation.setup, command=command, home=_USUAL_HOME)).items():
         file = SettingsFile(Path(place.partition(",")[0]), blank=True)
         for change in changes:

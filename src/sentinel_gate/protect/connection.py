@@ -72,12 +72,15 @@ class Server:
             return _exchange(opened, self._host, self._path, self.key, body)
 
     def _post_over_tls(self, body: bytes) -> tuple[int, bytes]:
-        from http.client import HTTPSConnection
+        from http.client import HTTPException, HTTPSConnection
 
-        opened = HTTPSConnection(self._host)
-        opened.request("POST", self._path, body, _headers(self.key))
-        reply = opened.getresponse()
-        return reply.status, reply.read()
+        try:
+            opened = HTTPSConnection(self._host)
+            opened.request("POST", self._path, body, _headers(self.key))
+            reply = opened.getresponse()
+            return reply.status, reply.read()
+        except HTTPException as error:
+            raise OSError(repr(error)) from None
 
 
 class LocalGate:
@@ -171,11 +174,13 @@ class LocalGate:
 
 def find(agent: str, home: str, url: str | None = None, *, from_environment: bool = False) -> Server | LocalGate:
     environment = os.environ if from_environment else {}
+    # A managed hook names its server, and may find the key in the environment.
+    given_key = os.environ.get("SENTINEL_API_KEY", "") if url or from_environment else ""
     saved = read_json(os.path.join(home, FOLDER, f"{agent}.json"))
     if url := url or environment.get("SENTINEL_URL") or saved.get("url"):
         # A saved key is sent only to the server that it was saved for.
         key = saved.get("key") if saved.get("url") == url.rstrip("/") else None
-        return Server(agent, url, key or environment.get("SENTINEL_API_KEY", ""))
+        return Server(agent, url, key or given_key)
     return LocalGate(agent, home)
 
 

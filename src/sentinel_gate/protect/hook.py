@@ -42,7 +42,7 @@ def main(arguments: list[str]) -> None:
         signal.alarm(_GIVES_UP_SECONDS)
         event = _read_event()
         name = event["hook_event_name"]
-        home = options.get("--home") or connection.default_home()
+        home = os.path.expanduser(options.get("--home", "")) or connection.default_home()
         gate = connection.find(agent, home, options.get("--url"), from_environment="--home" not in options)
         event["sentinel"] = surroundings.describe(agent, event, home)
         answer = gate.post(event)

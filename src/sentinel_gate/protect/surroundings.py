@@ -5,11 +5,14 @@ import os
 import re
 import sys
 import time
-from typing import Any
 
 from sentinel_gate.protect.connection import FOLDER, own_folder, read_json
 
-Event = dict[str, Any]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+Event = dict[str, "Any"]
 
 SESSIONS = "sessions"
 _SESSION_LASTS_SECONDS = 90 * 86_400
