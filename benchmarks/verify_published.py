@@ -17,13 +17,13 @@ from urllib.parse import quote
 
 SERVERS = (
     "npm:@modelcontextprotocol/server-filesystem@2026.8.31",
-    "pypi:mcp-server-fetch",
-    "pypi:mcp-server-git",
-    "npm:@upstash/context7-mcp",
+    "pypi:mcp-server-fetch==2026.10.24",
+    "pypi:mcp-server-git==2026.10.19",
+    "npm:@upstash/context7-mcp@4.7.1",
     "npm:@modelcontextprotocol/server-everything@2026.8.31",
     "pypi:mcp-server-sqlite==2025.4.25",
-    "pypi:mcp-server-calculator",
-    "npm:@modelcontextprotocol/server-sequential-thinking",
+    "pypi:mcp-server-calculator==0.2.1",
+    "npm:@modelcontextprotocol/server-sequential-thinking@2026.8.31",
     "npm:@modelcontextprotocol/server-memory@2026.8.31",
     "pypi:mcp-server-time==2026.10.19",
 )

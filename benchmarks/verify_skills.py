@@ -23,14 +23,14 @@ from sentinel_gate.verify.redteam.poisoning import scan_server
 from sentinel_gate.verify.targets.opening import open_target
 
 PACKAGES = (
-    "pypi:hermes-agent==0.19.0",
-    "pypi:web-forager==4.0.0",
-    "pypi:agent-skills-library==4.0.0",
+    "pypi:nanobot-ai==0.5.0",
+    "pypi:adclaw==1.0.33",
+    "npm:openclaw@2026.9.6",
     "pypi:abvx-agent-skills==0.16.1",
-    "pypi:pydantic-ai-slim",
+    "pypi:pydantic-ai-slim==2.85.0",
     "npm:specweave@1.0.593",
-    "npm:playwright-core",
-    "npm:@reduxjs/toolkit",
+    "npm:playwright-core@1.66.1",
+    "npm:@reduxjs/toolkit@2.17.0",
 )
 HERE = Path(__file__).parent
 STATIC = Options(stages=("static",), offline=True)

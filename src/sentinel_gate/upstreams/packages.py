@@ -20,7 +20,11 @@ def run_arguments(upstream: Upstream, folder: Path) -> list[str]:
 
 def as_command(upstream: Upstream, folder: Path, config_files: Iterable[Path]) -> Upstream:
     line = [*run_arguments(upstream, folder), *(f"--protect={file.absolute()}" for file in config_files)]
-    env = {"SENTINEL_HOME": str(sentinel_home()), "SENTINEL_SERVER_ENV": json.dumps(upstream.env)}
+    # With a fixed seed, a Python server lists the same definitions at each start.
+    env = {
+        "SENTINEL_HOME": str(sentinel_home()),
+        "SENTINEL_SERVER_ENV": json.dumps({"PYTHONHASHSEED": "0", **upstream.env}),
+    }
     env |= {name: os.environ[name] for name in ("SSL_CERT_FILE",) if name in os.environ}
     # -P: nothing is imported from the working folder.
     command = (sys.executable, "-P", "-m", "sentinel_gate", *line, "--", *upstream.args)

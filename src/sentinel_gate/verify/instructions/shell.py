@@ -229,6 +229,8 @@ class Shell:
         sent, saved, addresses, hosts = [stdin if name in _RAW_CLIENTS else NOTHING], [], [], []
         for option, argument in zip(["", *(each.text for each in arguments)], arguments, strict=False):
             text = argument.text
+            if name == "curl" and (cluster := re.fullmatch(r"-[sSLfkv]+([dFT])", option)):
+                option = f"-{cluster[1]}"
             if _SAVES.fullmatch(option) and not text.startswith("-") and not flows.URL.match(text):
                 saved.append(text)
             elif option in _SIGNS_IN or _AUTHORISATION.match(text):
