@@ -1,6 +1,8 @@
 """What changed between versions, and the wait for an admin when a version can do more."""
 
+from tests.console.tabs import Tabs, button, inaccessible, shows
 from tests.registry.support import VERIFICATION, agent_in, environment_of, leaky_file, report_of, settled, verified
+from tests.support.browser import chromium
 from tests.support.deployment import sentinel
 
 RUNS_GIT = {"extra.py": 'import subprocess\n\ndef status():\n    subprocess.run(["git", "status"])\n'}
@@ -37,7 +39,15 @@ def test_a_version_that_gains_a_capability_waits_for_another_admin(deployment, t
     admin.ok("POST", f"/v1/disputes/{case['id']}/uphold", {"reason": "It is."})
     held = settled(acme, "notes")
     assert (held["listed"], held["badge_reason"].endswith("waits for an admin")) == (False, True)
-    admin.ok("POST", "/v1/agents/notes/versions/3.0.0/reject", {"reason": "It has no need of hg."})
+    with chromium() as browser, Tabs(browser, deployment, server.url) as tabs:
+        page = tabs.of("root", "admin", at="/agents/")
+        page.get_by_role("link", name="See what changed").click()
+        page.get_by_role("row").filter(has_text="Gained").filter(has_text="hg").wait_for()
+        assert not inaccessible(page)
+        button(page, "Reject").click()
+        button(page, "Reject version").click()
+        shows(page, "Version rejected")
+    assert tabs.faults == []
     assert "rejected" in settled(acme, "notes")["badge_reason"]
 
 

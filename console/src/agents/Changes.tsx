@@ -18,7 +18,15 @@ function verbOf({ gain, change }: Schema["ReportChange"]) {
   return change === "added" ? "Gained" : "Widened";
 }
 
-const shown = (text: string | null) => (text ? <Untrusted lines>{text}</Untrusted> : <span className="muted">–</span>);
+function Detail({ change: { before, after } }: { change: Schema["ReportChange"] }) {
+  if (!before || !after) return <Untrusted lines>{before ?? after ?? ""}</Untrusted>;
+  return Object.entries({ Was: before, Now: after }).map(([label, text]) => (
+    <div key={label}>
+      <span className="muted">{label}: </span>
+      <Untrusted lines>{text}</Untrusted>
+    </div>
+  ));
+}
 
 /** Nothing is drawn for an agent's first version. */
 export function Changes({ run }: { run: string }) {
@@ -45,8 +53,7 @@ export function Changes({ run }: { run: string }) {
           { header: "Change", cell: (each) => <Tag tone={each.gain ? "warn" : "neutral"}>{verbOf(each)}</Tag> },
           { header: "Kind", cell: (each) => sentence(each.kind) },
           { header: "Name", cell: (each) => <Name>{each.name}</Name> },
-          { header: "Was", kind: "wide", cell: (each) => shown(each.before) },
-          { header: "Now", kind: "wide", cell: (each) => shown(each.after) },
+          { header: "Detail", kind: "wide", cell: (each) => <Detail change={each} /> },
         ]}
       />
       {pages > 1 && (

@@ -1,4 +1,4 @@
-import { Button, Group, Text, Textarea } from "@mantine/core";
+import { Button, Text, Textarea } from "@mantine/core";
 import { useState } from "react";
 import { useAction } from "@/api/action";
 import { api, reply, type Schema } from "@/api/client";
@@ -67,15 +67,12 @@ export function Reviews({ agent, shown }: { agent?: string; shown?: string | nul
         See what changed
       </Link>
     ) : (
-      admin && (
-        <Group gap="xs" wrap="nowrap">
-          {(["reject", "approve"] as const).map((verdict) => (
-            <Button key={verdict} size="xs" variant="default" onClick={() => setDeciding({ review, verdict })}>
-              {sentence(verdict)}
-            </Button>
-          ))}
-        </Group>
-      )
+      admin &&
+      (["reject", "approve"] as const).map((verdict) => (
+        <Button key={verdict} size="xs" variant="default" onClick={() => setDeciding({ review, verdict })}>
+          {sentence(verdict)}
+        </Button>
+      ))
     );
   return (
     <>
