@@ -1,10 +1,10 @@
 """The role `sql`: splits a text into statements, and gives each its effect."""
 
 import re
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
-from sqlglot import Dialect, exp
+from sqlglot import Dialect, Parser, exp
 from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
@@ -38,6 +38,10 @@ _HARMLESS_FUNCTIONS = frozenset(
 _HARMLESS_PRAGMA = re.compile(
     r"pragma\s+(?:table_x?info|table_list|index_list|index_info|foreign_key_list)\b[^=]*", re.I
 )
+# The parser backtracks, and some short texts would keep it busy for hours. It may move this often for each token.
+_MOVES_FOR_A_TOKEN = 12
+# SQL Server needs no `;` between statements, so what the parser takes for an alias can start a second one there.
+_STARTS_STATEMENT = frozenset("checkpoint delete exec execute insert kill merge shutdown truncate update".split())  # noqa: SIM905
 _EXPLAIN = re.compile(r"explain\s+(?:query\s+plan\s+|\([\w\s,]*\)\s*|(?:analy[sz]e\s+)?(?:verbose\s+)?)", re.I)
 _READS = (exp.Query, exp.Values, exp.Describe, exp.Show, exp.Transaction, exp.Commit, exp.Rollback)
 
@@ -85,8 +89,9 @@ def _classify(text: str) -> Statement:
     effects: list[Effect | None] = []
     for dialect in _DIALECTS:
         try:
-            tokens = dialect.tokenize(body)
-            trees = [tree for tree in dialect.parser().parse(tokens, body) if tree]
+            trees = _parse(dialect, body)
+        except _TooMuchWork:
+            return Statement(text, Effect.CRITICAL, understood=False)
         except (SqlglotError, RecursionError):
             continue
         # Another dialect's syntax often parses as an opaque command, which says nothing.
@@ -98,19 +103,52 @@ def _classify(text: str) -> Statement:
     return Statement(text, worst(known))
 
 
+class _TooMuchWork(Exception):
+    """It is none of sqlglot's errors, which its parser would catch in order to try another reading."""
+
+
+@cache
+def _limited(parser: type[Parser]) -> Any:
+    """sqlglot's own limit, `max_nodes`, misses the backtracking that builds no node."""
+
+    class Limited(parser):  # type: ignore[valid-type, misc]
+        moves_left = 0
+
+        def _advance(self, times: int = 1) -> None:
+            self.moves_left -= 1
+            if self.moves_left < 0:
+                raise _TooMuchWork
+            super()._advance(times)
+
+    return Limited
+
+
+def _parse(dialect: Dialect, text: str) -> list[exp.Expr]:
+    tokens, parser = dialect.tokenize(text), _limited(dialect.parser_class)(dialect=dialect)
+    parser.moves_left = _MOVES_FOR_A_TOKEN * (len(tokens) + 10)
+    return [tree for tree in parser.parse(tokens, text) if tree]
+
+
 def _effect(tree: exp.Expr, text: str) -> Effect | None:
-    """None for a statement that calls a function which is not known to be harmless."""
+    """None for a statement that calls a function which is not known to be harmless, or that may be two."""
     effect = Effect.READ if isinstance(tree, _READS) else Effect.CRITICAL
     if isinstance(tree, (exp.Insert, exp.Update)) or (isinstance(tree, exp.Create) and _only_adds(tree)):
         effect = Effect.WRITE
     for node in tree.walk():
-        if isinstance(node, exp.Func) and not _is_harmless(node, text):
+        if (isinstance(node, exp.Func) and not _is_harmless(node, text)) or _may_start_statement(node):
             return None
         if isinstance(node, (exp.Delete, exp.Merge, exp.Into, exp.Command)) or _updates_every_row(node):
             effect = Effect.CRITICAL
         elif isinstance(node, (exp.Insert, exp.Update, exp.Lock)) and effect is Effect.READ:
             effect = Effect.WRITE
     return effect
+
+
+def _may_start_statement(node: exp.Expr) -> bool:
+    is_alias = isinstance(node.parent, exp.TableAlias) or (
+        isinstance(node.parent, exp.Alias) and node.arg_key == "alias"
+    )
+    return is_alias and isinstance(node, exp.Identifier) and not node.quoted and node.name.lower() in _STARTS_STATEMENT
 
 
 def _only_adds(create: exp.Create) -> bool:
