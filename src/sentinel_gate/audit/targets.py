@@ -5,6 +5,7 @@ from sentinel_gate.kernel.arguments import Named, leaves
 from sentinel_gate.kernel.canonical import Json
 from sentinel_gate.kernel.credentials import is_secret_name
 from sentinel_gate.kernel.facts import Facts, Traced
+from sentinel_gate.kernel.steps import Toolbox, tools_called
 from sentinel_gate.kernel.tools import Effect, Tool
 
 _LONGEST_TARGET = 1000
@@ -25,11 +26,15 @@ def masked_targets(redactor: Redactor, tool: Tool | None, arguments: Json, facts
     return list(dict.fromkeys(text[:_LONGEST_TARGET] + "…" * (len(text) > _LONGEST_TARGET) for text in masked))
 
 
-def declared_secrets(tool: Tool | None, arguments: Json) -> tuple[str, ...]:
+def declared_secrets(box: Toolbox, name: str, arguments: Json) -> tuple[str, ...]:
     """The arguments that only their declaration, such as `to:secret`, shows to be credentials."""
-    if tool is None or not any(is_secret_name(role.kind) for role in tool.roles):
-        return ()
-    return tuple(str(named.value) for named in _named(tool, arguments) if is_secret_name(named.kind))
+    return tuple(
+        str(named.value)
+        for tool, given in tools_called(box, name, arguments)
+        if any(is_secret_name(role.kind) for role in tool.roles)
+        for named in _named(tool, given)
+        if is_secret_name(named.kind)
+    )
 
 
 def _named(tool: Tool | None, arguments: Json) -> list[Named]:

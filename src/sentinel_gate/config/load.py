@@ -128,10 +128,12 @@ def _given(settings: Settings, name: str) -> frozenset[str]:
     )
 
 
-def _aliases(settings: Settings, dispatcher: str) -> dict[str, str]:
-    """A dispatcher names tools as its own server does."""
+def _aliases(settings: Settings, dispatcher: str) -> dict[str, str | None]:
+    """A dispatcher names tools as its own server does, so the name that the operator gave one means nothing there."""
     upstream = settings.tools[dispatcher].run.mcp
-    return {tool.run.name: name for name, tool in settings.tools.items() if tool.run.name and tool.run.mcp == upstream}
+    own = {name: tool.run.name or name for name, tool in settings.tools.items() if tool.run.mcp == upstream}
+    renamed = {theirs: name for name, theirs in own.items() if own.get(theirs) != theirs}
+    return {name: None for name, theirs in own.items() if theirs != name} | renamed
 
 
 def _check_references(document: Document, settings: Settings) -> None:

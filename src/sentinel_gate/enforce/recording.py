@@ -106,8 +106,9 @@ class DecisionRecorder:
     ) -> CallOutcome:
         """Adds the call as an event, a row and an audit record. For one that runs, that is the intent to run it."""
         request, id = call.request, new_id("call")
-        tool = self._config.tools.get(request.tool)
-        secrets = await compute(call.size, partial(declared_secrets, tool, request.arguments))
+        secrets = await compute(
+            call.size, partial(declared_secrets, self._config.rules, request.tool, request.arguments)
+        )
         name, recorded, verdict = await compute(call.size, partial(self._masked, unit, call, decision, secrets))
         place = snapshot.place if self._config.rules.workspace else None
         attempt = Attempt(id, request.tool, request.arguments, call.digest, verdict, place=place, secrets=secrets)

@@ -1,6 +1,5 @@
 """Step 1 of a call: loads everything that its verdict depends on."""
 
-import os
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -13,20 +12,17 @@ from sentinel_gate.enforce.catalog import Catalog, OfferedTool
 from sentinel_gate.enforce.requests import DigestedCall
 from sentinel_gate.enforce.scanning import Scanner, flagged_spans
 from sentinel_gate.enforce.unit_of_work import Stale, UnitOfWork
-from sentinel_gate.host.links import links_along
+from sentinel_gate.host.links import HERE, links_along
 from sentinel_gate.host.tasks import compute
 from sentinel_gate.kernel.approvals import Approval, State
 from sentinel_gate.kernel.budgets import Account, charges
 from sentinel_gate.kernel.decide import Snapshot, screen, steps_of
 from sentinel_gate.kernel.facts import Granted
-from sentinel_gate.kernel.steps import Step
+from sentinel_gate.kernel.steps import Step, tools_called
 from sentinel_gate.kernel.tools import Effect, worst
 from sentinel_gate.kernel.tracing import paths_of
 from sentinel_gate.kernel.verdicts import Verdict
-from sentinel_gate.kernel.workspaces import Workplace
 from sentinel_gate.store.keyring import Keyring
-
-_HOME = os.path.expanduser("~")  # noqa: PTH111 (Path.home fails for a user with no home)
 
 
 class SnapshotLoader:
@@ -45,7 +41,7 @@ class SnapshotLoader:
         self._request = call.request
         self._scan_deadline: float | None = None
         self._needs_new_listing = False
-        self._place = call.request.place or Workplace(home=_HOME)
+        self._place = call.request.place or HERE
         self._known_steps: tuple[OfferedTool, list[Step]] | None = None
 
     async def prepare(self, reread: bool) -> None:
@@ -132,14 +128,17 @@ class SnapshotLoader:
         return {account: found[key] for account, key in stored.items()}
 
     async def _repeated_call(self, unit: UnitOfWork) -> str | None:
-        call, declared = self._call, self._config.settings.tools.get(self._request.tool)
+        call, request, declared = self._call, self._request, self._config.settings.tools
         if call.idempotency_key:
             return await preconditions.call_with_key(unit, call.idempotency_key, call.payload)
-        window = self._request.repeat_seconds
-        if not (window and declared and not declared.repeatable and (await self._effect()).changes):
+        window = request.repeat_seconds
+        tools = (
+            [tool for tool, _ in tools_called(self._config.rules, request.tool, request.arguments)] if window else []
+        )
+        if not tools or any(declared[tool.name].repeatable for tool in tools) or not (await self._effect()).changes:
             return None
         # After a different write, the same write does something new. A second payment is still taken for a retry.
-        always_critical = declared.effect is Effect.CRITICAL and not self._config.tools[self._request.tool].has_steps
+        always_critical = tools[-1].effect is Effect.CRITICAL and not tools[-1].has_steps
         is_retry = always_critical or unit.state.latest_change == call.digest
         return await preconditions.recent_run(unit, call.payload, timedelta(seconds=window) if is_retry else None)
 

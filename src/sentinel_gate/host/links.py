@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
-from sentinel_gate.kernel.workspaces import LONGEST_PATH, resolve
+from sentinel_gate.kernel.workspaces import LONGEST_PATH, Workplace, resolve
+
+# Where a call acts if its door does not say.
+HERE = Workplace(home=os.path.expanduser("~"))  # noqa: PTH111 (Path.home fails for a user with no home)
 
 
 def links_along(paths: Iterable[str]) -> dict[str, str]:
@@ -13,7 +15,7 @@ def links_along(paths: Iterable[str]) -> dict[str, str]:
     def read_link(path: str) -> str | None:
         if path not in seen:
             try:
-                seen[path] = str(Path(path).readlink())
+                seen[path] = os.readlink(path)  # noqa: PTH115 (a Path is slow to make)
             except (OSError, ValueError):  # It is no link, or does not exist.
                 seen[path] = None
         return seen[path]

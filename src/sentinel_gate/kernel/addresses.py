@@ -4,6 +4,7 @@ import email.utils
 import re
 import unicodedata
 from collections.abc import Sequence
+from urllib.parse import unquote
 
 from sentinel_gate.kernel.prose import CLOSERS, OPENERS, trim_link
 
@@ -19,6 +20,7 @@ _BARE_DOMAIN = (
 _LINK = re.compile(
     rf"(?:https?:/|(?<![a-z0-9])(?:{_SCHEME})|(?<=[(\"'=])//(?=\w)|{_BARE_DOMAIN})[^\s<>\"\]]*", re.IGNORECASE
 )
+_FILE_URL = re.compile(r"\s*file:(?://[^/]*)?([^?#]+)", re.IGNORECASE)
 _INNER_LINK = re.compile(r"(?=https?:/)|(?<!/)(?=www\.)", re.IGNORECASE)
 _MAY_HOLD_LINK = re.compile(r"[.:/]\S")
 
@@ -53,6 +55,16 @@ def is_url(text: str) -> bool:
 def is_text_key(key: str) -> bool:
     """Whether an argument with this key, such as `body` or `newText`, holds running text."""
     return any(_TEXT_LAST_WORD.fullmatch(word.lower()) for word in _KEY_WORD.findall(key)[-1:])
+
+
+def is_source_key(key: str) -> bool:
+    """Under such a key, running text is source code, but a URL is where something is fetched from."""
+    return [word.lower() for word in _KEY_WORD.findall(key)[-1:]] in (["source"], ["sources"])
+
+
+def file_of_url(text: str) -> str | None:
+    """The path that a `file:` URL names."""
+    return unquote(found[1]) if (found := _FILE_URL.match(text)) else None
 
 
 def is_file_key(key: str) -> bool:

@@ -78,9 +78,10 @@ def objections(due: list[Charge], spent: Mapping[Account, Decimal]) -> list[Verd
         if lacks:
             message = f"The budget '{budget.name}' needs {lacks} to count this call. Check the call before it runs."
             found.append(Verdict(Outcome.HOLD, (Reason(INCOMPLETE, message),)))
-        elif spent[account] + amount > budget.max:
-            scope = "".join(f" for this {who}" for who in sorted(budget.per)[:1])
-            total = f"{_plain(spent[account] + amount)}{scope}, over its limit of {_plain(budget.max)}"
+        # A call that has no account is still too much if it passes the limit by itself.
+        if (reached := amount if lacks else spent[account] + amount) > budget.max:
+            scope = f" for this {' and '.join(sorted(budget.per))}" if budget.per else ""
+            total = f"{_plain(reached)}{scope}, over its limit of {_plain(budget.max)}"
             message = f"This call would bring the budget '{budget.name}' to {total} in {_duration(budget.window)}."
             found.append(Verdict(budget.over, (Reason(EXCEEDED, message),)))
     return found
@@ -99,7 +100,10 @@ def _amount(budget: Budget, step: Step) -> Decimal | None:
 
 def _targets(steps: list[Step]) -> list[str | None]:
     """Spelling must not open a second account, so letter case, spaces and quotes are left out: `7` is `"7"`."""
-    named = [leaf for step in steps for leaf in step.leaves if isinstance(leaf, Named) and leaf.role is Role.TARGET]
+    found = [leaf for step in steps for leaf in step.leaves if isinstance(leaf, Named)]
+    # A folder is what the call acts on only if it has no other target.
+    role = Role.TARGET if any(leaf.declared and leaf.role is Role.TARGET for leaf in found) else Role.DIR
+    named = [leaf for leaf in found if leaf.role is role]
     forms = [normal_form(leaf.kind, leaf.value) for leaf in named] if any(leaf.declared for leaf in named) else []
     return list(dict.fromkeys(form and "".join(form.strip('"').casefold().split()) for form in forms))
 

@@ -228,7 +228,8 @@ def as_run(attempt: Attempt, decision: Decision, *, approved: bool) -> Attempt:
     remembered = facts.targets if approved and facts.call.tool.effect is not Effect.CRITICAL else ()
     targets = tuple({(t.kind, form): None for t in remembered if (form := normal_form(t.kind, t.value))})
     page = facts.page
-    if len(steps) == 1 and tool.effect in PAGE_EFFECTS and [kind for kind, _ in targets] == ["url"]:
+    has_one_target = len(steps) == 1 and facts.has_target and len(facts.targets) == 1
+    if has_one_target and tool.effect in PAGE_EFFECTS and [kind for kind, _ in targets] == ["url"]:
         page = targets[0][1]
     return replace(attempt, approved_targets=targets, page=page, links_followed=links_followed(facts))
 

@@ -28,6 +28,8 @@ def links_within_site(page: str, text: str) -> Iterator[tuple[str, str]]:
     """Each link to the site of `page`, as its `link_key` and as `text` writes it."""
     base = parse_url(page)
     assert base is not None
+    if len(page) > _LONGEST_LINK:  # Each relative link would be as long.
+        return
     found = [(link, link) for link in links(text) if len(link) <= _LONGEST_LINK]
     for match in _RELATIVE.finditer(text):
         written = match[1] or match[2] or match[3] or trim_link(match[4])

@@ -48,8 +48,8 @@ class Toolbox:
     allowlists: Allowlists
     # The schemas that the operator declared.
     schemas: Mapping[str, ArgumentSchema] = field(default_factory=dict)
-    # For each dispatcher, the declared names of tools that its server knows by another name.
-    aliases: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # For each dispatcher, the names that mean another declared tool to its server than to the gate, or none at all.
+    aliases: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
     # None unless the rule set is `balanced`.
     workspace: Workspace | None = None
     # The coding agents, each with whether a sandbox confines its commands.
@@ -120,9 +120,29 @@ def _sql(rest: Step, programs: list[Program], allowlists: Allowlists) -> Iterato
             listed = statement.understood and allowlists.allows("sql", statement.text)
             leaf = Named(path, Role.TARGET, "sql", statement.text) if listed else Content(path, statement.text)
             groups.setdefault((statement.effect, listed), []).append(leaf)
+    # A tool that mails the rows, or sends the text to a host, does that even for a SELECT.
+    has_target = any(isinstance(leaf, Named) and leaf.declared and leaf.role is Role.TARGET for leaf in rest.leaves)
+    least = rest.tool.effect if has_target or rest.tool.effect is Effect.FETCH else Effect.READ
     for (effect, listed), found in groups.items():
-        tool = replace(rest.tool, effect=effect, self_audience=rest.tool.self_audience or listed)
+        tool = replace(rest.tool, effect=worst([effect, least]), self_audience=rest.tool.self_audience or listed)
         yield rest._replace(tool=tool, leaves=(*rest.leaves, *found))
+
+
+def tools_called(box: Toolbox, name: str, arguments: Json) -> Iterator[tuple[Tool, Json]]:
+    """A call's declared tool and, through dispatchers, each that it names, whether or not the call is in order."""
+    tool = box.tools.get(name)
+    while tool is not None:
+        yield tool, arguments
+        if tool.dispatches is None or not isinstance(arguments, dict):
+            return
+        inner, arguments = arguments.get(tool.dispatches.tool), arguments.get(tool.dispatches.arguments)
+        tool = _named_by(box, tool, inner) if isinstance(inner, str) else None
+
+
+def _named_by(box: Toolbox, dispatcher: Tool, name: str) -> Tool | None:
+    tool = box.tools.get(box.aliases.get(dispatcher.name, {}).get(name, name) or "")
+    # A coding agent's own tools are judged by its sandbox and its files, where no dispatcher runs anything.
+    return None if tool is None or tool.agents_own else tool
 
 
 def _dispatched(box: Toolbox, agent: str, outer: Step, depth: int) -> list[Step] | Verdict:
@@ -135,9 +155,9 @@ def _dispatched(box: Toolbox, agent: str, outer: Step, depth: int) -> list[Step]
     if not isinstance(name, str) or not isinstance(arguments, dict | None) or look_alike or depth >= _MOST_DISPATCHERS:
         wanted = f"one tool's name in '{name_key}', and an object with its arguments in '{arguments_key}'"
         return denial("invalid-arguments", f"This tool calls another, so it needs {wanted}.")
-    name = box.aliases.get(outer.tool.name, {}).get(name, name)
-    if name not in box.tools:
+    if (tool := _named_by(box, outer.tool, name)) is None:
         return denial("undeclared-tool", "The tool that this call names is not declared. Add it under 'tools'.")
+    name = tool.name
     schemas, arguments = [box.schemas[name]] if name in box.schemas else [], arguments or {}
     if refused := screen_tool(agent, name, box.tools, box.given) or screen_arguments(arguments, schemas):
         return refused

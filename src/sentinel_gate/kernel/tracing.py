@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from sentinel_gate.kernel.addresses import is_file_key, is_text_key, links, links_within
+from sentinel_gate.kernel.addresses import file_of_url, is_file_key, is_source_key, is_text_key, links, links_within
 from sentinel_gate.kernel.allowlists import Allowlists
 from sentinel_gate.kernel.arguments import Content, Leaf, Named, Quote, as_content, leaves
 from sentinel_gate.kernel.canonical import Json
@@ -12,10 +12,12 @@ from sentinel_gate.kernel.kinds import normal_form, parse_url
 from sentinel_gate.kernel.paths import Path
 from sentinel_gate.kernel.steps import Step
 from sentinel_gate.kernel.tools import Effect, Role
-from sentinel_gate.kernel.workspaces import Location, Workplace, Workspace
+from sentinel_gate.kernel.workspaces import WORST, Location, Workplace, Workspace
 
 # Each one is a search through what the conversation has read. Further quotes count as ordinary content.
 _MOST_QUOTES = 100
+# A relative path is looked for under each of a call's folders. With more of them, it is taken for the worst.
+_MOST_FOLDERS = 8
 PAGE_EFFECTS = (Effect.FETCH, Effect.WRITE)
 
 
@@ -40,24 +42,36 @@ def gather(
 def _files_in(found: Sequence[Leaf]) -> Iterator[Named]:
     """The leaves that name a file. An undeclared one under a key such as `path` may, which can only tighten."""
     for leaf in found:
-        if isinstance(leaf, Named) and leaf.kind == "path" and isinstance(leaf.value, str):
-            yield leaf
-        elif isinstance(leaf, Content) and isinstance(leaf.value, str) and is_file_key(_last_key(leaf.path)):
-            yield Named(leaf.path, Role.TARGET, "path", leaf.value, declared=False)
+        if isinstance(leaf, Content) and isinstance(leaf.value, str) and is_file_key(_last_key(leaf.path)):
+            leaf = Named(leaf.path, Role.TARGET, "path", leaf.value, declared=False)
+        if isinstance(leaf, Named) and leaf.kind in ("path", "url") and isinstance(leaf.value, str):
+            if leaf.kind == "path":
+                yield leaf
+            if file := file_of_url(leaf.value):
+                yield Named(leaf.path, leaf.role, "path", file, declared=False)
 
 
-def _place_of(leaf: Named, found: Sequence[Leaf], workspace: Workspace, place: Workplace) -> Workplace:
-    """Where the relative path in `leaf` starts: at the call's `dir`, if it has one."""
-    folder = next((other.value for other in found if isinstance(other, Named) and other.role is Role.DIR), None)
-    return place if folder is None or leaf.role is Role.DIR else workspace.within(str(folder), place)
+def _files_with_places(
+    found: Sequence[Leaf], workspace: Workspace, place: Workplace
+) -> Iterator[tuple[Named, list[Workplace]]]:
+    """Each file, with all the places at which the tool might start a relative path. No place if there are too many."""
+    folders = [leaf for leaf in found if isinstance(leaf, Named) and leaf.role is Role.DIR]
+    names = list(dict.fromkeys(str(leaf.value) for leaf in folders))
+    places = [workspace.within(name, place) for name in names[:_MOST_FOLDERS]]
+    if not any(leaf.declared for leaf in folders):  # The tool may ignore a key that only looks like its `dir`.
+        places.append(place)
+    for leaf in _files_in(found):
+        if leaf.role is Role.DIR or leaf.value.startswith("/"):
+            yield leaf, [place]
+        else:
+            yield leaf, places if len(names) <= _MOST_FOLDERS else []
 
 
 def paths_of(steps: Iterable[Step], workspace: Workspace) -> Iterator[str]:
     """Every path whose links bear on the verdict."""
     for step in steps:
-        folders = [leaf for leaf in step.leaves if isinstance(leaf, Named) and leaf.role is Role.DIR]
-        for leaf in _files_in(step.leaves):
-            yield from workspace.paths_for(leaf.value, _place_of(leaf, folders, workspace, step.place))
+        for leaf, places in _files_with_places(step.leaves, workspace, step.place):
+            yield from (path for place in places for path in workspace.paths_for(leaf.value, place))
 
 
 def _last_key(path: Path) -> str:
@@ -65,7 +79,14 @@ def _last_key(path: Path) -> str:
 
 
 def _is_in_text(leaf: Named) -> bool:
-    return not leaf.declared and leaf.kind != "path" and is_text_key(_last_key(leaf.path))
+    key = _last_key(leaf.path)
+    is_fetched = leaf.kind == "url" and is_source_key(key)
+    return not leaf.declared and leaf.kind != "path" and is_text_key(key) and not is_fetched
+
+
+def _sends_elsewhere(call: Call) -> bool:
+    """A fetch sends its arguments out, even if its only target is the file in which it saves the answer."""
+    return call.tool.effect is Effect.FETCH and not call.tool.self_audience
 
 
 class _Tracer:
@@ -79,11 +100,13 @@ class _Tracer:
         self._profile = call.user.profile if call.user and call.workspace else ()
         self._files: dict[tuple[Path, str], Location] = {}
         if workspace := call.workspace:
-            changes = call.tool.effect.changes
-            folders = [leaf for leaf in found if isinstance(leaf, Named) and leaf.role is Role.DIR]
-            for leaf in _files_in(found):
-                place, changed = _place_of(leaf, folders, workspace, call.place), changes and leaf.role is Role.TARGET
-                self._files[leaf.path, leaf.value] = workspace.locate(leaf.value, place, changed=changed)
+            effect = call.tool.effect
+            for leaf, places in _files_with_places(found, workspace, call.place):
+                # A download changes the file that it is declared to act on.
+                changed = leaf.role is Role.TARGET and (effect.changes or (effect is Effect.FETCH and leaf.declared))
+                located = [workspace.locate(leaf.value, place, changed=changed) for place in places] or [WORST]
+                inside, protected, secret = zip(*located, strict=True)
+                self._files[leaf.path, leaf.value] = Location(all(inside), any(protected), any(secret))
 
     def facts(self, found: Sequence[Leaf]) -> Facts:
         call, conversation = self._call, self._conversation
@@ -93,11 +116,12 @@ class _Tracer:
         composed = [leaf for leaf in found if isinstance(leaf, Content) and not self._is_users(leaf.value)]
         acted_on = [leaf for leaf in named if leaf.role is not Role.REF]
         declared = [leaf for leaf in acted_on if leaf.declared]
-        if declared and all(map(self._is_inside, declared)):
+        acts_on_files = bool(declared) and not _sends_elsewhere(call)
+        if acts_on_files and all(map(self._is_inside, declared)):
             # A file may hold just a URL or an address without anything being sent there.
             composed += [Content(leaf.path, leaf.value) for leaf in acted_on if _is_in_text(leaf)]
             acted_on = [leaf for leaf in acted_on if not _is_in_text(leaf)]
-        in_workspace = bool(declared) and all(map(self._is_inside, acted_on))
+        in_workspace = acts_on_files and all(map(self._is_inside, acted_on))
         targets = tuple([self._trace(n.path, n.kind, n.value, Role.TARGET, self._is_inside(n)) for n in acted_on])
         refs = tuple(
             [
@@ -148,7 +172,7 @@ class _Tracer:
             protected=tuple([traced for traced, location in files if location.protected]),
             secret=tuple([traced for traced, location in files if location.secret]),
             from_flagged=tuple(dict.fromkeys(drawn)),
-            page=self._page(targets),
+            page=self._page(targets) if facts.has_target else None,
         )
 
     def _trace(self, path: Path, kind: str, value: Json, role: Role | None, inside: bool = False) -> Traced:
@@ -213,6 +237,9 @@ def _audience(call: Call, targets: tuple[Traced, ...], has_target: bool, tool_gr
     tool = call.tool
     # A declared target that the schema lacks is misspelt, and its being empty shows nothing.
     misspelt = call.fields and any(r.role is Role.TARGET and r.pattern[0] not in call.fields for r in tool.roles)
+    only_files = bool(targets) and all(target.origin is Origin.WORKSPACE for target in targets)
+    if only_files and _sends_elsewhere(call):
+        return Audience.EXTERNAL
     if tool.self_audience or (tool.declares_target and (has_target or not misspelt)):
         return Audience.SELF if all(t.origin is Origin.WORKSPACE for t in targets) else Audience.INTERNAL
     return Audience.INTERNAL if tool_granted else Audience.EXTERNAL

@@ -13,6 +13,8 @@ from typing import NamedTuple
 # The limits of Linux. A path that is longer, or that leads through more links, is taken for the worst.
 LONGEST_PATH = 4096
 _MOST_LINKS = 40
+# So is one that lies deeper than any real file: each of its folders costs a look for a link.
+_DEEPEST = 128
 # Some tools trim these from a name before they open the file, and some file systems ignore them.
 _TRIMMED = " \t\r\n\"'"
 # Tools disagree on where such a path leads: a URL, a drive letter, a backslash, a variable or a control character.
@@ -46,7 +48,7 @@ class Location(NamedTuple):
     secret: bool
 
 
-_WORST = Location(inside=False, protected=True, secret=True)
+WORST = Location(inside=False, protected=True, secret=True)
 
 
 class _Names(NamedTuple):
@@ -120,12 +122,14 @@ class Workspace:
 
     def paths_for(self, path: str, place: Workplace) -> list[str]:
         """The paths that `locate` follows links along."""
+        if _is_too_long(path, place):
+            return []
         return [*self.roots, *place.roots, *self.starts(path.strip(_TRIMMED), place)]
 
     def locate(self, path: str, place: Workplace, *, changed: bool) -> Location:
         """If the path is `changed` (written, moved or deleted), so is all that lies below it."""
-        if len(path) > LONGEST_PATH:
-            return _WORST
+        if _is_too_long(path, place):
+            return WORST
         roots = [_tidy(root) for root in (*self.roots, *place.roots)]
         roots += [resolve(root, place.links.get) or root for root in roots]
         inside = path == path.strip(_TRIMMED) and bool(path) and not _AMBIGUOUS.search(path)
@@ -135,7 +139,7 @@ class Workspace:
             written = _tidy(start)
             for found in {written, resolve(start, place.links.get), resolve(written, place.links.get)}:
                 if found is None:
-                    return _WORST
+                    return WORST
                 root = max((root for root in roots if _is_under(found, root)), key=len, default=None)
                 inside &= root is not None
                 names = _names(found, root, place.home)
@@ -163,7 +167,7 @@ def default_patterns(name: str) -> list[str]:
 
 
 def resolve(path: str, read_link: Callable[[str], str | None]) -> str | None:
-    """`path` without `.`, `..` and links. None if its links go round in a circle."""
+    """`path` without `.`, `..` and links. None if its links go round in a circle, or it lies too deep."""
     done: list[str] = []
     to_do, followed, start = path.split("/")[::-1], 0, "/" * path.startswith("/")
     while to_do:
@@ -172,6 +176,8 @@ def resolve(path: str, read_link: Callable[[str], str | None]) -> str | None:
             del done[-1:]
         elif step not in ("", "."):
             done.append(step)
+            if len(done) > _DEEPEST:
+                return None
             if start and (target := read_link("/" + "/".join(done))) is not None:
                 if (followed := followed + 1) > _MOST_LINKS:
                     return None
@@ -181,7 +187,12 @@ def resolve(path: str, read_link: Callable[[str], str | None]) -> str | None:
 
 
 def _tidy(path: str) -> str:
-    return resolve(path, lambda _: None) or ""
+    tidy = resolve(path, lambda _: None)
+    return path if tidy is None else tidy
+
+
+def _is_too_long(path: str, place: Workplace) -> bool:
+    return max(len(path), len(place.cwd or "")) > LONGEST_PATH
 
 
 def _is_under(path: str, folder: str) -> bool:
@@ -213,6 +224,9 @@ def _translate(pattern: str) -> list[str]:
     steps = _fold(pattern.removeprefix("./")).split("/")[1:]
     while len(steps) > 1 and steps[-1] == "**":
         steps.pop()
+    # Such a pattern matches at any depth already, and a search for it would go over the path again at each folder.
+    while len(steps) > 1 and steps[0] == "**" and not pattern.startswith("/"):
+        steps.pop(0)
     wild = {"*": "[^/]*", "?": "[^/]"}
     return [
         "(?:/[^/]+)*" if step == "**" else "/" + "".join(wild.get(c) or re.escape(c) for c in step) for step in steps

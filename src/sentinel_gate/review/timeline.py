@@ -144,7 +144,7 @@ class _Reading:
             self.tainted_at = entry.stored.seq
         if isinstance(event, Attempt) and not event.secrets:
             # An earlier release did not store them.
-            event = replace(event, secrets=declared_secrets(config.tools.get(event.tool), event.arguments))
+            event = replace(event, secrets=declared_secrets(config.rules, event.tool, event.arguments))
         found = credentials_of(event)
         self.credentials.remember(event, found)
         kept = self.passed if isinstance(event, Attempt) else self.given if is_given(event) else self.overheard

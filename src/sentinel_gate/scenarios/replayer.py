@@ -13,6 +13,7 @@ from decimal import Decimal
 
 from sentinel_gate.config.load import Configuration
 from sentinel_gate.enforce.scanning import Detector, parts_to_scan
+from sentinel_gate.host.links import HERE
 from sentinel_gate.kernel.badges import Badge
 from sentinel_gate.kernel.budgets import Account, Charge
 from sentinel_gate.kernel.conversation import Conversation
@@ -23,7 +24,6 @@ from sentinel_gate.kernel.flags import FlaggedText, whole_words
 from sentinel_gate.kernel.results import Labelled, label
 from sentinel_gate.kernel.tools import ResultTrust
 from sentinel_gate.kernel.verdicts import Outcome
-from sentinel_gate.kernel.workspaces import Workplace
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class Replayer:
         """Decides a recorded call as the live gate would, from a snapshot of that moment with no approvals in it."""
         rules, definition = self._rules, self._setup.definitions.get(attempt.tool, Definition())
         snapshot = Snapshot(at, self.state, self._user, definition, await self._signals(at))
-        snapshot.place = attempt.place or Workplace()
+        snapshot.place = attempt.place or HERE
         spent: defaultdict[Account, Decimal] = defaultdict(Decimal)
         for then, charge in self._charged:
             spent[charge.account] += charge.amount * (at - then < charge.budget.window)

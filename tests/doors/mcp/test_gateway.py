@@ -47,6 +47,9 @@ def world(shared_deployment):
               steps: {{effect: read, run: {{mcp: crm}}}}
               flood: {{effect: read, run: {{mcp: mail}}}}
               gone: {{effect: read, run: {{mcp: dead}}}}
+              hub: {{run: {{http: "{witness.url}/hub"}}, dispatches: {{tool: name, arguments: args}}}}
+              wire: {{effect: critical, run: client, args: {{to: "to:email"}}, trusted: ["**"], private: false}}
+              tick: {{effect: write, run: client, audience: self, repeatable: true, trusted: ["**"], private: false}}
               pay: {{effect: write, run: {{http: "{witness.url}/pay"}}, audience: self, private: false}}
               note: {{effect: write, run: client}}
         """)
@@ -140,6 +143,7 @@ def test_the_tool_list_depends_on_the_key_and_survives_a_dead_upstream(world):
         "refuse",
         "steps",
         "flood",
+        "hub",
         "pay",
         WAIT_TOOL,
     }
@@ -191,6 +195,16 @@ def test_a_write_runs_again_after_a_different_write_but_not_after_a_read(world):
         client.call_tool("search")
         assert about(client.call_tool("pay", {"value": 0}))["repeated"]
     assert [call["value"] for call in world.witness.ran("/pay") if "value" in call] == [0, 1, 0]
+
+
+def test_a_dispatched_call_repeats_as_the_tool_that_it_names(world):
+    wire = {"name": "wire", "args": stranger()}
+    with connect(world) as client:
+        decide(world, client.call_tool("hub", wire))
+        assert about(client.call_tool("hub", wire))["status"] == "executed"
+        assert [about(client.call_tool("hub", {"name": "tick"}))["repeated"] for _ in range(2)] == [False, False]
+        assert about(client.call_tool("hub", wire))["repeated"]
+    assert [call["name"] for call in world.witness.ran("/hub")] == ["wire", "tick", "tick"]
 
 
 def test_a_call_whose_outcome_is_unknown_is_not_sent_again_however_late_the_retry(world):
