@@ -141,6 +141,11 @@ def test_an_argument_that_the_schema_lacks_is_a_warning(read):
         ("workspace: {protected: ['deploy/**.sh']}", "did you mean 'deploy/*.sh'?"),
         ("workspace: {protected: ['deploy\\run']}", "did you mean 'deploy/run'?"),
         ("workspace: {secret: ['*.{pem,key}']}", "such as '*.pem'"),
+        ("budgets: {b: {tools: [send], sum: 'to.**', window: 1h, max: 1}}", "name the argument to add up"),
+        ("workspace: {protected: ['deploy/./run']}", "did you mean 'deploy/run'?"),
+        ("workspace: {protected: ['.']}", "is not a pattern"),
+        ("workspace: {secret: ['$HOME/keys']}", "did you mean '~/keys'?"),
+        ("workspace: {roots: ['$HOME/shop']}", "did you mean '${HOME}/shop'?"),
         ("workspace: {secret: ['!.env']}", "can only be added to"),
         ("workspace: {roots: ['/srv/shop/**']}", "did you mean '/srv/shop'?"),
     ],
@@ -155,6 +160,23 @@ def test_a_bad_budget_or_pattern_is_refused_with_its_line_and_a_good_value(read,
 def test_a_window_is_read_as_people_write_it(read, window):
     (budget,) = read(GOOD + f"budgets: {{b: {{tools: [send], window: {window}, max: 1}}}}").rules.budgets
     assert budget.window.total_seconds() == 86_400
+
+
+def test_a_root_that_takes_its_files_off_a_list_is_warned_of(read):
+    workspace = "{roots: [/shop, ~/.ssh, /a/.aws/cli, /b/.git/hooks, /c/deploy, /etc/systemd], protected: [deploy/**]}"
+    warnings = read(f"policy: balanced\nagents: {{assistant: {{}}}}\nworkspace: {workspace}").warnings
+    assert [warning.split("'")[1] for warning in warnings] == ["~/.ssh", "/a/.aws/cli", "/b/.git/hooks", "/c/deploy"]
+    assert [warning.split()[-1] for warning in warnings] == ["secret", "secret", "protected", "protected"]
+
+
+def test_a_sum_that_is_nearly_a_declared_argument_is_warned_of(read):
+    text = """
+        agents: {assistant: {}}
+        tools: {refund: {effect: write, run: client, args: {amount: plain}}}
+        budgets: {refunds: {tools: [refund], sum: SUM, window: 1h, max: 1}}
+    """
+    assert "did you mean 'amount'?" in read(text.replace("SUM", "amout")).warnings[0]
+    assert read(text.replace("SUM", "amount")).warnings == read(text.replace("SUM", "fee")).warnings == ()
 
 
 def test_a_wildcard_over_a_command_or_a_statement_is_warned_of_unless_it_has_its_role(read):

@@ -7,7 +7,7 @@ from decimal import Decimal
 from difflib import get_close_matches
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from sentinel_gate.config.document import Section
 from sentinel_gate.config.tools import PathText
@@ -49,10 +49,16 @@ def _limit(given: Any) -> Any:
     return given
 
 
+def _one_argument(path: str) -> str:
+    if path.endswith("**"):
+        raise ValueError("'**' is for result paths; name the argument to add up, such as 'items.*.price'")
+    return path
+
+
 class BudgetSettings(Section):
     tools: tuple[Name, ...] = Field(min_length=1)
     # The argument to add up. Left out, calls are counted.
-    sum: PathText | None = None
+    sum: Annotated[PathText, AfterValidator(_one_argument)] | None = None
     # What has a total of its own. Left out, there is one total.
     per: tuple[Annotated[str, BeforeValidator(_one_of("user", "agent", "target"))], ...] = ()
     # How far back the total reaches, such as 30m, 24h or 7d.

@@ -46,9 +46,11 @@ def check_references(document: Document, settings: Settings) -> None:
             tool = settings.tools[counted]
             if budget.sum and tool.arguments_schema and (fields := ArgumentSchema(tool.arguments_schema).fields):
                 require(("budgets", name, "sum"), budget.sum.split(".")[0], fields, f"tools.{counted}.schema")
-            if "target" in budget.per and not (
-                tool.declare(counted).declares_target or tool.declare(counted).has_steps
-            ):
+            if "target" in budget.per and tool.dispatches:
+                cause = f"'{counted}' only calls other tools, and has no target; list those tools instead"
+                raise document.error(("budgets", name, "per"), cause)
+            declared = tool.declare(counted)
+            if "target" in budget.per and not (declared.declares_target or declared.has_steps):
                 cause = f"'{counted}' declares no target; give one of its arguments the role 'to:KIND'"
                 raise document.error(("budgets", name, "per"), cause)
     for name in settings.slack.channels if settings.slack else ():

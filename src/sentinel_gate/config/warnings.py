@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 
 from sentinel_gate.config.document import Document
 from sentinel_gate.config.settings import Settings
@@ -30,6 +31,11 @@ def warnings_for(document: Document, settings: Settings, tools: Mapping[str, Too
             found.append(
                 (("agents", name, "coding"), "without 'policy: balanced' there is no workspace, so edits are held")
             )
+    for index, listed in settings.workspace.uncovered_roots(document.file.parent):
+        root = settings.workspace.roots[index]
+        cause = f"'{root}' is a {listed} folder or lies in one, but patterns are matched only below a root"
+        found.append((("workspace", "roots", index), f"{cause}, so its files are not held as {listed}"))
+    found += _misspelt_sums(settings, tools)
     found += _wildcards_over_programs(settings, tools)
     if settings.slack and not settings.public_url:
         found.append((("slack",), "without 'public_url', the links in Slack's messages lead to this machine's address"))
@@ -53,6 +59,16 @@ def warnings_for(document: Document, settings: Settings, tools: Mapping[str, Too
         for rule in own_rules
         if rule.outcome is Outcome.ALLOW
     ]
+
+
+def _misspelt_sums(settings: Settings, tools: Mapping[str, Tool]) -> Iterator[tuple[Path, str]]:
+    """Where no schema says which arguments a tool has, those with a role are the only clue."""
+    for name, budget in settings.budgets.items():
+        for tool in budget.tools if budget.sum else ():
+            known = [".".join(role.pattern) for role in tools[tool].roles]
+            near = get_close_matches(budget.sum or "", known, 1, 0.8)
+            if near and budget.sum not in known and settings.tools[tool].arguments_schema is None:
+                yield ("budgets", name, "sum"), f"'{budget.sum}' is not in {tool}'s 'args'; did you mean '{near[0]}'?"
 
 
 def _wildcards_over_programs(settings: Settings, tools: Mapping[str, Tool]) -> Iterator[tuple[Path, str]]:

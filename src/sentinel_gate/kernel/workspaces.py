@@ -83,10 +83,11 @@ class _Patterns:
 def check_pattern(pattern: str) -> str:
     """Raises `ValueError`, with the nearest good pattern, for one that would not match what its author meant."""
     good = re.sub(r"\*{3,}", "**", pattern.strip().replace("\\", "/").removeprefix("./"))
+    good = re.sub(r"^\$HOME(?=/)", "~", re.sub(r"/\.(?=/|$)", "", good))
     good = re.sub(r"(?<=[^/])\*\*|\*\*(?=[^/])", "*", good)
     if good.startswith("!"):
         raise ValueError(f"'{pattern}' would take files off the list, and this list can only be added to")
-    if not good.strip("/") or ".." in good.split("/"):
+    if good.strip("/") in ("", ".") or ".." in good.split("/"):
         raise ValueError(f"'{pattern}' is not a pattern; write one such as 'deploy/**' or '*.pem', with no '..'")
     if found := re.search(r"\{([^{},]*),[^{}]*\}|\[[!^]?([^\]])[^\]]*\]", good):
         good = good[: found.start()] + (found[1] or found[2] or "") + good[found.end() :]
