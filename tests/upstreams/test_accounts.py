@@ -1,5 +1,6 @@
 """End users sign in to an upstream with their own accounts."""
 
+import asyncio
 import json
 import secrets
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from mcp.shared.auth import OAuthClientInformationFull
 
 from sentinel_gate.config.load import load
 from sentinel_gate.errors import SentinelError
+from sentinel_gate.maintenance.doctor import network
 from tests.support.browser import chromium
 from tests.support.deployment import rules_of, sentinel
 from tests.upstreams.protected import protected_server
@@ -190,3 +192,20 @@ def test_a_setting_that_could_not_work_is_refused_with_its_cause(tmp_path, upstr
     (tmp_path / "sentinel.yaml").write_text(f"upstreams: {{notes: {upstream}}}\n{more}")
     with pytest.raises(SentinelError, match=cause):
         load(tmp_path / "sentinel.yaml")
+
+
+def test_an_idle_users_connection_makes_room_and_opens_again(serve, issuer, monkeypatch):
+    monkeypatch.setattr("sentinel_gate.upstreams.links._MOST_SIGNED_IN", 1)
+    agent, users = serve().agent, ["ada", "ben"]
+    for user in users:
+        sign_in(issuer, link(agent, user), user)
+    assert [whoami(agent, user) for user in users * 2] == users * 2
+
+
+def test_the_doctor_names_the_issuer_and_the_redirect_uri_to_register(issuer, tmp_path):
+    upstreams = {"notes": {"url": f"{issuer.url}/mcp", "sign_in": True}}
+    (tmp_path / "sentinel.yaml").write_text(json.dumps({"public_url": "https://gate.example", "upstreams": upstreams}))
+    said = repr(asyncio.run(network.upstreams(load(tmp_path / "sentinel.yaml"))))
+    assert (
+        f"{issuer.url}, with the redirect URI https://gate.example/connect/callback/{issuer_hash(issuer.url)}" in said
+    )
