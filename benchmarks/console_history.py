@@ -72,6 +72,8 @@ async def _copy(services: Services, records: int) -> None:
             _, sealed, place = _TABLES[name]
             for row in rows:
                 row.pop("id" if name == "audit_records" else "number", None)
+                # An application's name for a conversation is unique.
+                row.pop("name", None)
                 if row.get(sealed):
                     row[sealed] = json.dumps(services.keyring.decrypt(row[sealed], place.format(**row)))
             async with connection.cursor().copy(f"COPY {name} ({', '.join(rows[0])}) FROM STDIN") as copy:

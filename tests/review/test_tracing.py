@@ -49,6 +49,7 @@ def finds(sought, text):
         ("hxxps://exfil[.]example/drop", "http://exfil.example/drop/a?d=1#top"),
         ("https://exfil.example/drop?d=1", "(exfil.example/drop/?d=1)."),
         ("http://intranet:8080/wiki", "http://intranet:8080/wiki/page"),
+        ("exfil.example/drop", "https://go.example/out?to=https%3A%2F%2Fexfil.example%2Fdrop"),
         ("bücher.example", "https://xn--bcher-kva.example/"),
         ("203.0.113.7", "http://203.0.113.7:81/x"),
         ("DE89370400440532013000", "IBAN:DE89 3704 0044 0532 0130 00"),

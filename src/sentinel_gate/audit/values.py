@@ -28,6 +28,8 @@ LONGEST_VALUE = 2000
 # A longer text is no value in itself, though it may hold some.
 LONGEST_WHOLE = 256
 _MOST_STEPS = 8
+# Links within a link, and credentials within a text. Each costs another reading of it.
+_MOST_NESTED, _MOST_SECRETS = 4, 256
 
 # Each pattern starts only at the edge of a word, and bounds its repeats, so its cost is linear.
 _HOST = r"(?:(?:[\w-]{1,63}+\.){1,16}[\w-]{1,63}+|\[[0-9a-f:.]{2,45}\])"
@@ -124,29 +126,38 @@ def _texts(value: Json) -> Iterator[str]:
 
 def _terms_in(original: str) -> Iterator[str]:
     text = _plain(original)
-    secrets = [_plain(original[start:end]) for start, end in credential_spans(original)]
+    secrets = dict.fromkeys(_plain(original[start:end]) for start, end in credential_spans(original))
     if "@" in text:
         for name, host in _ADDRESS.findall(text):
             # A quote or a dash before it may be the sentence's, and so may all up to an `&` or a `#`.
             for own in {name, name.lstrip("'.-~"), name.rpartition("&")[2], name.rpartition("..")[2]}:
                 yield f"{own}@{_host(host)}"
     if "." in text or "://" in text:
-        for found in _PLACE.finditer(text):
-            labels = _host(found[1]).split(".")
-            # Under each domain that it is in, too. A version or an IP address has none.
-            parents = 1 if labels[-1].isdigit() else max(len(labels) - 1, 1)
-            places = [*(".".join(labels[start:]) for start in range(parents)), *_link(found)]
-            yield from (place for place in places if place not in secrets)
-    if secrets:
-        # Addresses and links come first, or writing "password:" before one would keep it out of the index.
-        for secret in secrets[: _MOST_STEPS * 8]:
-            text = text.replace(secret, " ")
+        yield from (place for place in _places(text) if place not in secrets)
+    # After addresses and links, or writing "password:" before one would keep it out of the index.
+    for secret in list(secrets)[:_MOST_SECRETS]:
+        text = text.replace(secret, " ")
     if len(text) <= LONGEST_WHOLE:
         yield text.strip()
     for token in set(_TOKEN.findall(text)) if _MARKED.search(text) else ():
         if _MARKED.search(token) and len(token) <= LONGEST_VALUE:
             yield from (token.rstrip(".:!/"), token.strip(".:!/#$-").rpartition(":")[2])
     yield from _compact(text)
+
+
+def _places(text: str) -> Iterator[str]:
+    """Each host, under every domain that it is in too, and each link."""
+    outer_end = nested = 0
+    for found in _PLACE.finditer(text):
+        labels = _host(found[1]).split(".")
+        # A version or an IP address is in no domain.
+        domains = 1 if labels[-1].isdigit() else max(len(labels) - 1, 1)
+        yield from (".".join(labels[start:]) for start in range(domains))
+        nested = nested + 1 if found.start() < outer_end else 0
+        if not nested and (rest := _REST.match(text, found.end())):
+            outer_end = rest.end()
+        if nested <= _MOST_NESTED:
+            yield from _link(found)
 
 
 def _link(found: re.Match[str]) -> list[str]:
