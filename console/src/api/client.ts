@@ -1,5 +1,6 @@
 import createClient from "openapi-fetch";
 import { setClock } from "./clock";
+import { markLargeIntegers } from "./integers";
 import type { components, paths } from "./schema";
 
 export type Schema = components["schemas"];
@@ -44,7 +45,8 @@ async function send(request: Request): Promise<Response> {
       reading ? { cache: "no-store", signal: AbortSignal.timeout(READ_TIMEOUT) } : {},
     );
     setClock(response.headers.get("Date"), asked);
-    return response;
+    if (!response.ok || response.headers.get("Content-Type") !== "application/json" || !response.body) return response;
+    return new Response(markLargeIntegers(await response.text()), response);
   } catch (error) {
     throw request.signal.aborted ? error : new Unreachable(reading);
   }

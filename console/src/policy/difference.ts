@@ -1,3 +1,5 @@
+import { jsonText } from "../api/integers";
+
 import { diffArrays } from "diff";
 
 export interface Line {
@@ -8,7 +10,7 @@ export interface Line {
 // A hostile server chooses one side, so the search for the shortest difference is bounded.
 const MOST_EDITS = 2000;
 
-const linesOf = (value: unknown) => JSON.stringify(value ?? null, null, 2).split("\n");
+const linesOf = (value: unknown) => jsonText(value, 2).split("\n");
 
 /** Every line of both, so that nothing of the new definition goes unread. */
 export function difference(before: unknown, after: unknown): Line[] {

@@ -16,6 +16,10 @@ import { useSessionState } from "./session";
 // The address carries only a code, so that a link cannot put words on this page.
 const PROVIDER_ERRORS = new Map([
   ["no-role", "None of your groups has a role in Sentinel. Ask an admin to map one."],
+  [
+    "too-many-groups",
+    "You are in so many groups that your identity provider sent none. Ask an admin to use app roles, or to send only this application's groups.",
+  ],
   ["no-name", "Your identity provider gave no verified name for you. Ask an admin to check its claims."],
   ["denied", "Your identity provider refused, or you cancelled."],
   ["expired", "That took too long, or began in another browser. Try again."],

@@ -1,8 +1,9 @@
 import { render } from "@testing-library/react";
 import { expect, test } from "vitest";
+import { markLargeIntegers } from "../api/integers";
 import { Value } from "./Value";
 
-const draw = (json: string) => render(<Value value={JSON.parse(json)} />).container;
+const draw = (json: string) => render(<Value value={JSON.parse(markLargeIntegers(json))} />).container;
 
 // As Python sends it, and as RFC 8785 writes it.
 test.each([
@@ -13,6 +14,8 @@ test.each([
   ["1e-07", "1e-7"],
   ["0.30000000000000004", "0.30000000000000004"],
   ["9007199254740991", "9007199254740991"],
+  ["-812345678901234567", "-812345678901234567"],
+  ["0.12345678901234568", "0.12345678901234568"],
   ["-0.0", "0"],
 ])("the number %s is shown as it was digested", (sent, digested) => {
   expect(draw(`{"amount": ${sent}}`).querySelector("dd")?.textContent).toBe(digested);
@@ -36,4 +39,9 @@ test.each([
   ["long", JSON.stringify([...Array<number>(5000).fill(1), "last\u202E"])],
 ])("a %s value is still shown whole", (_, json) => {
   expect(draw(json).textContent).toContain('"lastU+202E"');
+});
+
+test("a large integer keeps its digits in JSON text too, and digits in a string stay a string", () => {
+  const deep = '[[[[[[812345678901234567, "a\\" 812345678901234567"]]]]]]';
+  expect(draw(deep).querySelector("pre")?.textContent).toMatch(/\s812345678901234567,\s+"a\\" 812345678901234567"/);
 });

@@ -1,4 +1,5 @@
 import { memo } from "react";
+import { isText, jsonText } from "../api/integers";
 import styles from "./text.module.css";
 import { Untrusted } from "./Untrusted";
 
@@ -14,7 +15,7 @@ function rowsIn(value: unknown): number {
 
 /** A value that is not a string keeps its JSON form. */
 export function asText(value: unknown): string {
-  return typeof value === "string" ? value : JSON.stringify(value);
+  return isText(value) ? value : jsonText(value);
 }
 
 export function Code({ children }: { children: string }) {
@@ -26,7 +27,7 @@ export function Code({ children }: { children: string }) {
 }
 
 export function Json({ value }: { value: unknown }) {
-  return <Code>{JSON.stringify(value, null, 2)}</Code>;
+  return <Code>{jsonText(value, 2)}</Code>;
 }
 
 /** What is too large to stand beside its key. */
@@ -36,7 +37,7 @@ function goesBelow(key: string, item: unknown): boolean {
 }
 
 function Node({ value, depth }: { value: unknown; depth: number }) {
-  if (typeof value === "string") {
+  if (isText(value)) {
     return (
       <span className={styles.string}>
         <Untrusted lines>{value}</Untrusted>
@@ -45,7 +46,7 @@ function Node({ value, depth }: { value: unknown; depth: number }) {
   }
   const entries = isContainer(value) ? Object.entries(value) : [];
   // RFC 8785 writes a number as JSON.stringify does, so this is the very text that was digested.
-  if (entries.length === 0) return <span className={styles.literal}>{JSON.stringify(value)}</span>;
+  if (entries.length === 0) return <span className={styles.literal}>{jsonText(value)}</span>;
   if (depth >= MOST_DEPTH) return <Json value={value} />;
   return (
     <dl className={styles.tree}>
