@@ -5,7 +5,15 @@ import { Grants } from "@/approvals/Grants";
 import { serve, show } from "@/testing/stage";
 
 test("a grant is revoked only once that is confirmed, and then leaves its listing", async () => {
-  const grant = { id: "g", tool: "send", agent: "a", granted_by: "ann", uses_left: 1, expires_at: "2999-01-01" };
+  const grant = {
+    id: "g",
+    tool: "send",
+    agent: "a",
+    end_user: null,
+    granted_by: "ann",
+    uses_left: 1,
+    expires_at: "2999-01-01",
+  };
   const changes = serve(() => ({ items: changes.length ? [] : [grant], next: null }));
   show(<Grants />);
   await user.click(await screen.findByText("Revoke"));
