@@ -22,4 +22,5 @@ markdown_extensions:
       slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
 
 validation:
+  nav: {omitted_files: warn}
   links: {not_found: warn, anchors: warn, absolute_links: warn, unrecognized_links: warn}

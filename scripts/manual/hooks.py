@@ -15,7 +15,7 @@ log = logging.getLogger("mkdocs.manual")
 
 
 def on_config(config):
-    config.nav = [{"Sentinel": "index.md"}]
+    config.nav = [{"Overview": "index.md"}]
     for section in (DOCS / "README.md").read_text(encoding="utf-8").split("\n## ")[1:]:
         config.nav.append({section.partition("\n")[0]: [{title: page} for title, page, _ in LINK.findall(section)]})
 

@@ -11,8 +11,8 @@ from tests.support.deployment import sentinel
 def test_help_lists_each_command_under_its_job():
     panels = re.findall(r"╭─ ([\w, ]+) ─(.*?)╰", sentinel("--help", check=0).stdout, re.DOTALL)
     listed = {job: re.findall(r"^│ ([a-z]+) ", text, re.MULTILINE) for job, text in panels if job in JOBS}
-    expected = {job: [name for name in names if name in COMMANDS] for job, names in JOBS.items()}
-    assert list(listed.items()) == list(expected.items())
+    assert sorted(name for names in JOBS.values() for name in names) == sorted(COMMANDS), "update JOBS in cli/main.py"
+    assert list(listed.items()) == list(JOBS.items())
 
 
 @pytest.mark.parametrize(
