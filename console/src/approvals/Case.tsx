@@ -6,7 +6,7 @@ import { useEffect, useMemo, useRef } from "react";
 import { api, byId, reply, type Schema } from "@/api/client";
 import { Quote } from "@/text/Quote";
 import { Name, Untrusted } from "@/text/Untrusted";
-import { Value } from "@/text/Value";
+import { Arguments } from "@/text/Arguments";
 import { Link } from "@/ui/Link";
 import { Failure, Notice } from "@/ui/Notice";
 import { Part } from "@/ui/Panel";
@@ -149,7 +149,7 @@ export function Case({ approval: live, onNext }: { approval: Approval; onNext?: 
               )}
               <Failure error={reveal.error} />
               <div className={styles.arguments} role="group" aria-label="Arguments">
-                <Value value={call.arguments} />
+                <Arguments value={call.arguments} />
               </div>
               <div ref={end.ref} className={styles.digest}>
                 Digest <Name>{call.digest}</Name>
