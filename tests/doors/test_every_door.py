@@ -33,6 +33,7 @@ def world(shared_deployment):
         send = 'effect: write, args: {to: "to:email"}, trusted: ["**"], private: false'
         server = shared_deployment.serve(f"""
             gateway: {{hold_seconds: 0, repeat_seconds: 0}}
+            hooks: {{hold_seconds: 0}}
             providers: {json.dumps(provider.config())}
             agents: {{assistant: {{}}}}
             tools:
@@ -97,7 +98,19 @@ def proxy(kind, world, conversation):
     yield call
 
 
+@contextmanager
+def hooks(world, conversation):
+    def call(tool, arguments):
+        event = {"session_id": conversation, "tool_name": f"own_{tool}", "tool_input": arguments}
+        post = partial(world.server.agent.ok, "POST", "/hooks/claude-code")
+        if post(event | {"hook_event_name": "PreToolUse"}) == {}:
+            post(event | {"hook_event_name": "PostToolUse", "tool_response": run_own(world, tool, arguments)})
+
+    yield call
+
+
 DOORS = {
+    "hooks": hooks,
     "http": http_api,
     "mcp-http": partial(mcp, "http"),
     "mcp-stdio": partial(mcp, "stdio"),

@@ -1,6 +1,7 @@
 import { Wrench } from "lucide-react";
 import type { ReactNode } from "react";
 import { useMay } from "@/session/session";
+import { Arguments } from "@/text/Arguments";
 import { Name, Untrusted } from "@/text/Untrusted";
 import { Disclosure } from "@/ui/Disclosure";
 import { plural } from "@/ui/format";
@@ -60,7 +61,7 @@ export function CallEntry({ call, rest }: { call: CallEvent; rest: ReactNode }) 
           )}
         </div>
       )}
-      {JSON.stringify(call.arguments) !== "{}" && <FoldedValue value={call.arguments} />}
+      {JSON.stringify(call.arguments) !== "{}" && <FoldedValue value={call.arguments} as={Arguments} />}
       {rest}
       <dl className={styles.steps}>
         {stepsOf(call).map(({ stage, tone, word }) => (

@@ -35,14 +35,14 @@ export function FoldedText({ children: text }: { children: string }) {
   );
 }
 
-export function FoldedValue({ value }: { value: unknown }) {
+export function FoldedValue({ value, as: View = Value }: { value: unknown; as?: typeof Value }) {
   const [open, setOpen] = useState(false);
   const written = JSON.stringify(value ?? null, null, 1);
-  if (written.length <= LONG && written.split("\n").length <= MANY_LINES) return <Value value={value} />;
+  if (written.length <= LONG && written.split("\n").length <= MANY_LINES) return <View value={value} />;
   return (
     <div>
       <div className={open ? undefined : styles.folded}>
-        <Value value={value} />
+        <View value={value} />
       </div>
       <Toggle open={open} onClick={() => setOpen(!open)}>
         Unfold
