@@ -2,6 +2,8 @@
 
 import html
 import json
+import subprocess
+import sys
 from enum import Enum
 
 from typer.core import TyperGroup, TyperOption
@@ -35,6 +37,10 @@ def _command(parent, command, level="###"):
         return
     name = f"{parent} {command.name}"
     yield f"{level} `{name}`\n\n{_prose(command.help)}\n"
+    if not command.add_help_option:
+        # It reads its own options, so only its own help knows them.
+        usage = subprocess.check_output([sys.executable, "-m", "sentinel_gate", command.name, "--help"], text=True)
+        yield f"```text\n{usage}```\n"
     if rows := [_parameter(parameter) for parameter in command.params if not getattr(parameter, "hidden", False)]:
         yield _table(["Argument or option", "Default", "Meaning"], rows)
     if isinstance(command, TyperGroup):
