@@ -10,6 +10,7 @@ from sentinel_gate.api._registry import PUBLISHER, READER, Cursor, TheCaller
 from sentinel_gate.api.dependencies import TheConfig, TheDatabase, TheRegistry
 from sentinel_gate.config.values import Name
 from sentinel_gate.doors.http.routing import ANY_TEAM, Body, Limit, Page, page, router
+from sentinel_gate.refusals import Unavailable
 from sentinel_gate.registry import subscriptions
 from sentinel_gate.registry.context import RegistryContext
 from sentinel_gate.store.registry import webhooks
@@ -114,7 +115,11 @@ async def redeliver(id: str, delivery: str, registry: TheRegistry, caller: TheCa
 async def _described(registry: RegistryContext, webhook: webhooks.Webhook) -> dict[str, Any]:
     async with registry.database.connection() as connection:
         health = await webhooks.health(connection, webhook.id)
-    return {**vars(webhook), "path": subscriptions.Target.of(registry.keyring, webhook).shown_path, "health": health}
+    try:
+        path = subscriptions.Target.of(registry.keyring, webhook).shown_path
+    except Unavailable:  # One that was altered must still be listed, so that it can be removed.
+        path = "/…"
+    return {**vars(webhook), "path": path, "health": health}
 
 
 def _delivery(delivery: webhooks.Delivery) -> Delivery:

@@ -146,7 +146,9 @@ async def team_of(connection: Connection, name: str, roles: Collection[KeyRole])
 
 
 async def list_all(connection: Connection) -> list[Key]:
-    return [_key(row) for row in await every(connection, f"SELECT {_COLUMNS} FROM api_keys ORDER BY created_at")]
+    """It also reads a database that is not migrated yet, and so lacks `agents`, as `sentinel doctor` must."""
+    columns = _COLUMNS.replace("agents", "to_jsonb(api_keys) -> 'agents' AS agents")
+    return [_key(row) for row in await every(connection, f"SELECT {columns} FROM api_keys ORDER BY created_at")]
 
 
 def _key(row: Row) -> Key:
