@@ -1,6 +1,6 @@
 """The `tool_pins` table: what each MCP tool's definition was when first seen, or last accepted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sentinel_gate.store.database import Connection, every, one
@@ -19,7 +19,7 @@ class Pin:
     offered_digest: str | None
     offered_definition: str | None
     # What was offered before that, since the suspension began.
-    earlier_offers: list[str]
+    earlier_offers: list[str] = field(default_factory=list)
 
 
 class Pinned(NamedTuple):
