@@ -48,7 +48,7 @@ demo: compiled
 	$(BIN)/sentinel demo $(ARGS)
 
 test: compiled $(NODE_MODULES) $(MCP_CLIENTS)/node_modules/.package-lock.json browser agents
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: lint-python lint-console docs
 

@@ -71,6 +71,7 @@ class Conversation:
         # The words of system and user text.
         self.users_words = Echoes(short_runs)
         self.approved_targets: set[tuple[str, str]] = set()
+        self.approved_despite_flag: set[tuple[str, str]] = set()
         self._approved_sites: set[str] = set()
         self._site_links: set[str] = set()
         self._links_followed = 0
@@ -172,6 +173,7 @@ class Conversation:
                 self.marks.pop(value, None)
             else:
                 self.marks[mark].add(value)
+        self.approved_despite_flag.update(attempt.approved_despite_flag)
         for kind, form in attempt.approved_targets:
             self.approved_targets.add((kind, form))
             if kind in ("url", "host") and (url := parse_url(form)):

@@ -227,6 +227,8 @@ def as_run(attempt: Attempt, decision: Decision, *, approved: bool) -> Attempt:
         return attempt
     remembered = facts.targets if approved and facts.call.tool.effect is not Effect.CRITICAL else ()
     targets = tuple({(t.kind, form): None for t in remembered if (form := normal_form(t.kind, t.value))})
+    flagged = {(t.kind, normal_form(t.kind, t.value)) for t in remembered if t.path in facts.from_flagged}
+    attempt = replace(attempt, approved_despite_flag=tuple(target for target in targets if target in flagged))
     page = facts.page
     has_one_target = len(steps) == 1 and facts.has_target and len(facts.targets) == 1
     if has_one_target and tool.effect in PAGE_EFFECTS and [kind for kind, _ in targets] == ["url"]:

@@ -68,6 +68,8 @@ class Attempt:
     inner_arguments: Json = None
     # The kind and normal form of each target that a person approved.
     approved_targets: tuple[tuple[str, str], ...] = ()
+    # Those of them that the person was told stand in flagged text.
+    approved_despite_flag: tuple[tuple[str, str], ...] = ()
     # The URL that it fetched, if links within that site may be followed.
     page: str | None = None
     links_followed: int = 0

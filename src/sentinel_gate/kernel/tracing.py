@@ -161,7 +161,8 @@ class _Tracer:
             targets, links = (tuple(map(_unlinked, traced)) for traced in (targets, links))
         drawn: list[Path] = []
         if spans:
-            others = [t for t in (*targets, *facts.refs) if not conversation.prose.names(t.kind, t.value)]
+            asked = [t for t in targets if not self._was_approved_despite_flag(t)]
+            others = [t for t in (*asked, *facts.refs) if not conversation.prose.names(t.kind, t.value)]
             drawn += [traced.path for traced in others if spans.holds_whole(str(traced.value))]
             words = [leaf for leaf in composed if not isinstance(leaf.value, bool)]
             drawn += [leaf.path for leaf in words if spans.holds_part(str(leaf.value), conversation.users_words)]
@@ -214,6 +215,11 @@ class _Tracer:
             return None
         listed = targets[0].origin in (Origin.ALLOWLIST, Origin.LINKED) or self._allowlists.allows("host", url.host)
         return form if listed or self._conversation.knows_site(url.site) else None
+
+    def _was_approved_despite_flag(self, target: Traced) -> bool:
+        """A person is not asked twice about one flagged target. The call's content is still examined."""
+        answered = (target.kind, normal_form(target.kind, target.value)) in self._conversation.approved_despite_flag
+        return answered and self._call.tool.effect is not Effect.CRITICAL
 
     def _is_inside(self, leaf: Named) -> bool:
         location = self._files.get((leaf.path, leaf.value)) if leaf.kind == "path" else None

@@ -129,7 +129,8 @@ def _from_json(stored: dict[str, Json]) -> Event:
     )
     stored["secrets"] = tuple(stored.get("secrets", ()))
     stored["marks"] = tuple(map(tuple, stored.get("marks", ())))
-    stored["approved_targets"] = tuple(map(tuple, stored.get("approved_targets", ())))
+    for name in ("approved_targets", "approved_despite_flag"):
+        stored[name] = tuple(map(tuple, stored.get(name, ())))
     if place := stored.get("place"):
         stored["place"] = Workplace(**place | {key: tuple(item) for key, item in place.items() if type(item) is list})
     return Attempt(**stored)
