@@ -70,7 +70,7 @@ def test_a_key_signs_in_leads_back_to_the_page_asked_for_and_is_not_kept(world, 
     assert "snt_" not in page.evaluate("JSON.stringify([document.cookie, localStorage, sessionStorage])")
 
     button(page, "Sign out").click()
-    page.wait_for_url("**/sign-in/")
+    expect(page).to_have_url(re.compile("/sign-in/$"))
     assert page.request.get("/v1/approvals").status == 401
 
 

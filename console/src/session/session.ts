@@ -19,6 +19,19 @@ export function useSessionState() {
   });
 }
 
+/** Another request may find the session gone before the sign-out is answered. That is no session that ran out. */
+export const signingOut = { current: false };
+
+export async function signOut(): Promise<void> {
+  signingOut.current = true;
+  try {
+    await reply(api.DELETE("/v1/session"));
+  } catch (error) {
+    signingOut.current = false;
+    throw error;
+  }
+}
+
 export const SessionContext = createContext<Session | null>(null);
 
 export function useSession(): Session {

@@ -1,8 +1,7 @@
 import { ActionIcon, Button, Group, useComputedColorScheme, useMantineColorScheme } from "@mantine/core";
 import { useMutation } from "@tanstack/react-query";
 import { Keyboard, LogOut, Moon, Sun } from "lucide-react";
-import { api, reply } from "@/api/client";
-import { useSession } from "@/session/session";
+import { signOut, useSession } from "@/session/session";
 import { Untrusted } from "@/text/Untrusted";
 import { Failure } from "@/ui/Notice";
 import styles from "./shell.module.css";
@@ -25,8 +24,8 @@ export function Account({ onHelp }: { onHelp?: () => void }) {
   const roles = session.roles.map(
     (role) => role + (role in session.teams ? ` for ${session.teams[role]?.join(" and ")}` : ""),
   );
-  const signOut = useMutation({
-    mutationFn: () => reply(api.DELETE("/v1/session")),
+  const leave = useMutation({
+    mutationFn: signOut,
     onSuccess: () => location.replace("/sign-in/"),
   });
   return (
@@ -39,15 +38,15 @@ export function Account({ onHelp }: { onHelp?: () => void }) {
           <Untrusted>{roles.join(", ")}</Untrusted>
         </div>
       </div>
-      <Failure error={signOut.error} title="Still signed in" />
+      <Failure error={leave.error} title="Still signed in" />
       <Group gap={6} wrap="nowrap">
         <Button
           variant="default"
           size="xs"
           flex={1}
           leftSection={<LogOut size={14} />}
-          loading={signOut.isPending}
-          onClick={() => signOut.mutate()}
+          loading={leave.isPending}
+          onClick={() => leave.mutate()}
         >
           Sign out
         </Button>

@@ -2,7 +2,7 @@
 
 import { Center, Loader } from "@mantine/core";
 import { useEffect, useRef, type ReactNode } from "react";
-import { SessionContext, useSessionState } from "@/session/session";
+import { SessionContext, signingOut, useSessionState } from "@/session/session";
 import { href } from "@/ui/address";
 import { Loaded } from "@/ui/states";
 import { Doorstep } from "./Doorstep";
@@ -17,7 +17,9 @@ export function SignedIn({ children }: { children: ReactNode }) {
 
   // Both are full loads, so that nothing of one person's stays in memory for the next.
   useEffect(() => {
-    if (name === null) {
+    if (name === null && signingOut.current) {
+      location.replace("/sign-in/");
+    } else if (name === null) {
       const next = location.pathname === "/" ? null : location.pathname + location.search;
       location.replace(href("/sign-in/", { next, ended: first.current && "1" }));
     } else if (name !== undefined && (first.current ??= name) !== name) {

@@ -15,6 +15,10 @@ from sentinel_gate.kernel.paths import is_leaf
 # A shorter value would be masked inside ordinary words.
 SHORTEST_SECRET = 6
 _SHORT_TEXT = 500
+# What follows `password:` in source code. It is masked there, but must not be masked wherever else the word stands.
+_TYPE_NAME = re.compile(
+    r"(?:[Ss]tring|number|boolean|integer|object|undefined|unknown|SecretStr|Optional\[str\])(?:\[\])?"
+)
 
 _SECRET_NAME = (
     r"pass(?:word|wd|phrase|code)|secret|token(?!iz|s_|_count)|credential|authori[sz]ation|cookie|bearer|mnemonic"
@@ -133,7 +137,7 @@ def credentials_in(value: Json) -> list[str]:
     """Without the punctuation that a sentence may have put after one."""
     found: list[str] = []
     _collect(value, False, found)
-    return [text for text in found if len(text) >= SHORTEST_SECRET]
+    return [text for text in found if len(text) >= SHORTEST_SECRET and not _TYPE_NAME.fullmatch(text)]
 
 
 def _collect(value: Json, secret: bool, found: list[str]) -> None:
