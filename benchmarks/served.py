@@ -31,7 +31,7 @@ def served(config: Path) -> Iterator[Served]:
     """The agent is called `assistant`."""
     with scratch_folder() as folder:
         env = {"SENTINEL_HOME": str(folder), "SENTINEL_DATABASE_URL": "", "SENTINEL_OFFLINE": "1"}
-        process, url = spawn_server(config, folder / "server.log", env)
+        process, url = spawn_server(config, folder / "server.log", env, forked=False)
 
         def key(name: str, role: str) -> str:
             return sentinel("keys", "create", name, "--role", role, env=env, check=0).stdout.strip()

@@ -120,11 +120,18 @@ class Server:
         return self.client("admin", "admin")
 
 
-def spawn_server(config_file, log, env=None, worker=True):
-    """`sentinel serve` as a process of its own. Gives the process and its URL."""
+def spawn_server(config_file, log, env=None, worker=True, forked=True):
+    """`sentinel serve` as a process of its own. Gives the process and its URL.
+
+    A fork starts sooner, but holds all that the tests import, so it is no good for measuring memory.
+    """
     with log.open("w") as out:
         command = ["serve", "--config", config_file, "--port", 0, *["--no-worker"] * (not worker)]
-        process = start_sentinel(*command, env=os.environ | (env or {}), stdout=out, stderr=out)
+        options = {"env": os.environ | (env or {}), "stdout": out, "stderr": out}
+        if forked:
+            process = start_sentinel(*command, **options)
+        else:
+            process = subprocess.Popen([*SENTINEL, *map(str, command)], **options)
 
     def announced():
         assert process.poll() is None, log.read_text()
