@@ -45,7 +45,9 @@ async function send(request: Request): Promise<Response> {
       reading ? { cache: "no-store", signal: AbortSignal.timeout(READ_TIMEOUT) } : {},
     );
     setClock(response.headers.get("Date"), asked);
-    if (!response.ok || response.headers.get("Content-Type") !== "application/json" || !response.body) return response;
+    // A browser gives a 204 an empty body, but refuses to make a 204 that has one.
+    const hasContent = response.ok && response.status !== 204 && response.body;
+    if (!hasContent || response.headers.get("Content-Type") !== "application/json") return response;
     return new Response(markLargeIntegers(await response.text()), response);
   } catch (error) {
     throw request.signal.aborted ? error : new Unreachable(reading);
