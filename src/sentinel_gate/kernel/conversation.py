@@ -1,6 +1,7 @@
 """What a conversation's events add up to: taint, the origin of values, counts and totals."""
 
 from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
@@ -158,15 +159,12 @@ class Conversation:
             self.asked.append(message.text)
 
     def _absorb_run(self, attempt: Attempt) -> None:
-        tainted, written = self.tainted, []
-        self.runs[attempt.tool] += 1
+        tainted = self.tainted
+        self._count_run(attempt.tool, attempt.arguments)
         if attempt.changes:
             self.latest_change = attempt.digest
         if attempt.inner_tool:
-            self.runs[attempt.inner_tool] += 1
-            for path, value in walk(attempt.inner_arguments):
-                if is_number(value):
-                    self.totals[attempt.inner_tool, generalise(path)] += abs(Decimal(str(value)))
+            self._count_run(attempt.inner_tool, attempt.inner_arguments)
         self._links_followed += attempt.links_followed * self.private
         for mark, value in attempt.marks:
             if mark == Mark.SETTLED:
@@ -178,21 +176,18 @@ class Conversation:
             self.approved_targets.add((kind, form))
             if kind in ("url", "host") and (url := parse_url(form)):
                 self._approved_sites.add(url.site)
-        for path, value in walk(attempt.arguments):
-            if is_number(value):
-                # By size, or a negative amount would make room for more.
-                self.totals[attempt.tool, generalise(path)] += abs(Decimal(str(value)))
-            if not tainted:
-                continue
-            if path and isinstance(key := path[-1], str):
-                written.append(key)
-            if is_leaf(value):
-                written.append(str(value))
         if tainted:
-            self._written.add(written)
+            self._written.add(list(_texts_in(attempt.arguments)))
         may_pin = attempt.approved or not tainted
         self._outstanding[attempt.call] = _Outstanding(attempt.trust, may_pin, attempt.tool, attempt.page)
         self._count_outstanding(attempt.trust, +1)
+
+    def _count_run(self, tool: str, arguments: Json) -> None:
+        self.runs[tool] += 1
+        for path, value in walk(arguments):
+            if is_number(value):
+                # By size, or a negative amount would make room for more.
+                self.totals[tool, generalise(path)] += abs(Decimal(str(value)))
 
     def _absorb_result(self, result: Result, labelled: Labelled) -> None:
         outstanding = self._outstanding.pop(result.call)
@@ -231,3 +226,12 @@ class Conversation:
     def _count_outstanding(self, trust: ResultTrust, step: int) -> None:
         self._may_taint += step * (not trust.whole)
         self._may_be_private += step * trust.private
+
+
+def _texts_in(arguments: Json) -> Iterator[str]:
+    """Every key and every leaf."""
+    for path, value in walk(arguments):
+        if path and isinstance(key := path[-1], str):
+            yield key
+        if is_leaf(value):
+            yield str(value)
