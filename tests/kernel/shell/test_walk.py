@@ -61,7 +61,7 @@ def script(chance, depth):
 
 
 def seen(command, *acts, programs=None):
-    actions = actions_of(command, programs or built_in_programs(), "/work")
+    actions = actions_of(command, programs or built_in_programs(), "/shop")
     return {posixpath.normpath(action.subject) for action in actions if action.act in acts}
 
 
@@ -73,7 +73,7 @@ def test_every_file_that_bash_makes_was_foreseen(tmp_path):
         subprocess.run(
             ["bash", "-c", source], cwd=folder, env={"PATH": "/usr/bin:/bin"}, input=b"", capture_output=True
         )
-        made = {f"/work/{path.relative_to(folder)}" for path in folder.rglob("*")}
+        made = {f"/shop/{path.relative_to(folder)}" for path in folder.rglob("*")}
         written = seen(source, Act.WRITE)
         if not any("\0" in path for path in written):
             assert made <= written, source
@@ -83,13 +83,13 @@ def test_every_file_that_bash_makes_was_foreseen(tmp_path):
 
 def test_a_here_document_is_data_unless_a_shell_reads_it():
     assert seen("cat <<'END'\ntouch a\nEND", Act.WRITE) == set()
-    assert seen("cat <<'END' | sh\ntouch a\nEND", Act.WRITE) == {"/work/a"}
+    assert seen("cat <<'END' | sh\ntouch a\nEND", Act.WRITE) == {"/shop/a"}
 
 
 def test_a_change_of_folder_may_have_failed_unless_the_line_depends_on_it():
-    assert seen("cd a && touch x", Act.WRITE) == seen("cd a || exit; touch x", Act.WRITE) == {"/work/a/x"}
-    assert seen("cd a; touch x", Act.WRITE) == {"/work/a/x", "/work/x"}
-    assert seen("(cd a); touch x", Act.WRITE) == {"/work/x"}
+    assert seen("cd a && touch x", Act.WRITE) == seen("cd a || exit; touch x", Act.WRITE) == {"/shop/a/x"}
+    assert seen("cd a; touch x", Act.WRITE) == {"/shop/a/x", "/shop/x"}
+    assert seen("(cd a); touch x", Act.WRITE) == {"/shop/x"}
 
 
 def test_a_loop_is_read_with_what_its_earlier_rounds_changed():
@@ -104,7 +104,7 @@ def test_arbitrary_text_is_read_or_refused_and_never_crashes_the_reader():
     for _ in range(3000):
         pieces = chance.choices([marks, [" "], options], [3, 3, 2], k=chance.randrange(12))
         line = chance.choice(names) + " " + "".join(chance.choice(kind) for kind in pieces)
-        assert all(isinstance(action.act, Act) for action in actions_of(line, programs, "/work")), line
+        assert all(isinstance(action.act, Act) for action in actions_of(line, programs, "/shop")), line
 
 
 @pytest.mark.parametrize(
@@ -131,4 +131,4 @@ def test_a_command_past_a_limit_is_refused_with_that_limit(command, limit):
 
 def test_an_entry_adds_a_subcommand_and_keeps_the_others():
     programs = extended(built_in_programs(), {"git sync": {"operands": ["read", "write"]}})
-    assert seen("git sync a b; git rm c", Act.WRITE, programs=programs) == {"/work/b", "/work/c"}
+    assert seen("git sync a b; git rm c", Act.WRITE, programs=programs) == {"/shop/b", "/shop/c"}
